@@ -1,0 +1,1 @@
+"""One thin adapter per wire format, and what a call costs."""

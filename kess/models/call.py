@@ -1,0 +1,77 @@
+"""What goes to a model and what comes back, in words that no vendor owns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+MAX_REPLY_CHARS = 1_000_000
+
+Stop = Literal["end", "length", "refusal"]
+
+# outage   the server is unreachable, overloaded or broke off: trying again may help
+# access   a dead key, no credit, no such model: every question would fail alike
+# request  the server turned down this prompt, or its reply is past the limit
+# schema   the server turned down the schema: the same prompt may pass without it
+Fault = Literal["outage", "access", "request", "schema"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    max_tokens: int
+    schema: Mapping[str, Any] | None = None
+    effort: str | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens as billed: `input` leaves out the cached ones, and `output` includes reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole reply. `served` and `usage` are None where the server did not report them."""
+
+    text: str
+    served: str | None
+    stop: Stop
+    usage: Usage | None
+    reasoning: str = ""
+
+
+class CallError(Exception):
+    """One try failed. The message is committed: it names cause and fix, and no key, address or path."""
+
+    def __init__(
+        self, message: str, fault: Fault, *, retry_after: float | None = None, billed: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        # True when the server may have done the work, as when a stream breaks off.
+        self.billed = billed
+
+
+class Model(Protocol):
+    """One model at one provider. Retries and the deadline are the table's, which cancels a late call."""
+
+    async def complete(self, request: Request) -> Reply:
+        """Make exactly one try. Every failure is a CallError."""
+
+    async def check(self) -> None:
+        """Raise CallError unless the model exists and the key works. Costs nothing."""
+
+    async def close(self) -> None:
+        """Release connections and memory."""
