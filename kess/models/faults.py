@@ -1,0 +1,184 @@
+"""What the adapters share in judging a server's answer: which fault it is, and what may be said of it."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from kess.models.call import MAX_REPLY_CHARS, CallError, Fault, Reply, Stop, Usage
+from kess.models.providers import Endpoint, scrub
+
+MAX_QUOTE_CHARS = 200
+MAX_ERROR_BYTES = 64_000
+
+_NO_CREDIT = re.compile(r"credit balance|insufficient_quota|specified [\w ]*usage limits", re.I)
+# Gemini answers a bad key, and OpenRouter an unknown model, with a plain 400.
+_BAD_KEY = re.compile(r"api key (not valid|expired)|valid api key|api_key_invalid", re.I)
+_NO_MODEL = re.compile(r"not a valid model|model_not_found|invalid model", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size)|(prompt|input) (is )?too long|input token count", re.I
+)
+_SCHEMA = re.compile(r"schema|grammar|response_format|\bformat\b|structured output", re.I)
+_PRIVATE = re.compile(
+    r"""\b[a-z][a-z0-9+]*://\S+                                  # a URL
+      | \b\d{1,3}(\.\d{1,3}){3}(:\d+)?                           # IPv4
+      | \[?(?<![\w:])([0-9a-f]{0,4}:){2,7}[0-9a-f]{0,4}(?!\w)(%\w+)?(\](:\d+)?)?   # IPv6
+      | \b([\w+.-]+@)?([a-z0-9-]+\.)+[a-z]{2,}(?![\w-])(:\d+)?(/\S*)?   # a host or mail address
+      | \blocalhost(:\d+)? | \b[a-z][\w-]*:\d{4,5}\b             # a host without dots
+      | (?<![\w/])(/|~/|[a-z]:\\)[\w.-]+[/\\]\S+                 # a file on the server
+    """,
+    re.I | re.X,
+)
+
+
+def refused(
+    endpoint: Endpoint, status: int, body: str, *, schema: bool = False, retry_after: str | None = None
+) -> CallError:
+    """The fault that an HTTP status stands for; `schema` says whether the request held one."""
+    provider = endpoint.provider
+
+    def error(fault: Fault, cause: str, fix: str = "") -> CallError:
+        said = ": ".join(filter(None, (f"HTTP {status}", quote(endpoint, body))))
+        return CallError(
+            f"{provider.name} {cause} ({said}). {fix}".strip(),
+            fault,
+            retry_after=_seconds(retry_after) if fault == "outage" else None,
+            # A gateway that tired of waiting says nothing of what the model behind it did.
+            billed=status in (504, 524),
+        )
+
+    if status == 402 or (status in (400, 403, 429) and _NO_CREDIT.search(body)):
+        return error("access", "has no credit left", f"Add credit to the account of {provider.key_variable}.")
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(body)):
+        return error(
+            "access", "denied access", f"Set {provider.key_variable} to a key that may use this model."
+        )
+    if status == 404 or (status == 400 and _NO_MODEL.search(body)):
+        fix = f"Check the model's name in kess.toml, and {provider.url_setting}."
+        if provider.wire == "ollama":
+            fix = f"Run `ollama pull {endpoint.name}`."
+        return error("access", f"has no model {endpoint.name}", fix)
+    if status < 400:
+        return error("access", "redirected the call", f"Set {provider.url_setting} to the final address.")
+    if status in (405, 407, 410):
+        return error("access", "does not take calls here", f"Check {provider.url_setting} and any proxy.")
+    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(body)):
+        fix = "Shorten it, or seat a model with a larger window."
+        return error("request", "found the prompt too long", fix)
+    if schema and (status in (400, 422) or (status in (500, 501) and _SCHEMA.search(body))):
+        return error("schema", "turned down the schema")
+    if status == 429:
+        return error("outage", "is limiting the rate of calls")
+    if status in (408, 409) or status >= 500:
+        return error("outage", "failed")
+    return error("request", "turned down the request")
+
+
+def unreachable(endpoint: Endpoint) -> CallError:
+    provider = endpoint.provider
+    first = "Start it with `ollama serve`" if provider.wire == "ollama" else "Check the network"
+    return CallError(
+        f"{provider.name} could not be reached. {first}, or set {provider.url_setting}.", "outage"
+    )
+
+
+def broke_off(endpoint: Endpoint, body: str = "") -> CallError:
+    said = f" ({words})" if (words := quote(endpoint, body)) else ""
+    return CallError(
+        f"{endpoint.provider.name} broke off before the reply's end{said}.", "outage", billed=True
+    )
+
+
+def too_large(endpoint: Endpoint) -> CallError:
+    message = (
+        f"{endpoint.provider.name} sent a reply of over {MAX_REPLY_CHARS:,} characters. Lower max_tokens."
+    )
+    return CallError(message, "request", billed=True)
+
+
+@contextmanager
+def expecting_its_format(endpoint: Endpoint) -> Iterator[None]:
+    """Turn what Python raises on a body of the wrong shape into an outage, so that adapters may read plainly."""
+    provider = endpoint.provider
+    try:
+        yield
+    except UnicodeEncodeError:
+        raise CallError("The prompt is not valid Unicode. Save its source as UTF-8.", "request") from None
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        message = f"{provider.name} sent something that is not a model's reply. Check {provider.url_setting}."
+        raise CallError(message, "outage", billed=True) from error
+
+
+class Pieces:
+    """The text and reasoning of one reply, gathered up to the limit."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._size = 0
+
+    def add(self, text: str | None = None, reasoning: str | None = None) -> None:
+        for pieces, piece in ((self._text, text), (self._reasoning, reasoning)):
+            if piece:
+                pieces.append(piece)
+                self._size += len(piece)
+        if self._size > MAX_REPLY_CHARS:
+            raise too_large(self._endpoint)
+
+    def reply(self, served: object, stop: Stop, usage: Usage | None) -> Reply:
+        name = _one_line(served)[:MAX_QUOTE_CHARS] if isinstance(served, str) else ""
+        return Reply(_joined(self._text), name or None, stop, usage, _joined(self._reasoning))
+
+
+def counted(prompt: Any, output: Any, cache_read: Any = None, cache_write: Any = None) -> Usage | None:
+    """Usage, or None unless the server's counts are usable: a false zero would pass for a free call."""
+    counts = (prompt, output, cache_read or 0, cache_write or 0)
+    sound = all(type(count) is int and 0 <= count < 10**9 for count in counts)
+    return Usage(*counts) if sound and any(counts) else None
+
+
+def quote(endpoint: Endpoint, body: str) -> str:
+    """The start of a server's own words, fit to be committed to a public record."""
+    words: Any = body
+    with suppress(ValueError, RecursionError):
+        words = json.loads(body)
+    if isinstance(words, list) and words:
+        words = words[0]
+    for key in ("error", "detail", "message"):
+        if isinstance(words, dict) and words.get(key):
+            words = words[key]
+    text = scrub(words if isinstance(words, str) else body)
+    if text.lstrip().startswith("<"):
+        return "a web page"
+    # Services echo a wrong key in part, which no search for the whole key finds.
+    text = re.sub(r"\b(sk-|AIza)[\w*.-]{6,}|\S*\*{4}\S*", "[key]", _one_line(text[: MAX_QUOTE_CHARS * 5]))
+    text = _PRIVATE.sub("[address]", text)
+    if host := urlsplit(endpoint.url if "://" in endpoint.url else f"//{endpoint.url}").hostname:
+        text = re.sub(rf"\b{re.escape(host)}\b", "[address]", text, flags=re.I)
+    return text.rstrip(".") if len(text) <= MAX_QUOTE_CHARS else f"{text[:MAX_QUOTE_CHARS]}..."
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def _joined(pieces: list[str]) -> str:
+    # JSON can carry half a surrogate pair, which UTF-8 cannot: rejoin split pairs and replace the rest.
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if not retry_after:
+        return None
+    if re.fullmatch(r"\d{1,15}(\.\d+)?", retry_after.strip()):
+        return float(retry_after)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return None
+    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

@@ -1,0 +1,118 @@
+"""Ollama's native API, the only one of its routes on which a prompt can be kept from being cut."""
+
+import json
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, cast
+
+import httpx
+import ollama
+
+from kess.models import faults
+from kess.models.call import Reply, Request
+from kess.models.providers import CONNECT_SECONDS, Endpoint
+from kess.models.relax import GRAMMAR_BOUND, relaxed
+
+SMALLEST_WINDOW = 8192
+
+
+class Ollama:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._window = SMALLEST_WINDOW
+        self._client = ollama.AsyncClient(
+            endpoint.url,
+            headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else None,
+            follow_redirects=False,
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            auth=_NeverCut(),
+            event_hooks={"response": [_raise_with_headers]},
+        )
+
+    async def complete(self, request: Request) -> Reply:
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        messages += [{"role": each.role, "content": each.content} for each in request.messages]
+        pieces = faults.Pieces(self._endpoint)
+        with self._faults(schema=bool(request.schema)):
+            # Two bytes a token is generous for prose in any script. Each new size reloads the model, so
+            # the window doubles and never shrinks; the server lowers it to what the model was trained for.
+            needed = sum(len(each["content"].encode()) // 2 + 32 for each in messages) + request.max_tokens
+            while self._window < needed:
+                self._window *= 2
+            stream = await self._client.chat(
+                self._endpoint.name,
+                messages,
+                stream=True,
+                think=await self._think(request.effort),
+                format=relaxed(request.schema, keep_bounds_to=GRAMMAR_BOUND) if request.schema else None,
+                options={"num_ctx": self._window, "num_predict": request.max_tokens},
+            )
+            last = None
+            async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
+                async for last in parts:
+                    pieces.add(last.message.content, last.message.thinking)
+            if not (last and last.done and last.done_reason in ("stop", "length")):
+                raise faults.broke_off(self._endpoint)
+            usage = faults.counted(last.prompt_eval_count, last.eval_count)
+            return pieces.reply(last.model, "length" if last.done_reason == "length" else "end", usage)
+
+    async def check(self) -> None:
+        with self._faults():
+            await self._client.show(self._endpoint.name)
+
+    async def close(self) -> None:
+        await self._client.close()  # type: ignore[no-untyped-call]
+
+    async def _think(self, effort: str | None) -> Any:
+        # A model that cannot think answers any level with a 400.
+        if not effort or "thinking" not in (
+            (await self._client.show(self._endpoint.name)).capabilities or ()
+        ):
+            return None
+        return effort if effort in ("low", "medium") else "high"
+
+    @contextmanager
+    def _faults(self, *, schema: bool = False) -> Iterator[None]:
+        endpoint = self._endpoint
+        try:
+            with faults.expecting_its_format(endpoint):
+                yield
+        except _StatusError as error:
+            status, body, wait = error.args
+            raise faults.refused(endpoint, status, body, schema=schema, retry_after=wait) from None
+        except ollama.ResponseError as error:
+            raise faults.broke_off(endpoint, str(error.error)) from None
+        except (ConnectionError, httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
+            raise faults.unreachable(endpoint) from None
+        except (httpx.HTTPError, OSError):
+            raise faults.broke_off(endpoint) from None
+
+
+class _NeverCut(httpx.Auth):
+    """Adds the two switches that `chat()` has no argument for; `auth` is the public hook that may edit a body."""
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        if request.url.path.endswith("/api/chat"):
+            body = json.loads(request.content) | {"truncate": False, "shift": False}
+            del request.headers["content-length"]
+            request = httpx.Request(
+                request.method, request.url, headers=request.headers, json=body, extensions=request.extensions
+            )
+        yield request
+
+
+class _StatusError(Exception):
+    """Status, body and Retry-After, the last of which the package's own error drops."""
+
+
+async def _raise_with_headers(response: httpx.Response) -> None:
+    if response.is_success:
+        return
+    body = b""
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > faults.MAX_ERROR_BYTES:
+            break
+    raise _StatusError(
+        response.status_code, body.decode(errors="replace"), response.headers.get("retry-after")
+    )

@@ -1,0 +1,126 @@
+"""Chat completions, as OpenAI, Gemini, OpenRouter, vLLM and llama.cpp speak them."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from kess.models import faults
+from kess.models.call import MAX_REPLY_CHARS, Reply, Request, Stop, Usage
+from kess.models.providers import BUILT_IN, CONNECT_SECONDS, Endpoint, same_model
+from kess.models.relax import GRAMMAR_BOUND, relaxed
+
+# One character can take twelve bytes of JSON.
+MAX_BODY_BYTES = 13 * MAX_REPLY_CHARS
+
+
+class OpenAICompatible:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._client = httpx2.AsyncClient(
+            base_url=endpoint.url,
+            headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else None,
+            follow_redirects=False,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        )
+
+    async def complete(self, request: Request) -> Reply:
+        with faults.expecting_its_format(self._endpoint):
+            data = await self._fetch("chat/completions", self._body(request))
+            choice = data["choices"][0]
+            # Gemini words it "content_filter: SAFETY", and then sends no message.
+            reason = (choice.get("finish_reason") or "").lower().partition(":")[0]
+            if choice.get("error") or reason in ("error", "abort", "insufficient_system_resource"):
+                raise faults.broke_off(self._endpoint, json.dumps(choice.get("error") or reason))
+            message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
+            pieces = faults.Pieces(self._endpoint)
+            pieces.add(reasoning=message.get("reasoning_content") or message.get("reasoning"))
+            refusal = message.get("refusal")
+            for part in _parts(message.get("content")):
+                if part["type"] == "text":
+                    pieces.add(part["text"])
+                elif part["type"] == "thinking":
+                    pieces.add(reasoning="".join(each.get("text", "") for each in _parts(part["thinking"])))
+                elif part["type"] == "refusal":
+                    refusal = part["refusal"]
+            pieces.add(refusal)
+            stop: Stop = "length" if reason in ("length", "max_tokens", "model_length") else "end"
+            if refusal or reason in ("content_filter", "refusal"):
+                stop = "refusal"
+            return pieces.reply(data.get("model"), stop, _usage(data.get("usage")))
+
+    async def check(self) -> None:
+        provider, name = self._endpoint.provider.name, self._endpoint.name
+        with faults.expecting_its_format(self._endpoint):
+            if provider == "openrouter":
+                # Its list of models is public, and so proves nothing about the key.
+                await self._fetch("key")
+            listed = (await self._fetch("models"))["data"] or ()
+            # Not every server has the route for one model, and not every alias is in the list.
+            if not any(same_model(f"{provider}/{name}", each["id"]) for each in listed):
+                await self._fetch(f"models/{quote(name, safe='')}")
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        provider = self._endpoint.provider.name
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        body: dict[str, Any] = {
+            "model": self._endpoint.name,
+            "messages": messages
+            + [{"role": each.role, "content": each.content} for each in request.messages],
+            "max_completion_tokens" if provider == "openai" else "max_tokens": request.max_tokens,
+        }
+        if request.schema:
+            schema = relaxed(request.schema, keep_bounds_to=-1 if provider in BUILT_IN else GRAMMAR_BOUND)
+            wanted = {"name": "reply", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": wanted}
+        if request.effort and provider == "openrouter":
+            body["reasoning"] = {"effort": request.effort}
+        elif request.effort:
+            body["reasoning_effort"] = request.effort
+        return body
+
+    async def _fetch(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        endpoint, raw = self._endpoint, bytearray()
+        try:
+            async with self._client.stream("POST" if body else "GET", path, json=body) as response:
+                async for chunk in response.aiter_bytes():
+                    raw += chunk
+                    if not response.is_success and len(raw) > faults.MAX_ERROR_BYTES:
+                        break
+                    if len(raw) > MAX_BODY_BYTES:
+                        raise faults.too_large(endpoint)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+            raise faults.unreachable(endpoint) from None
+        except (httpx2.HTTPError, OSError):
+            raise faults.broke_off(endpoint) from None
+        text, status = raw.decode("utf-8-sig", "replace"), response.status_code
+        if response.is_success:
+            data = json.loads(text)
+            if not (error := data.get("error")):
+                return data
+            # OpenRouter sends 200 before the model starts, and so puts the real status in the body.
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            if not (code.isdecimal() and 400 <= (status := int(code)) < 500):
+                raise faults.broke_off(endpoint, text)
+        schema, wait = "response_format" in (body or ()), response.headers.get("retry-after")
+        raise faults.refused(endpoint, status, text, schema=schema, retry_after=wait)
+
+
+def _parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+
+
+def _usage(usage: Any) -> Usage | None:
+    try:
+        prompt, details = usage["prompt_tokens"], usage.get("prompt_tokens_details") or {}
+        read, write = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+        # Gemini bills thinking as output, but counts it only in the total.
+        output = max(usage["completion_tokens"], (usage.get("total_tokens") or 0) - prompt)
+        return faults.counted(prompt - read - write, output, read, write)
+    except (TypeError, KeyError, AttributeError):
+        # Unreadable counts are no reason to lose the text.
+        return None

@@ -1,0 +1,116 @@
+"""What a call cost, and the most that it could cost."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from kess.errors import KessError
+from kess.models.call import Request, Usage
+
+# Tokens that a service adds itself: its chat template, and its instructions for structured output.
+OVERHEAD_PER_CALL = 1000
+OVERHEAD_PER_MESSAGE = 16
+
+
+@dataclass(frozen=True)
+class Price:
+    """USD per million tokens. A tier `(n, price)` holds for the whole of a call whose prompt is over n tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    tiers: tuple[tuple[int, "Price"], ...] = ()
+
+    def cost(self, usage: Usage) -> float:
+        rate = self._reached(usage.input + usage.cache_read + usage.cache_write)[-1]
+        return (
+            usage.input * rate.input
+            + usage.output * rate.output
+            + usage.cache_read * rate.cache_read
+            + usage.cache_write * rate.cache_write
+        ) / 1e6
+
+    def worst_case(self, request: Request) -> float:
+        """An upper bound on `cost`, since no token is shorter than a byte."""
+        schema = json.dumps(dict(request.schema)) if request.schema else ""
+        texts = (request.system, schema, *(message.content for message in request.messages))
+        prompt = OVERHEAD_PER_CALL + sum(
+            OVERHEAD_PER_MESSAGE + len(text.encode(errors="surrogatepass")) for text in texts
+        )
+        # Some services write their cache unasked, and that costs more than plain input.
+        return max(
+            (prompt * max(rate.input, rate.cache_read, rate.cache_write) + request.max_tokens * rate.output)
+            / 1e6
+            for rate in self._reached(prompt)
+        )
+
+    def _reached(self, prompt: int) -> list["Price"]:
+        return [self, *(price for start, price in self.tiers if prompt > start)]
+
+
+FREE = Price(0, 0, 0, 0)
+
+# genai-prices lags behind new models, and the default roster must work without a [prices] table.
+PACKAGED: Mapping[str, Price] = {
+    "anthropic/claude-opus-5-6": Price(4, 20, 0.4, 5),
+    "anthropic/claude-sonnet-5-6": Price(2, 10, 0.2, 2.5),
+    "anthropic/claude-haiku-5-5": Price(0.1, 0.5, 0.01, 0.125, ((100_000, Price(0.5, 2.5, 0.05, 0.625)),)),
+}
+
+_LISTED_AS = {"anthropic": "anthropic", "openai": "openai", "gemini": "google", "openrouter": "openrouter"}
+
+
+def price_of(model: str, overrides: Mapping[str, Mapping[str, float]]) -> Price:
+    """The price of a `provider/name`; `overrides` is the [prices] table of kess.toml."""
+    if (own := overrides.get(model)) is not None:
+        plain = own["input"]
+        return Price(plain, own["output"], own.get("cache_read", plain), own.get("cache_write", plain))
+    provider, _, name = model.partition("/")
+    if provider in ("ollama", "local"):
+        return FREE
+    if price := PACKAGED.get(model) or _listed(provider, name):
+        return price
+    raise KessError(
+        f"No price is known for {model}, so the budget cannot be kept. Add these lines to kess.toml, "
+        "with its prices in USD per million tokens (0 if it is free):\n\n"
+        f"[prices.{json.dumps(model, ensure_ascii=False)}]\ninput = 0.0\noutput = 0.0"
+    )
+
+
+def _listed(provider: str, name: str) -> Price | None:
+    if provider not in _LISTED_AS:
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    try:
+        _, info = get_snapshot().find_provider_model(
+            name.removeprefix("models/"), None, _LISTED_AS[provider], None
+        )
+    except LookupError:
+        return None
+    listed = info.get_prices(datetime.now(UTC))
+    if listed.input_mtok is None or listed.output_mtok is None:
+        # The list has the same blank for "free" as for "not priced by the token".
+        return FREE if name.endswith(":free") else None
+    if listed.requests_kcount or listed.output_reasoning_mtok:
+        # Usage counts neither, so the worst case would be no bound.
+        return None
+    rates = [
+        listed.input_mtok if rate is None else rate
+        for rate in (listed.input_mtok, listed.output_mtok, listed.cache_read_mtok, listed.cache_write_mtok)
+    ]
+
+    def at(prompt: int) -> tuple[float, float, float, float]:
+        plain, output, read, write = (
+            float([rate.base, *(tier.price for tier in rate.tiers if prompt > tier.start)][-1])
+            if isinstance(rate, TieredPrices)
+            else float(rate)
+            for rate in rates
+        )
+        return plain, output, read, write
+
+    starts = sorted({tier.start for rate in rates if isinstance(rate, TieredPrices) for tier in rate.tiers})
+    return Price(*at(0), tiers=tuple((start, Price(*at(start + 1))) for start in starts))

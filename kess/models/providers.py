@@ -1,0 +1,179 @@
+"""Which server a `provider/name` means, and with which key."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from kess.errors import KessError
+from kess.models.call import Model
+
+CONNECT_SECONDS = 10.0
+SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    wire: Literal["anthropic", "ollama", "openai", "local"]
+    max_tokens: int
+    key_variable: str = ""
+    url_variable: str = ""
+    default_url: str = ""
+    needs_key: bool = False
+
+    @property
+    def url_setting(self) -> str:
+        """Where a person changes the address, for messages that may not hold the address itself."""
+        return self.url_variable or f"base_url under [providers.{self.name}] in kess.toml"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """All that an adapter needs; `name` is the model's name without the provider."""
+
+    provider: Provider
+    name: str
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+
+
+def _hosted(name: str, wire: Literal["anthropic", "openai"], url: str) -> Provider:
+    prefix = name.upper()
+    return Provider(name, wire, 16000, f"{prefix}_API_KEY", f"{prefix}_BASE_URL", url, needs_key=True)
+
+
+BUILT_IN: Mapping[str, Provider] = {
+    provider.name: provider
+    for provider in (
+        _hosted("anthropic", "anthropic", "https://api.anthropic.com"),
+        Provider("ollama", "ollama", 8192, "OLLAMA_API_KEY", "OLLAMA_HOST", "http://127.0.0.1:11434"),
+        _hosted("openai", "openai", "https://api.openai.com/v1"),
+        _hosted("gemini", "openai", "https://generativelanguage.googleapis.com/v1beta/openai"),
+        _hosted("openrouter", "openai", "https://openrouter.ai/api/v1"),
+        Provider("local", "local", 1024),
+    )
+}
+
+_KEY_VARIABLES = {provider.key_variable for provider in BUILT_IN.values()} | {"HF_TOKEN"}
+_TAG = re.compile(r"(-latest)?(:(latest|free|nitro|floor|online|exacto|extended|thinking))*$")
+_SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|(0[1-9]|1[0-2])-?[0-3]\d|00\d)$")
+
+
+def missing_key(model: str) -> str | None:
+    """The variable that must be set for this model and is not."""
+    provider = _provider(model)
+    return provider.key_variable if provider.needs_key and not _read(provider.key_variable) else None
+
+
+def default_max_tokens(model: str) -> int:
+    return _provider(model).max_tokens
+
+
+def connect(model: str, servers: Mapping[str, str], root: Path) -> Model:
+    """Make the adapter for a model without touching the network; `servers` are the providers of kess.toml."""
+    provider, name = _provider(model), model.partition("/")[2]
+    if not name:
+        raise KessError(f"The model {model!r} must be written as provider/name, such as ollama/qwen3.5.")
+    if provider.name not in BUILT_IN and provider.name not in servers:
+        raise KessError(
+            f"The model {model!r} names an unknown provider. Use one of {', '.join([*BUILT_IN, *servers])}, "
+            f"or add [providers.{provider.name}] with a base_url to kess.toml."
+        )
+    if provider.wire == "local":
+        from kess.models.local import Embedded
+
+        return Embedded(name, root)
+    if variable := missing_key(model):
+        raise KessError(f"{model} needs a key: set {variable}.")
+    endpoint = Endpoint(provider, name, _url(provider, servers), _key(provider))
+    try:
+        return _adapter(endpoint)
+    except (ValueError, OSError, ImportError) as error:
+        # An HTTP client reads these variables as it is made, and its own message may quote a password.
+        raise KessError(
+            f"No HTTP client could be made for {model} ({type(error).__name__}). Check "
+            f"{provider.url_setting}, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE, or reinstall kess."
+        ) from error
+
+
+def scrub(text: str) -> str:
+    """Replace every model key of the environment with `[key]`."""
+    names = (name for name in os.environ if name in _KEY_VARIABLES or re.fullmatch("KESS_.+_KEY", name))
+    # Longest first, or a key that holds another would leave its tail behind.
+    for key in sorted(map(_read, names), key=len, reverse=True):
+        if len(key) >= SHORTEST_SECRET:
+            text = text.replace(key, "[key]")
+    return text
+
+
+def same_model(requested: str, served: str) -> bool:
+    """Whether the name that a server reported is the requested `provider/name`, or an alias of it."""
+    requested, served = requested.lower(), served.strip().lower()
+    name = requested.split("/", 1)[-1]
+    if served in (name, requested):
+        return True
+    if requested.startswith("local/"):
+        return served.rpartition(":")[0] == name
+    asked, got = (_TAG.sub("", each.removeprefix("models/")) for each in (name, served))
+    # Only one side may lose its date: two snapshots of different dates are two models.
+    return asked in (got, _SNAPSHOT.sub("", got)) or _SNAPSHOT.sub("", asked) == got
+
+
+def _provider(model: str) -> Provider:
+    name = model.partition("/")[0]
+    return BUILT_IN.get(name) or Provider(name, "openai", 4096, f"KESS_{name.upper().replace('-', '_')}_KEY")
+
+
+def _read(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def _key(provider: Provider) -> str:
+    key = _read(provider.key_variable)
+    if not re.fullmatch("[!-~]*", key):
+        raise KessError(
+            f"{provider.key_variable} holds a space, a line break or a character outside ASCII, "
+            "which no key has. Set it again."
+        )
+    return key
+
+
+def _url(provider: Provider, servers: Mapping[str, str]) -> str:
+    if provider.name in BUILT_IN:
+        url = _read(provider.url_variable) or provider.default_url
+    else:
+        url = servers[provider.name].strip()
+    # OLLAMA_HOST is usually a bare `host`, `host:port` or `:port`, which the ollama package completes.
+    bare = provider.wire == "ollama" and "://" not in url
+    try:
+        parts = urlsplit(f"http://{url}" if bare else url)
+        sound = parts.scheme in ("http", "https") and parts.port != 0 and bool(parts.hostname or bare)
+        sound = sound and "@" not in parts.netloc and url.isprintable() and not re.search(r'[ ?#"<>\\]', url)
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        sound = False
+    if not sound:
+        raise KessError(
+            f"{provider.url_setting} is not a usable address. Write it as http://HOST:PORT/PATH or "
+            "https://HOST/PATH, with no user name, password or query."
+        )
+    return url.rstrip("/")
+
+
+def _adapter(endpoint: Endpoint) -> Model:
+    # Imported late: the anthropic SDK alone takes over a second to load.
+    if endpoint.provider.wire == "anthropic":
+        from kess.models.anthropic import Anthropic
+
+        return Anthropic(endpoint)
+    if endpoint.provider.wire == "ollama":
+        from kess.models.ollama import Ollama
+
+        return Ollama(endpoint)
+    from kess.models.openai import OpenAICompatible
+
+    return OpenAICompatible(endpoint)

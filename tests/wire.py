@@ -1,0 +1,294 @@
+"""A loopback server that speaks the Anthropic, Ollama and OpenAI wire formats, and says what a test scripts."""
+
+import json
+import socket
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+
+@dataclass(frozen=True)
+class Call:
+    """One chat call as it arrived. Header names are in lower case."""
+
+    wire: str
+    model: str
+    body: dict[str, Any]
+    headers: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        contents = [self.body.get("system"), *(message.get("content") for message in self.body["messages"])]
+        return "\n\n".join(
+            content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+            for content in contents
+            if content
+        )
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        if self.wire == "anthropic":
+            return self.body.get("output_config", {}).get("format", {}).get("schema")
+        if self.wire == "openai":
+            return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+        return self.body.get("format")
+
+
+@dataclass(frozen=True)
+class Say:
+    """A reply. `cut` ends it half-way with no error; `hang` never answers. Ollama has no word for a refusal."""
+
+    text: str
+    stop: str = "end"
+    served: str | None = None
+    reasoning: str = ""
+    usage: tuple[int, int] | None = (100, 50)
+    delay: float = 0
+    cut: bool = False
+    hang: bool = False
+
+
+@dataclass(frozen=True)
+class Fail:
+    status: int
+    message: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A body sent as it is, for what no well-behaved server says. Anything but text is sent as JSON."""
+
+    body: Any
+    status: int = 200
+    content_type: str = "application/json"
+
+
+class Wire:
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.script: Callable[[Call], str | Say | Fail | Raw] = lambda call: "An answer."
+        self.models: set[str] | None = None
+        # What the listing routes answer instead of the truth, and what Ollama says that a model can do.
+        self.listing: Fail | Raw | None = None
+        self.capabilities = ["completion"]
+        self._closing = threading.Event()
+        self._crashes: list[BaseException] = []
+
+    def __enter__(self) -> "Wire":
+        self._server = _Server(self)
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, kind, error, trace) -> None:
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+        # To the client a script that raised looks like an outage, which would hide a failed assertion.
+        if self._crashes and error is None:
+            raise self._crashes[0]
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {
+            "ANTHROPIC_BASE_URL": self.url,
+            "OLLAMA_HOST": self.url,
+            **{f"{name}_BASE_URL": f"{self.url}/v1" for name in ("OPENAI", "GEMINI", "OPENROUTER")},
+            **{
+                f"{name}_API_KEY": f"dummy-{name.lower()}-key-0123456789"
+                for name in ("ANTHROPIC", "OLLAMA", "OPENAI", "GEMINI", "OPENROUTER")
+            },
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+        }
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+        super().__init__(("127.0.0.1", 0), _Handler)
+
+    def server_bind(self) -> None:
+        # HTTPServer would look up its own name, which can take seconds.
+        TCPServer.server_bind(self)
+
+    def handle_error(self, request, client_address) -> None:
+        if not isinstance(error := sys.exception(), ConnectionError):
+            self.wire._crashes.append(error)
+
+
+_CHAT = {"/v1/messages": "anthropic", "/api/chat": "ollama", "/v1/chat/completions": "openai"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *args) -> None:
+        pass
+
+    def setup(self) -> None:
+        super().setup()
+        self.wire = self.server.wire
+        with suppress(OSError):
+            self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def do_GET(self) -> None:
+        path = urlsplit(self.path).path
+        kind = "anthropic" if "anthropic-version" in self.headers else "openai"
+        names = sorted(self.wire.models or ())
+        if self.wire.listing:
+            self._other(kind, self.wire.listing)
+        elif path == "/v1/models":
+            self._send(Raw({"object": "list", "data": [_model(name) for name in names], "has_more": False}))
+        elif path == "/api/tags":
+            self._send(Raw({"models": [{"name": name, "model": name} for name in names]}))
+        elif path == "/v1/key":
+            self._send(Raw({"data": {"label": "dummy"}}))
+        elif path.startswith("/v1/models/"):
+            if self._has(kind, name := unquote(path.removeprefix("/v1/models/"))):
+                self._send(Raw(_model(name)))
+        else:
+            self._other(kind, Fail(404, "no such route"))
+
+    def do_POST(self) -> None:
+        path, size = urlsplit(self.path).path, int(self.headers["content-length"])
+        if len(raw := self.rfile.read(size)) < size:
+            return
+        body = json.loads(raw)
+        if path in _CHAT:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self._chat(Call(_CHAT[path], body["model"], body, headers))
+        elif path != "/api/show":
+            self._other("openai", Fail(404, "no such route"))
+        elif self.wire.listing:
+            self._other("ollama", self.wire.listing)
+        elif self._has("ollama", body["model"]):
+            self._send(Raw({"model_info": {}, "capabilities": self.wire.capabilities}))
+
+    def _chat(self, call: Call) -> None:
+        self.wire.calls.append(call)
+        if not self._has(call.wire, call.model):
+            return
+        say = self.wire.script(call)
+        if isinstance(say, Fail | Raw):
+            self._other(call.wire, say)
+            return
+        say = Say(say) if isinstance(say, str) else say
+        if self.wire._closing.wait(None if say.hang else say.delay):
+            return
+        speak = {"anthropic": _anthropic, "ollama": _ollama, "openai": _openai}[call.wire]
+        whole, content_type, frames = speak(say, say.served or call.model)
+        if call.body.get("stream", call.wire == "ollama"):
+            self._send(Raw("".join(frames), content_type=content_type), sized=False)
+        else:
+            text = json.dumps(whole)
+            self._send(Raw(text[: len(text) // 2] if say.cut else text), missing=say.cut)
+
+    def _has(self, kind: str, name: str) -> bool:
+        if self.wire.models is None or name in self.wire.models:
+            return True
+        self._other(kind, Fail(404, f"model '{name}' not found"))
+        return False
+
+    def _other(self, kind: str, answer: Fail | Raw) -> None:
+        if isinstance(answer, Raw):
+            self._send(answer)
+            return
+        body = {
+            "anthropic": {"type": "error", "error": {"type": "api_error", "message": answer.message}},
+            "ollama": {"error": answer.message},
+            "openai": {"error": {"message": answer.message, "type": "api_error", "code": None}},
+        }[kind]
+        self._send(Raw(body, answer.status), answer.headers)
+
+    def _send(self, raw: Raw, headers=None, *, sized=True, missing=False) -> None:
+        data = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
+        self.send_response(raw.status)
+        self.send_header("content-type", raw.content_type)
+        if sized:
+            self.send_header("content-length", str(len(data) * (2 if missing else 1)))
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+
+def _model(name):
+    return {"id": name, "type": "model", "object": "model", "display_name": name}
+
+
+def _halves(say):
+    middle = len(say.text) // 2
+    return [say.text[:middle]] if say.cut else [say.text[:middle], say.text[middle:]]
+
+
+def _anthropic(say, served):
+    reason = {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}[say.stop]
+    usage = {"usage": {"input_tokens": say.usage[0], "output_tokens": say.usage[1]}} if say.usage else {}
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": served, "content": []}
+    first = {"usage": {"input_tokens": say.usage[0], "output_tokens": 1}} if say.usage else {}
+    events = [("message_start", {"message": message | first}), ("ping", {})]
+    blocks = [("thinking", [say.reasoning])] * bool(say.reasoning) + [("text", _halves(say))]
+    for index, (kind, pieces) in enumerate(blocks):
+        events.append(("content_block_start", {"index": index, "content_block": {"type": kind, kind: ""}}))
+        for piece in pieces:
+            events.append(
+                ("content_block_delta", {"index": index, "delta": {"type": f"{kind}_delta", kind: piece}})
+            )
+        events.append(("content_block_stop", {"index": index}))
+    if say.cut:
+        events.pop()
+    else:
+        last = {"usage": {"output_tokens": say.usage[1]}} if say.usage else {}
+        events += [("message_delta", {"delta": {"stop_reason": reason}} | last), ("message_stop", {})]
+    content = [{"type": kind, kind: "".join(pieces)} for kind, pieces in blocks]
+    frames = [f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n" for name, data in events]
+    return message | usage | {"content": content, "stop_reason": reason}, "text/event-stream", frames
+
+
+def _ollama(say, served):
+    def part(content, thinking="", **rest):
+        message = {"role": "assistant", "content": content} | ({"thinking": thinking} if thinking else {})
+        return {"model": served, "message": message, "done": False} | rest
+
+    end = {"done": True, "done_reason": "length" if say.stop == "length" else "stop"}
+    if say.usage:
+        end |= {"prompt_eval_count": say.usage[0], "eval_count": say.usage[1]}
+    parts = [part("", say.reasoning), *map(part, _halves(say))] + ([] if say.cut else [part("", **end)])
+    frames = [json.dumps(each) + "\n" for each in parts]
+    return part(say.text, say.reasoning, **end), "application/x-ndjson", frames
+
+
+def _openai(say, served):
+    def body(key, message, reason=None, **rest):
+        return {
+            "id": "chat-1",
+            "model": served,
+            "choices": [{"index": 0, key: message, "finish_reason": reason}],
+        } | rest
+
+    reason = "length" if say.stop == "length" else "stop"
+    words = "refusal" if say.stop == "refusal" and say.text else "content"
+    if say.stop == "refusal" and not say.text:
+        reason = "content_filter"
+    usage = {}
+    if say.usage:
+        names = ("prompt_tokens", "completion_tokens", "total_tokens")
+        usage = {"usage": dict(zip(names, (*say.usage, sum(say.usage)), strict=True))}
+    start = {"role": "assistant", "content": None} | (
+        {"reasoning_content": say.reasoning} if say.reasoning else {}
+    )
+    chunks = [
+        json.dumps(body("delta", delta)) for delta in (start, *({words: each} for each in _halves(say)))
+    ]
+    if not say.cut:
+        chunks += [json.dumps(body("delta", {}, reason, **usage)), "[DONE]"]
+    frames = [f"data: {chunk}\n\n" for chunk in chunks]
+    return body("message", start | {words: say.text}, reason, **usage), "text/event-stream", frames
