@@ -1,4 +1,4 @@
-"""A loopback server that speaks the Anthropic, Ollama and OpenAI wire formats, and says what a test scripts."""
+"""A loopback server that speaks the Anthropic, Ollama and OpenAI wire formats from a script."""
 
 import json
 import socket
@@ -42,7 +42,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Say:
-    """A reply. `cut` ends it half-way with no error; `hang` never answers. Ollama has no word for a refusal."""
+    """A reply. `cut` ends it half-way with no error; `hang` never answers. Ollama cannot refuse."""
 
     text: str
     stop: str = "end"

@@ -37,6 +37,7 @@ class Anthropic:
         )
 
     async def complete(self, request: Request) -> Reply:
+        messages: list[Any] = [{"role": each.role, "content": each.content} for each in request.messages]
         output: Any = {"effort": request.effort} if request.effort else {}
         if request.schema:
             output["format"] = {"type": "json_schema", "schema": relaxed(request.schema)}
@@ -47,7 +48,7 @@ class Anthropic:
             stream = await self._client.messages.create(
                 model=self._endpoint.name,
                 system=request.system or anthropic.omit,
-                messages=[{"role": each.role, "content": each.content} for each in request.messages],
+                messages=messages,
                 max_tokens=request.max_tokens,
                 output_config=output or anthropic.omit,
                 stream=True,

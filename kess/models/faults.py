@@ -102,7 +102,7 @@ def too_large(endpoint: Endpoint) -> CallError:
 
 @contextmanager
 def expecting_its_format(endpoint: Endpoint) -> Iterator[None]:
-    """Turn what Python raises on a body of the wrong shape into an outage, so that adapters may read plainly."""
+    """Turn what Python raises on a body of the wrong shape into an outage."""
     provider = endpoint.provider
     try:
         yield

@@ -89,7 +89,7 @@ class Ollama:
 
 
 class _NeverCut(httpx.Auth):
-    """Adds the two switches that `chat()` has no argument for; `auth` is the public hook that may edit a body."""
+    """Adds two switches that `chat()` lacks, through the one public hook that may replace a body."""
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         if request.url.path.endswith("/api/chat"):

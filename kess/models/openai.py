@@ -31,7 +31,7 @@ class OpenAICompatible:
             choice = data["choices"][0]
             # Gemini words it "content_filter: SAFETY", and then sends no message.
             reason = (choice.get("finish_reason") or "").lower().partition(":")[0]
-            if choice.get("error") or reason in ("error", "abort", "insufficient_system_resource"):
+            if choice.get("error") or reason in ("", "error", "abort", "insufficient_system_resource"):
                 raise faults.broke_off(self._endpoint, json.dumps(choice.get("error") or reason))
             message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
             pieces = faults.Pieces(self._endpoint)

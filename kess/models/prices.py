@@ -15,7 +15,7 @@ OVERHEAD_PER_MESSAGE = 16
 
 @dataclass(frozen=True)
 class Price:
-    """USD per million tokens. A tier `(n, price)` holds for the whole of a call whose prompt is over n tokens."""
+    """USD per million tokens. A tier `(n, price)` prices all of a call whose prompt is over n tokens."""
 
     input: float
     output: float

@@ -92,8 +92,8 @@ def connect(model: str, servers: Mapping[str, str], root: Path) -> Model:
     endpoint = Endpoint(provider, name, _url(provider, servers), _key(provider))
     try:
         return _adapter(endpoint)
-    except (ValueError, OSError, ImportError) as error:
-        # An HTTP client reads these variables as it is made, and its own message may quote a password.
+    except Exception as error:
+        # Each HTTP library has errors of its own for a bad address or proxy, and they may quote a password.
         raise KessError(
             f"No HTTP client could be made for {model} ({type(error).__name__}). Check "
             f"{provider.url_setting}, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE, or reinstall kess."
