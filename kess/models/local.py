@@ -9,6 +9,7 @@ import signal
 import struct
 import sys
 import threading
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,10 +26,11 @@ WINDOW = 8192
 MAX_THREADS = 8
 # A cancellation is noticed between batches of the prompt.
 BATCH = 128
-SLOTS = int(os.environ.get("X_SLOTS", 1))
 
 # DRY punishes only the continuation of a long repeat, so ids, keys and short quotations cost nothing.
 SAMPLING = {"top_p": 0.9, "min_p": 0.05, "dry_multiplier": 0.8, "dry_allowed_length": 4}
+# Anchored at both ends, with no look-around and no escape but a full stop.
+PLAIN_PATTERN = re.compile(r"\^(?:\\\.|(?!\(\?)[^\\])*\$")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Embedded:
             ) from None
         self._served = f"{self._label()}:{header.quant}"
         self._controls = re.compile("|".join(map(re.escape, header.controls)) or "(?!)")
-        self._queue = ThreadPoolExecutor(SLOTS, "kess-local")
+        # On a CPU, parallel slots write no faster, and each would read a shared prefix for itself.
+        self._queue = ThreadPoolExecutor(1, "kess-local")
 
     async def check(self) -> None:
         try:
@@ -126,7 +129,8 @@ class Embedded:
             "stream_options": {"include_usage": True},
         }
         if request.schema is not None:
-            body["response_format"] = {"type": "json_schema", "json_schema": {"schema": dict(request.schema)}}
+            schema = _enforceable(request.schema)
+            body["response_format"] = {"type": "json_schema", "json_schema": {"schema": schema}}
         return body
 
     def _generate(self, request: Request, stop: threading.Event) -> Reply:
@@ -177,6 +181,19 @@ class Embedded:
         )
 
 
+def _enforceable(schema: Any) -> Any:
+    """The schema without patterns that llama.cpp might skip with a warning on stderr."""
+    if isinstance(schema, list | tuple):
+        return [_enforceable(item) for item in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    return {
+        key: _enforceable(value)
+        for key, value in schema.items()
+        if key != "pattern" or not isinstance(value, str) or PLAIN_PATTERN.fullmatch(value)
+    }
+
+
 def _window(header: Header) -> int:
     wanted = os.environ.get("KESS_LOCAL_WINDOW") or str(WINDOW)
     if not re.fullmatch(r"[0-9]{1,9}", wanted) or int(wanted) < 256:
@@ -186,14 +203,15 @@ def _window(header: Header) -> int:
 
 
 def _start(file: Path, window: int) -> Any:
+    # Threads that spin while they wait halve the speed once another program takes a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
     params.n_ctx = window
     params.n_batch = params.n_ubatch = BATCH
-    params.n_parallel = SLOTS
-    params.kv_unified = True
+    params.n_parallel = 1
     params.ctx_shift = False
     params.fit_params = False
     params.warmup = False
