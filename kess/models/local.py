@@ -5,7 +5,6 @@ import mmap
 import os
 import re
 import secrets
-import signal
 import struct
 import sys
 import threading
@@ -226,15 +225,7 @@ def _start(file: Path, window: int) -> Any:
     params.n_threads_http = 1
     # The alias is shown without a key, and would otherwise be the file's path.
     params.model_alias = {"kess"}
-
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        return xllamacpp.Server(params)
-    finally:
-        # llama.cpp takes these signals for itself, and Python would never hear of a Ctrl-C.
-        if threading.current_thread() is threading.main_thread():
-            for number, handler in handlers.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
+    return xllamacpp.Server(params)
 
 
 def _threads() -> int:
