@@ -1,0 +1,3 @@
+from kess.cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""The options that commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kess.record.folder import Folder
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+directory = click.option("-C", "directory", metavar="DIR", type=Path, help="Find the record from DIR.")
+
+
+def start(given: Path | None) -> Path:
+    """-C may stand before the command or after it."""
+    first: Path = click.get_current_context().obj
+    return first / given if given else first
+
+
+def in_record(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Give a command -C and --json, and the record's folder as its first argument."""
+
+    @directory
+    @as_json
+    @wraps(command)
+    def with_folder(directory: Path | None, **values: Any) -> int | None:
+        return command(Folder.find(start(directory)), **values)
+
+    return with_folder

@@ -1,0 +1,96 @@
+"""Results go to stdout and everything else to stderr, as text that a terminal will not obey."""
+
+import io
+import json
+import logging
+import os
+import sys
+from dataclasses import asdict
+
+import click
+
+from kess.record.conversation import Document
+from kess.record.markdown import Section
+from kess.text import printable
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def prepare() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        # Under LANG=C or a Windows code page, the default would be a crash or question marks.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    log = logging.getLogger("kess")
+    log.setLevel(logging.INFO)
+    log.addHandler(_Stderr())
+    log.propagate = False
+
+
+def as_typed(argument: str) -> str:
+    """Under an ASCII locale, Python hands over UTF-8 arguments undecoded."""
+    if sys.getfilesystemencoding() == "ascii" and not os.path.exists(argument):  # noqa: PTH110
+        return os.fsencode(argument).decode("utf-8", "replace")
+    return argument
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def tell(text: str) -> None:
+    # Not click.echo, which would go round a live display's hold on stderr.
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def data(value: object) -> None:
+    click.echo(json.dumps(value, default=asdict))
+
+
+def columns(rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def sections(chosen: list[Section]) -> None:
+    """Everyone's words stand behind a bar, so that none can pass for a heading or for another's."""
+    import shutil
+    import textwrap
+
+    from kess.record.markdown import plain
+
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else None
+
+    def lines(text: str, indent: str = "") -> None:
+        for line in text.split("\n"):
+            wrapped = (
+                textwrap.wrap(line, width - len(indent), break_long_words=False, break_on_hyphens=False)
+                if width
+                else [line]
+            )
+            for piece in wrapped or [""]:
+                say(f"{indent}{piece}".rstrip())
+
+    for section in chosen:
+        if section.heading:
+            click.secho(printable(section.heading), bold=True, underline=True)
+        for block in section.blocks:
+            if block.kind == "prose":
+                lines(plain(block.text))
+            else:
+                if block.point:
+                    click.secho(
+                        f"  {block.label} ({block.point})" if block.label else f"  {block.point}", dim=True
+                    )
+                lines(block.text, "  | ")
+            say()
+
+
+def document(whole: Document) -> None:
+    click.secho(printable(whole.conversation.title), bold=True)
+    say(f"{whole.conversation.path}\n")
+    sections(whole.sections)

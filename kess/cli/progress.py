@@ -1,0 +1,61 @@
+"""Progress on stderr: a live row for each turn on a terminal, and plain lines elsewhere."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from kess.cli import output
+from kess.orchestrator.outcome import Progress
+from kess.text import one_line
+
+if TYPE_CHECKING:
+    import rich.progress
+
+
+class Display:
+    def __init__(self) -> None:
+        self._live: rich.progress.Progress | None = None
+        self._rows: dict[tuple[str, str], rich.progress.TaskID] = {}
+
+    def __enter__(self) -> "Display":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+            output.tell("")
+
+    def __call__(self, event: Progress) -> None:
+        step = event.turn.removesuffix("-framing") if event.step == "framing" else ""
+        step = f"framing for {step}" if step else event.step
+        if not sys.stderr.isatty():
+            output.tell(f"{event.seat} ({event.model}), {step}: {event.state}")
+            return
+        live = self._live or self._start()
+        cells = {
+            "seat": event.seat,
+            "model": one_line(event.model, 40),
+            "step": step,
+            "state": one_line(event.state, 30),
+        }
+        if (key := (event.conversation, event.turn)) not in self._rows:
+            self._rows[key] = live.add_task("", total=1, **cells)  # type: ignore[arg-type]
+        live.update(self._rows[key], completed=int(event.done), **cells)  # type: ignore[arg-type]
+
+    def _start(self) -> "rich.progress.Progress":
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        styles = {"seat": "bold", "step": "none", "model": "dim", "state": "none"}
+        cells = (
+            TextColumn(f"{{task.fields[{name}]}}", style, markup=False) for name, style in styles.items()
+        )
+        # Each refresh takes time from an embedded model that is using every core.
+        self._live = Progress(
+            SpinnerColumn(finished_text="·"),
+            *cells,
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            refresh_per_second=2,
+        )
+        self._live.start()
+        return self._live

@@ -1,0 +1,100 @@
+"""`ask` and `run`."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from kess.cli import output
+from kess.cli.options import in_record
+from kess.cli.progress import Display
+from kess.orchestrator import tick
+from kess.orchestrator.options import Options
+from kess.orchestrator.outcome import Estimate, Outcome
+from kess.record import conversation
+from kess.record.folder import Folder
+from kess.text import counted, decode, dollars, one_line
+
+_MAX_STDIN_BYTES = 2_000_000
+
+
+def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option("--dry-run", is_flag=True, help="Show the plan and its cost, and make no call."),
+        click.option("--local", is_flag=True, help="Seat the embedded model everywhere. Needs no key."),
+        click.option("--protocol", metavar="NAME", help="How to deliberate.  [default: independent]"),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("question")
+@click.option("--notes", default="", help="Context for the agents.")
+@_deliberating
+@in_record
+def ask(folder: Folder, question: str, notes: str, as_json: bool, **options: Any) -> int:
+    """Deliberate on QUESTION now. With -, read it from stdin.
+
+    Example: kess ask "Should we add a second vendor?" --local
+    """
+    if question == "-":
+        if len(typed := sys.stdin.buffer.read(_MAX_STDIN_BYTES)) == _MAX_STDIN_BYTES:
+            raise click.UsageError("The question on stdin is far past the limit of 100,000 characters.")
+        question = decode(typed, "stdin")
+    with Display() as display:
+        outcome = tick.ask(folder, question, notes, Options(listener=display, **options))
+    return _report(folder, outcome, as_json)
+
+
+@click.command()
+@_deliberating
+@in_record
+def run(folder: Folder, as_json: bool, **options: Any) -> int:
+    """Finish unfinished work, or deliberate on the best due thread.
+
+    Example: kess run --dry-run
+    """
+    with Display() as display:
+        outcome = tick.run(folder, Options(listener=display, **options))
+    return _report(folder, outcome, as_json)
+
+
+def _report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
+    if as_json:
+        output.data(outcome)
+    elif outcome.plan:
+        _estimate(outcome.plan)
+    elif outcome.path:
+        sections = conversation.read(folder, outcome.path).sections
+        output.sections([each for each in sections if each.heading in ("", "Position", "Dissent")])
+        page = f"site/{outcome.path.removesuffix('.md')}.html"
+        rows = {
+            "Cost": dollars(outcome.cost_usd),
+            "Record": outcome.path,
+            "Page": page,
+            "Commit": (outcome.commit or "")[:10],
+        }
+        output.columns(list(rows.items()))
+    elif not outcome.error:
+        output.say(f"{outcome.outcome.capitalize()}: {outcome.why}.")
+    if outcome.error:
+        spent = (
+            f" This run spent {dollars(outcome.cost_usd)}." if outcome.cost_usd and not outcome.path else ""
+        )
+        output.tell(f"kess: {outcome.outcome}: {outcome.error}{spent}")
+    return outcome.exit_code
+
+
+def _estimate(plan: Estimate) -> None:
+    output.say(
+        f"{one_line(plan.question, 200)}\nProtocol {plan.protocol}, {counted(len(plan.calls), 'call')}:\n"
+    )
+    output.columns(
+        [(f"  {call.step}", call.seat, call.model, f"up to {dollars(call.max_usd)}") for call in plan.calls]
+    )
+    output.say(
+        f"\nUp to {dollars(plan.max_usd)} if every call reaches its token limit, before retries and repairs. "
+        f"The caps allow this run {dollars(plan.allowed_usd)}."
+    )

@@ -1,0 +1,154 @@
+"""kess.toml, validated once into frozen values."""
+
+import logging
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from kess import schemas
+from kess.errors import KessError
+from kess.text import did_you_mean, one_line, refuse_conflict, slug
+
+FILE = "kess.toml"
+# A speaker of such a name or id would pass for a section of the conversation.
+_RESERVED = ("question", "position", "dissent", "synthesis")
+_LENSES = (
+    "first principles: what does the question assume?",
+    "evidence and consequences: what would it cost, what would fail?",
+    "the plain view from outside",
+    "the people affected: who gains, who pays, who was not asked?",
+    "the long run: what is hard to undo?",
+)
+
+log = logging.getLogger("kess")
+
+
+@dataclass(frozen=True)
+class Seat:
+    id: str
+    name: str
+    model: str
+    lens: str = ""
+    max_tokens: int | None = None
+    effort: str | None = None
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Caps:
+    per_run_usd: float = 2.0
+    per_day_usd: float = 5.0
+    per_month_usd: float = 50.0
+
+
+@dataclass(frozen=True)
+class Config:
+    id: str
+    name: str
+    orchestrator: Seat
+    agents: tuple[Seat, ...]
+    caps: Caps
+    timeout_seconds: float
+    calls_per_provider: int
+    prices: Mapping[str, Mapping[str, float]]
+    servers: Mapping[str, str]
+
+
+def parse(text: str) -> Config:
+    refuse_conflict(text, FILE)
+    try:
+        raw = tomllib.loads(text, parse_float=_finite)
+    except (ValueError, RecursionError) as error:
+        raise KessError(f"{FILE} is not valid TOML: {error}.") from None
+    schemas.refuse_newer(raw, FILE)
+    for place, key, known in _unknown_keys(raw, schemas.load("config"), ""):
+        message = f"{FILE}: unknown key {place}{key}.{did_you_mean(key, known, 0)}"
+        if _meant_as_cap(place, key):
+            raise KessError(f"{message} Caps go under [budget], and kess does not run on a cap in doubt.")
+        log.warning(message)
+    schemas.require(raw, "config", FILE)
+
+    orchestrator = _seat({"name": "Kess", **raw["orchestrator"]}, "kess", "")
+    agents = tuple(
+        _seat(agent, f"agent{n + 1}", _LENSES[n % len(_LENSES)]) for n, agent in enumerate(raw["agents"])
+    )
+    _require_distinct([orchestrator, *agents])
+    deliberation = raw.get("deliberation", {})
+    return Config(
+        id=raw.get("id", ""),
+        name=one_line(raw.get("name", "")) or "A kess collective",
+        orchestrator=orchestrator,
+        agents=agents,
+        caps=Caps(**raw.get("budget", {})),
+        timeout_seconds=deliberation.get("timeout_seconds", 600),
+        calls_per_provider=int(deliberation.get("calls_per_provider", 8)),
+        prices=raw.get("prices", {}),
+        servers={name: table["base_url"] for name, table in raw.get("providers", {}).items()},
+    )
+
+
+def _finite(literal: str) -> float:
+    # Every comparison with nan is false, so it would switch a cap off.
+    if not math.isfinite(number := float(literal)):
+        raise ValueError(f"{literal} is not a usable number")
+    return number
+
+
+def _unknown_keys(
+    value: object, schema: Mapping[str, Any], place: str
+) -> Iterator[tuple[str, str, list[str]]]:
+    if "$ref" in schema:
+        schema = schemas.load("config")["$defs"]["seat"]
+    if isinstance(value, list) and "items" in schema:
+        for index, item in enumerate(value):
+            yield from _unknown_keys(item, schema["items"], f"{place[:-1]}[{index}].")
+    elif isinstance(value, dict) and schema.get("type") == "object":
+        known = schema.get("properties", {})
+        for key, item in value.items():
+            if inner := known.get(key) or schema.get("additionalProperties"):
+                yield from _unknown_keys(item, inner, f"{place}{key}.")
+            else:
+                yield place, key, list(known)
+
+
+def _meant_as_cap(place: str, key: str) -> bool:
+    """True for any key under [budget], a misspelt [budget], and a cap under another heading."""
+    return place == "budget." or bool(did_you_mean(key, ["budget", *(cap.name for cap in fields(Caps))], 0.8))
+
+
+def _seat(table: Mapping[str, Any], fallback_id: str, fallback_lens: str) -> Seat:
+    name, model = one_line(table["name"]), table["model"].strip()
+    provider, _, model_name = model.partition("/")
+    if not name:
+        raise KessError(f"{FILE}: a seat has a blank name. Give it one.")
+    if not (provider and model_name):
+        raise KessError(
+            f'{FILE}: the model of {name} is "{model}". Write provider/name, as in ollama/qwen3.5.'
+        )
+    from_name = slug(name, 32)
+    return Seat(
+        id=table.get("id") or (from_name if from_name[:1].isalpha() else fallback_id),
+        name=name,
+        model=f"{provider.lower()}/{model_name}",
+        lens=table.get("lens", "").strip() or fallback_lens,
+        max_tokens=int(table.get("max_tokens", 0)) or None,
+        effort=table.get("effort"),
+    )
+
+
+def _require_distinct(seats: list[Seat]) -> None:
+    for index, seat in enumerate(seats):
+        if seat.id in _RESERVED or seat.name.casefold() in _RESERVED:
+            raise KessError(f"{FILE}: {seat.name} is also a heading of every conversation. Rename the seat.")
+        for other in seats[:index]:
+            if seat.name.casefold() == other.name.casefold():
+                raise KessError(f"{FILE}: two seats are named {seat.name}. Rename one.")
+            if seat.id == other.id:
+                raise KessError(
+                    f"{FILE}: {other.name} and {seat.name} both have the id {seat.id}. Give one its own `id`."
+                )

@@ -1,0 +1,1 @@
+"""The table, the protocols that run on it, and the synthesis. Knows no git and no paths."""

@@ -1,0 +1,98 @@
+"""Hiding who is speaking from a blind reader, while leaving alone what is being spoken about."""
+
+import re
+from collections.abc import Iterable, Sequence
+from string import ascii_uppercase
+
+from kess.record.minutes import Plan, Turn
+
+HIDDEN = "[speaker]"
+
+# Whatever its seat says, a model may claim to be any of these.
+_FAMILIES = (
+    *("Claude", "Opus", "Sonnet", "Haiku", "ChatGPT", "GPT", "Gemini", "Gemma", "Qwen", "Llama"),
+    *("Mistral", "DeepSeek", "Grok", "Kimi", "GLM", "SmolLM"),
+)
+_MAKERS = r"(?:Anthropic|OpenAI|Google(?: DeepMind)?|Alibaba(?: Cloud)?|Meta(?: AI)?|Mistral AI|DeepSeek|xAI|Hugging ?Face)"
+_MADE_BY = r"(?:made|trained|built|created|developed) by "
+_OPENS_SENTENCE = re.compile(r"(^|[.!?:\n]|\n *([-*+]|\d+\)))[\s\"'“*_#>(]*$")
+
+
+def labels(turns: Sequence[Turn]) -> dict[str, Turn]:
+    """Each turn under the neutral label that its place gives it."""
+    return dict(zip(ascii_uppercase, turns, strict=False))
+
+
+def aliases(turns: Sequence[Turn]) -> dict[str, str]:
+    """The real id of each point, by the id that a blind reader sees."""
+    return {
+        f"{label}.{number}": point.id
+        for label, turn in labels(turns).items()
+        for number, point in enumerate(turn.points, 1)
+    }
+
+
+def reveal(text: str, turns: Sequence[Turn]) -> str:
+    """Put the speakers' names where a blind reader wrote their labels."""
+    names = {label: turn.seat.name for label, turn in labels(turns).items()}
+    label = f"[{''.join(names)}]"
+
+    def several(match: re.Match[str]) -> str:
+        return re.sub(rf"\b{label}\b", lambda each: names[each[0]], match[1])
+
+    text = re.sub(
+        rf"\b[Ss]peakers? ({label}(?:(?:, and |, | and | or ){label}\b(?!\.\d))*)\b(?!\.\d)", several, text
+    )
+    known = aliases(turns)
+    return re.sub(r"\b(?:[Ss]peaker )?([A-Z]\.\d+)\b", lambda match: known.get(match[1], match[0]), text)
+
+
+class Blinder:
+    def __init__(self, plan: Plan, turns: Iterable[Turn]) -> None:
+        subject = f"{plan.question}\n{plan.notes}"
+        names = {seat.name for seat in plan.agents}
+        ids = {spelling for seat in plan.agents for spelling in (seat.model, seat.model.partition("/")[2])}
+        ids |= {turn.served for turn in turns if turn.served}
+        shouted = {name.upper() for name in names}
+        # "Claude Opus 5.6", "Qwen3.5", "Maren (Opus)".
+        one = (
+            rf"(?:{_any(names | shouted | ids)}|(?:{_any(_FAMILIES)})(?:[- ]?\d[\w-]*(?:\.\d[\w-]*)*)?)(?!\w)"
+        )
+        who = rf"(?<!\w)(?P<who>{one}(?:(?: |, | ?\(){one}\)?){{0,4}})"
+        self._claims = [
+            re.compile(pattern, re.MULTILINE)
+            for pattern in (
+                rf"\b(?i:I am|I['’]m|my name is|call me|speaking as|signed,?|regards,|sincerely,) [*_]{{0,2}}{who}",
+                rf"\b[Aa]s {who}(?=[^.!?\n]{{0,80}}\b(?:I|my)\b)",
+                rf"\bI,? \(?{who}(?=[,)])",
+                rf"(?:^|(?<=[.!?,] ))(?:[Tt]his is {who}(?=[.,:]| speaking| here))",
+                rf"{who}(?= (?:here|speaking)[,.:;!—])",
+                rf"(?:^|(?<=[.!?]))[ *_]{{0,4}}(?:—|–|--?|~)[ *_]{{0,4}}{who}(?=(?:[,(]| \()[^\n]{{0,60}}$|[ *_.]{{0,4}}$)",
+                rf"^[ *_#]{{0,8}}{who}(?=[ *_.]{{0,4}}$)",
+                rf"\b(?:I|[Aa]s an?)\b[^.!?\n]{{0,80}}?(?:{_MADE_BY}|(?:model|assistant|AI) (?:from|by) )(?P<who>{_MAKERS})",
+                rf"\b(?:I am|I['’]m|[Aa]s) (?:an? )?(?P<who>{_MAKERS})(?=['’]s| (?:language )?model| assistant| AI)",
+            )
+        ]
+        # Outside such claims, a name is hidden only if the question does not use it and it is no plain word.
+        exact = {each for each in ids if re.search(r"[\d/]", each) and each.lower() not in subject.lower()}
+        unasked = {name for name in names if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", subject)}
+        self._ids = re.compile(rf"(?<![\w/])(?:{_any(exact)})(?![\w-])", re.IGNORECASE)
+        self._names = re.compile(rf"(?<![A-Za-z0-9])(?:{_any(unasked)})(?![A-Za-z0-9]| [A-Z][a-z])")
+
+    def hide(self, text: str) -> str:
+        for claim in self._claims:
+            text = claim.sub(lambda match: match.string[match.start() : match.start("who")] + HIDDEN, text)
+        return self._names.sub(_unless_plain_word, self._ids.sub(HIDDEN, text))
+
+
+def _unless_plain_word(match: re.Match[str]) -> str:
+    """A capital proves nothing at the start of a sentence: "Will it work?" names nobody."""
+    before, after = match.string[max(0, match.start() - 12) : match.start()], match.string[match.end() :][:12]
+    acts = re.match(
+        r"['’]s\b|\**:| (?:think|believe|say|argue|answer|hold|recommend|agree|disagree)s\b", after
+    )
+    return match[0] if match[0].isascii() and _OPENS_SENTENCE.search(before) and not acts else HIDDEN
+
+
+def _any(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) or "(?!)"

@@ -1,0 +1,147 @@
+"""Getting one reply: from the journal if it is there, else within the budget, the deadline and three tries."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Protocol
+
+from kess.config import Seat
+from kess.deliberation import replies
+from kess.models.call import MAX_REPLY_CHARS, CallError, Model, Reply, Request
+from kess.models.prices import Price
+from kess.models.providers import scrub
+from kess.record.receipts import Call, Journal
+from kess.text import one_line
+
+# Seconds before the second and the third try, unless the server names its own wait.
+WAITS = (0.5, 2.0)
+
+
+class Purse(Protocol):
+    async def reserve(self, usd: float) -> None:
+        """Hold back a call's worst case, or raise Halt."""
+
+    def settle(self, reserved: float, cost: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    """`gate` bounds the calls in flight, and is shared by the models of one provider."""
+
+    model: Model
+    price: Price
+    gate: asyncio.Semaphore
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One seat being asked once: the part of a receipt that is known beforehand."""
+
+    seat: Seat
+    turn: str
+    step: str
+    sees: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Caller:
+    connections: Mapping[str, Connection]
+    journal: Journal
+    purse: Purse
+    timeout_seconds: float
+    report: Callable[[Ask, str], None]
+
+    def stored(self, ask: Ask, request: Request) -> Call | None:
+        return self.journal.stored(ask.turn, ask.seat.model, _written(request))
+
+    async def call(self, ask: Ask, request: Request) -> Call:
+        """A call that has a reply, already on disk. Raises CallError when none can be had."""
+        if stored := self.stored(ask, request):
+            return stored
+        waits = list(WAITS)
+        left = self.timeout_seconds
+        # Waiting at the gate or for the budget is not the model's time.
+        async with self.connections[ask.seat.model].gate:
+            while True:
+                self.report(ask, "asking" if len(waits) == len(WAITS) else "asking again")
+                call, error = await self._try(ask, request, left)
+                if error is None:
+                    return call
+                left -= call.seconds
+                if error.fault != "outage" or not waits or left <= 0:
+                    raise error
+                wait = max(waits.pop(0), error.retry_after or 0)
+                if wait >= left:
+                    asked = (
+                        f" It asks for a wait of {wait:.0f} s, past the deadline."
+                        if error.retry_after
+                        else ""
+                    )
+                    raise CallError(f"{error}{asked}", "outage")
+                await asyncio.sleep(wait)
+                left -= wait
+
+    async def _try(self, ask: Ask, request: Request, seconds: float) -> tuple[Call, CallError | None]:
+        connection = self.connections[ask.seat.model]
+        worst = cost = round(connection.price.worst_case(request), 6)
+        await self.purse.reserve(worst)
+        try:
+            reserve = self.journal.reserve(ask.turn, worst)
+            call = Call(
+                reserve.number,
+                ask.turn,
+                ask.step,
+                ask.seat.id,
+                ask.sees,
+                ask.seat.model,
+                _written(request),
+                reserve.time,
+            )
+            started, error = time.monotonic(), None
+            try:
+                call = _answered(
+                    call, await self._complete(connection.model, request, seconds), connection.price, worst
+                )
+            except CallError as failure:
+                error = failure
+                call = replace(call, error=str(error), cost_usd=worst * error.billed, estimated=error.billed)
+            call = replace(call, seconds=round(time.monotonic() - started, 3))
+            self.journal.settle(call)
+            cost = call.cost_usd
+            return call, error
+        finally:
+            self.purse.settle(worst, cost)
+
+    async def _complete(self, model: Model, request: Request, seconds: float) -> Reply:
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await model.complete(request)
+        except TimeoutError:
+            cause = f"No whole reply within {self.timeout_seconds:g} s. Check the server, or raise timeout_seconds."
+            raise CallError(cause, "outage", billed=True) from None
+        if len(reply.text) > MAX_REPLY_CHARS:
+            raise CallError(
+                f"The reply is past the limit of {MAX_REPLY_CHARS:,} characters.", "request", billed=True
+            )
+        return reply
+
+
+def _answered(call: Call, reply: Reply, price: Price, worst: float) -> Call:
+    text = scrub(reply.text)
+    return replace(
+        call,
+        served=one_line(scrub(reply.served or ""), 200) or None,
+        reply=text,
+        reasoning=scrub(reply.reasoning),
+        stop=reply.stop,
+        usage=asdict(reply.usage) if reply.usage else None,
+        cost_usd=round(price.cost(reply.usage), 6) if reply.usage else worst,
+        estimated=reply.usage is None,
+        points=replies.split_points(call.turn, replies.spoken(text)) if call.step == "answer" else (),
+    )
+
+
+def _written(request: Request) -> dict[str, Any]:
+    """The request as a receipt holds it, and as it reads back from JSON."""
+    return asdict(request) | {"messages": [asdict(message) for message in request.messages]}

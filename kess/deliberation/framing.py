@@ -1,0 +1,54 @@
+"""Framing: the orchestrator turns each agent's lens into an angle on this question."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from kess.deliberation.table import PROVIDER_FAULTS, Halt, Table
+from kess.record.minutes import Framing, Turn
+
+# The share of words, in order, from which two framings count as the same.
+ALIKE = 0.85
+MAX_CHARS = 4000
+
+
+async def frame(table: Table) -> list[Framing]:
+    """One call for each agent, so that no framing can carry anything of another's."""
+    plan = table.plan
+    turns = await table.together(
+        table.ask(
+            plan.orchestrator, "framing", turn=f"{agent.id}-framing", charter=table.charter, lens=agent.lens
+        )
+        for agent in plan.agents
+    )
+    for turn in turns:
+        # Answers bought now, under a lens, would be bought again once the orchestrator is back.
+        if turn.fault in PROVIDER_FAULTS:
+            raise Halt(f"{turn.seat.name} could not frame the question. {turn.cause}", turn.fault)
+    flaws = [_flaw(turn, turns) for turn in turns]
+    return [
+        Framing(agent.lens if flaw else turn.text, turn, flaw)
+        for agent, turn, flaw in zip(plan.agents, turns, flaws, strict=True)
+    ]
+
+
+def _flaw(turn: Turn, turns: Sequence[Turn]) -> str:
+    if turn.outcome == "refused":
+        return "the orchestrator refused to write a framing"
+    if turn.fault:
+        return "the request for a framing failed"
+    if not (words := _words(turn)):
+        return "the framing came back empty"
+    if turn.outcome == "truncated" or len(turn.text) > MAX_CHARS:
+        return "the framing came back too long"
+    others = (_words(other) for other in turns if other is not turn)
+    if any(SequenceMatcher(None, words, other, autojunk=False).ratio() >= ALIKE for other in others):
+        return "the framings came back alike"
+    return ""
+
+
+def _words(turn: Turn) -> list[str]:
+    # Scripts that put no space between words are compared by character.
+    return re.findall(
+        r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+", turn.text[:MAX_CHARS].casefold()
+    )

@@ -1,0 +1,66 @@
+"""Reading a reply: the words without the reasoning trace, its points, and any JSON in it."""
+
+import json
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from kess.record.minutes import Point
+from kess.text import printable
+
+MAX_POINTS = 200
+
+# A tag in backticks is being talked about, not used.
+_TRACE_TAG = re.compile(r"(?<!`)<(/?)(?:think|thinking|thought)>|<(/?)(?:think|thinking|thought)>(?!`)", re.I)
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_ITEM = re.compile(r" ?([-*+•]|\d{1,3}[.)])\s")
+_HEADING = re.compile(r"#{1,6}\s")
+
+
+def spoken(reply: str) -> str:
+    """Some templates open the trace in the prompt, so a closing tag alone also ends one."""
+    kept: list[str] = []
+    position, inside = 0, False
+    for tag in _TRACE_TAG.finditer(reply):
+        closes = bool(tag[1] or tag[2])
+        if not inside and not (closes and position == 0):
+            kept.append(reply[position : tag.start()])
+        position, inside = tag.end(), not closes
+    if not inside:
+        kept.append(reply[position:])
+    return printable("".join(kept)).strip()
+
+
+def split_points(turn: str, text: str) -> tuple[Point, ...]:
+    """Each paragraph, list item, heading or code block is a point. What is indented stays with its parent."""
+    points: list[list[str]] = []
+    fence, ended = "", True
+    for line in text.split("\n"):
+        opens = _FENCE.match(line)
+        if fence:
+            if opens and opens[1].startswith(fence) and line.strip() == opens[1]:
+                fence, ended = "", True
+        elif not line.strip():
+            ended = True
+        else:
+            starts = ended or opens or _ITEM.match(line) or _HEADING.match(line)
+            belongs = line.startswith(("  ", "\t")) or not (opens or re.search(r"\w", line))
+            if not points or (starts and not belongs and len(points) < MAX_POINTS):
+                points.append([])
+            fence, ended = opens[1] if opens else "", bool(_HEADING.match(line))
+        if points:
+            points[-1].append(line)
+    return tuple(Point(f"{turn}-{n}", "\n".join(lines).rstrip()) for n, lines in enumerate(points, 1))
+
+
+def json_objects(text: str) -> list[dict[str, Any]]:
+    """The JSON objects in a text, whatever fence or sentence stands around them."""
+    found, end = [], 0
+    decoder = json.JSONDecoder(strict=False)
+    for brace in islice(re.finditer(r'\{\s*"', text), 50):
+        if brace.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = decoder.raw_decode(text, brace.start())
+                found.append(value)
+    return found

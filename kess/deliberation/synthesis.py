@@ -1,0 +1,130 @@
+"""The blind, cited synthesis. The model makes claims; the program keeps those whose citations hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kess.deliberation import blind
+from kess.deliberation.table import PROVIDER_FAULTS, Halt, Shape, Table, is_brief
+from kess.record.minutes import Claim, Synthesis, Turn
+from kess.text import one_line
+
+TURN = "synthesis"
+TENSIONS = ("fact", "value", "uncertainty")
+# How many different speakers each kind of claim must cite.
+SPEAKERS = {"agreements": 2, "tensions": 2, "position": 1, "dissent": 1}
+
+
+async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthesis | None]:
+    """The orchestrator's turn, and its synthesis unless two attempts gave nothing usable."""
+    answers = table.shuffled(_quorum(turns), TURN)
+    judge = table.plan.orchestrator
+    guide = _schema(list(blind.aliases(answers)), is_brief(judge))
+    shape = Shape(_schema(), guide, lambda data: _Sieve(data, answers).faults)
+    turn = await table.ask(judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape)
+    if turn.fault in PROVIDER_FAULTS:
+        raise Halt(f"{judge.name} could not write the synthesis. {turn.cause}", turn.fault)
+    if turn.data and (synthesis := _Sieve(turn.data, answers).synthesis()):
+        return turn, synthesis
+    turn = replace(
+        turn,
+        outcome="refused" if turn.outcome == "refused" else "failed",
+        cause=turn.cause or "Its position cited no point that exists.",
+    )
+    if table.halted_before("synthesis"):
+        return turn, None
+    raise Halt(f"{judge.name} wrote no usable synthesis. {turn.cause}", "synthesis", [TURN])
+
+
+def _quorum(turns: Sequence[Turn]) -> list[Turn]:
+    answers = [turn for turn in turns if turn.spoke]
+    if len(answers) >= 2:
+        return answers
+    silent = [turn for turn in turns if not turn.spoke]
+    # The question is not to blame if there would have been two answers with every provider up.
+    down = [turn.fault for turn in silent if turn.fault in PROVIDER_FAULTS]
+    fault = min(down) if len(answers) + len(down) >= 2 else "request"
+    causes = " ".join(f"{turn.seat.name}: {turn.cause}" for turn in silent)
+    message = f"{len(answers)} of {len(turns)} agents answered, and a synthesis needs two. {causes}"
+    raise Halt(message, fault, (turn.id for turn in silent))
+
+
+class _Sieve:
+    """Sorts a reply's claims into those that hold and those that do not, and says what is wrong."""
+
+    def __init__(self, data: Mapping[str, Any], answers: Sequence[Turn]) -> None:
+        self._data, self._answers = data, answers
+        self._ids = blind.aliases(answers)
+        self.faults: list[str] = []
+        self._dropped = 0
+        self._claims = {part: tuple(self._sift(part)) for part in SPEAKERS}
+
+    def synthesis(self) -> Synthesis | None:
+        if not self._claims["position"]:
+            return None
+        return Synthesis(
+            position=self._claims["position"][0],
+            reasons=self._words(self._data["position"]["reasons"]),
+            agreements=self._claims["agreements"],
+            tensions=self._claims["tensions"],
+            dissent=self._claims["dissent"],
+            needs_human=self._data["needs_human"],
+            dropped=self._dropped,
+            labels={label: turn.id for label, turn in blind.labels(self._answers).items()},
+        )
+
+    def _sift(self, part: str) -> Iterator[Claim]:
+        items = [self._data[part]] if part == "position" else self._data[part]
+        kept = set()
+        for item in items:
+            cited = list(dict.fromkeys(point.strip("[] ").upper() for point in item["points"]))
+            real = [point for point in cited if point in self._ids]
+            place = f'In {part}, "{one_line(item["claim"], 60)}"'
+            if unknown := [point for point in cited if point not in self._ids]:
+                self.faults.append(f"{place} cites {one_line(', '.join(unknown), 60)}: no such point exists.")
+            if not (text := self._words(item["claim"])):
+                self.faults.append(f"In {part}, a claim is empty.")
+            elif len({point[0] for point in real}) < SPEAKERS[part]:
+                needed = "points of two different speakers" if SPEAKERS[part] == 2 else "a point"
+                self.faults.append(f"{place} must cite {needed}.")
+            else:
+                kind = item.get("type" if part == "tensions" else "reasons") if SPEAKERS[part] == 2 else ""
+                claim = Claim(text, tuple(self._ids[point] for point in real), kind)
+                if claim not in kept:
+                    kept.add(claim)
+                    yield claim
+                continue
+            self._dropped += 1
+
+    def _words(self, text: str) -> str:
+        return blind.reveal(one_line(text), self._answers)
+
+
+def _schema(ids: Sequence[str] = (), brief: bool = False) -> dict[str, Any]:
+    """With `ids`, the stricter form that a server can enforce while decoding."""
+
+    def fields(**properties: Any) -> dict[str, Any]:
+        closed = {"additionalProperties": False} if ids else {}
+        return {"type": "object", "properties": properties, "required": list(properties), **closed}
+
+    def several(item: dict[str, Any], least: int, most: int) -> dict[str, Any]:
+        return {"type": "array", "items": item, **({"minItems": least, "maxItems": most} if ids else {})}
+
+    def choice(*words: str) -> dict[str, Any]:
+        return {"type": "string", "enum": list(words)}
+
+    def points(least: int) -> dict[str, Any]:
+        # Hosted services refuse very long enums.
+        return several(choice(*ids) if 0 < len(ids) <= 200 else text, least, 3 if brief else 8)
+
+    text = {"type": "string"}
+    most = 2 if brief else 6
+    return fields(
+        agreements=several(
+            fields(claim=text, points=points(2), reasons=choice("same", "different")), 0, most
+        ),
+        tensions=several(fields(claim=text, points=points(2), type=choice(*TENSIONS)), 0, most),
+        position=fields(claim=text, reasons=text, points=points(1)),
+        dissent=several(fields(claim=text, points=points(1)), 0, most),
+        needs_human={"type": "boolean"},
+    )

@@ -1,0 +1,175 @@
+"""The table at which every protocol runs. Its one verb is `ask`."""
+
+import asyncio
+import json
+import random
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from kess import schemas
+from kess.config import Seat
+from kess.deliberation import blind, prompts, replies
+from kess.deliberation.calls import Ask, Caller
+from kess.models.call import CallError, Message, Request
+from kess.models.providers import default_max_tokens, same_model
+from kess.record.minutes import Plan, Turn
+from kess.record.receipts import Call
+
+# A seat with fewer tokens than this is asked for a shorter reply.
+BRIEF_BELOW = 2000
+# These say nothing about the question, so they count against no thread.
+PROVIDER_FAULTS = ("outage", "access")
+
+T = TypeVar("T")
+
+
+class Halt(Exception):
+    """No conversation can come of this attempt. `redo` names turns that the next one must ask anew."""
+
+    def __init__(self, message: str, fault: str, redo: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.redo = tuple(redo)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a structured reply must be.
+
+    It is unusable unless it fits `schema`. The server gets `guide`, which may be stricter. Faults that
+    `check` finds earn the one repair, and are then the protocol's to deal with.
+    """
+
+    schema: Mapping[str, Any]
+    guide: Mapping[str, Any]
+    check: Callable[[Mapping[str, Any]], list[str]] = lambda data: []
+
+
+@dataclass(frozen=True)
+class Seen:
+    """An earlier turn, as a template gets it."""
+
+    label: str
+    text: str
+
+
+def max_tokens(seat: Seat) -> int:
+    return seat.max_tokens or default_max_tokens(seat.model)
+
+
+def is_brief(seat: Seat) -> bool:
+    return max_tokens(seat) < BRIEF_BELOW
+
+
+class Table:
+    def __init__(self, plan: Plan, charter: str, caller: Caller) -> None:
+        self.plan = plan
+        self.charter = charter
+        self._caller = caller
+
+    async def ask(
+        self,
+        seat: Seat,
+        prompt: str,
+        *,
+        turn: str,
+        sees: Sequence[Turn] = (),
+        blinded: bool = False,
+        shape: Shape | None = None,
+        **values: Any,
+    ) -> Turn:
+        """Put the named prompt to a seat. A seat that fails gives a turn that says why; only a cap raises."""
+        ask = Ask(seat, turn, prompt, tuple(each.id for each in sees))
+        known = {"question": self.plan.question, "notes": self.plan.notes, "brief": is_brief(seat)}
+        system, user = prompts.render(prompt, {**known, **values, "seen": self._seen(sees, blinded)})
+        request = Request(
+            system, (Message("user", user),), max_tokens(seat), shape.guide if shape else None, seat.effort
+        )
+        result = await (self._structured(ask, request, shape) if shape else self._plain(ask, request))
+        self._caller.report(ask, f"absent: {result.cause}" if result.outcome == "failed" else result.outcome)
+        return result
+
+    async def together(self, asks: Iterable[Awaitable[T]]) -> list[T]:
+        """Run in parallel. When one is halted the others still finish, since they are being paid for."""
+        results = []
+        for result in await asyncio.gather(*asks, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            results.append(result)
+        return results
+
+    def shuffled(self, turns: Iterable[Turn], purpose: str) -> list[Turn]:
+        """An order that the plan's seed fixes, so that a resumed attempt sends the same request."""
+        return sorted(turns, key=lambda turn: random.Random(f"{self.plan.seed}/{purpose}/{turn.id}").random())
+
+    def halted_before(self, fault: str) -> bool:
+        return any(past.result and past.result.fault == fault for past in self._caller.journal.earlier)
+
+    def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:
+        if not blinded:
+            return [Seen(turn.seat.name, turn.text) for turn in turns]
+        hide = blind.Blinder(self.plan, turns).hide
+        # Later lines are indented, so that no text can pass for a point of its own or of another speaker.
+        return [
+            Seen(
+                label,
+                "\n".join(
+                    f"[{label}.{n}] " + hide(p.text).replace("\n", "\n    ")
+                    for n, p in enumerate(turn.points, 1)
+                ),
+            )
+            for label, turn in blind.labels(turns).items()
+        ]
+
+    async def _plain(self, ask: Ask, request: Request) -> Turn:
+        try:
+            return _turn(ask.seat, await self._caller.call(ask, request))
+        except CallError as error:
+            return Turn(ask.turn, ask.seat, "failed", cause=str(error), fault=error.fault)
+
+    async def _structured(self, ask: Ask, request: Request, shape: Shape) -> Turn:
+        spelt = f"Reply with one JSON object and nothing else, in this schema:\n{json.dumps(shape.guide)}"
+        bare = replace(
+            request, schema=None, messages=(Message("user", f"{request.messages[0].content}\n\n{spelt}"),)
+        )
+        if self._caller.stored(ask, bare) or (first := await self._plain(ask, request)).fault == "schema":
+            request = bare
+            first = await self._plain(ask, request)
+        if not first.spoke:
+            return first
+        first, faults = _validated(first, shape)
+        if not faults:
+            return first
+        _, complaint = prompts.render(
+            "repair", {"faults": faults[:8], "schema": json.dumps(shape.schema), "fits": bool(first.data)}
+        )
+        messages = (*request.messages, Message("assistant", first.text), Message("user", complaint))
+        second = await self._plain(replace(ask, step="repair"), replace(request, messages=messages))
+        if second.spoke:
+            second, _ = _validated(second, shape)
+        return second if second.data or not first.data else first
+
+
+def _turn(seat: Seat, call: Call) -> Turn:
+    text = replies.spoken(call.reply or "")
+    substituted = call.served is not None and not same_model(seat.model, call.served)
+    turn = Turn(call.turn, seat, "answered", text, call.points, call.served, substituted)
+    if call.stop == "refusal":
+        return replace(turn, outcome="refused", cause="The model refused.")
+    if text:
+        return replace(turn, outcome="truncated") if call.stop == "length" else turn
+    if call.stop == "length":
+        cause = f"The token limit of {max_tokens(seat)} was spent on reasoning. Raise this seat's max_tokens."
+        return replace(turn, outcome="failed", cause=cause)
+    return replace(turn, outcome="failed", cause="The reply was empty.")
+
+
+def _validated(turn: Turn, shape: Shape) -> tuple[Turn, list[str]]:
+    faults = ["It holds no whole JSON object."]
+    for data in replies.json_objects(turn.text):
+        if not (faults := schemas.faults(data, shape.schema)):
+            return replace(turn, data=data), shape.check(data)
+    if turn.outcome == "truncated":
+        faults = ["It was cut off at the token limit, so it must be much shorter."]
+    return replace(turn, cause=f"The reply did not fit the schema: {faults[0]}"), faults

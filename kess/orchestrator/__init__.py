@@ -1,0 +1,1 @@
+"""One tick: pick, deliberate, publish."""

@@ -1,0 +1,111 @@
+"""`kess doctor`: everything that a run depends on, checked without spending anything."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kess import config as settings
+from kess.config import Config
+from kess.errors import KessError
+from kess.models import providers
+from kess.models.call import CallError, Model
+from kess.models.prices import FREE, price_of
+from kess.orchestrator import connections, pick, plans
+from kess.orchestrator.budget import headroom
+from kess.orchestrator.sitting import run_to_end
+from kess.record import agenda, dates, ledger
+from kess.record.folder import CHARTER, Folder
+from kess.record.git import Repository
+from kess.text import counted, dollars, listing
+
+_CHECK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Check:
+    """Where `ok` is false, `detail` says how to mend it."""
+
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(folder: Folder, local: bool) -> list[Check]:
+    checks = [_check("git", lambda: _git(folder))]
+    try:
+        config = folder.config()
+        connections.require_own_names(config)
+    except KessError as error:
+        return [
+            *checks,
+            Check(settings.FILE, False, str(error)),
+            _check(agenda.FILE, lambda: _agenda(folder, "kess")),
+        ]
+    checks += [
+        Check(
+            settings.FILE, True, f"{config.orchestrator.name} chairs {listing(a.name for a in config.agents)}"
+        ),
+        _check(CHARTER, lambda: counted(len(folder.charter().split()), "word")),
+        _check(agenda.FILE, lambda: _agenda(folder, config.orchestrator.name)),
+        _check("budget", lambda: _budget(folder, config)),
+    ]
+    if local:
+        return [*checks, _check("--local", lambda: _model(folder, config, plans.choose_embedded()))]
+    for model in dict.fromkeys(seat.model for seat in (config.orchestrator, *config.agents)):
+        checks.append(_check(model, lambda: _model(folder, config, model)))  # noqa: B023
+    return checks
+
+
+def _check(name: str, examine: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, examine())
+    except (KessError, CallError) as error:
+        return Check(name, False, str(error))
+
+
+def _git(folder: Folder) -> str:
+    git = Repository(folder.root)
+    git.require_ready()
+    if (branch := git.branch()) is None:
+        raise KessError("HEAD is detached, so commits are easily lost. Run `git switch -c NAME`.")
+    return f"on branch {branch}"
+
+
+def _agenda(folder: Folder, orchestrator: str) -> str:
+    threads = agenda.Agenda.read(folder).threads.values()
+    if doubts := [doubt for thread in threads if (doubt := thread.doubt())]:
+        raise KessError(" ".join(doubts[:5]))
+    due = pick.due(threads, orchestrator, dates.now())
+    for thread in due:
+        plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
+        plans.require_protocol(thread.protocol or pick.DEFAULT_PROTOCOL, thread.id)
+    return f"{counted(len(threads), 'thread')}, {len(due)} due"
+
+
+def _budget(folder: Folder, config: Config) -> str:
+    spend = ledger.spend(folder, config.id, dates.now())
+    allowed = dollars(headroom(config.caps, spend, 0)[1])
+    return (
+        f"{dollars(spend.day)} spent today and {dollars(spend.month)} this month; a run may spend {allowed}"
+    )
+
+
+def _model(folder: Folder, config: Config, name: str) -> str:
+    if key := providers.missing_key(name):
+        raise KessError(f"No key. Set {key}, or run with --local, which needs none.")
+    run_to_end(_exists(providers.connect(name, config.servers, folder.root)))
+    price = price_of(name, config.prices)
+    return "exists; " + (
+        "free" if price == FREE else f"${price.input:g} in and ${price.output:g} out per million tokens"
+    )
+
+
+async def _exists(model: Model) -> None:
+    try:
+        await asyncio.wait_for(model.check(), _CHECK_SECONDS)
+    except TimeoutError:
+        raise KessError(
+            f"Its server did not answer within {_CHECK_SECONDS} s. Check that it is up."
+        ) from None
+    finally:
+        await model.close()

@@ -1,0 +1,69 @@
+"""`kess init`: make a folder a record, adding what it lacks and overwriting nothing."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from kess import config
+from kess.errors import KessError
+from kess.orchestrator.publish import rebuild_site
+from kess.record import agenda, pages
+from kess.record.folder import CHARTER, Folder
+from kess.record.git import GitError, Repository
+from kess.text import one_line
+
+
+@dataclass(frozen=True)
+class Founded:
+    root: str
+    created: tuple[str, ...]
+    kept: tuple[str, ...]
+    commit: str | None
+
+
+def found(root: Path, name: str | None) -> Founded:
+    if root.exists() and not root.is_dir():
+        raise KessError(f"{root} is a file. Name a folder.")
+    root.mkdir(parents=True, exist_ok=True)
+    folder = Folder(root.resolve())
+    git = Repository(folder.root)
+    if git.ask("rev-parse", "--git-dir") is None or _is_ignored(git):
+        git.run(
+            "init", "--quiet", *([] if git.ask("config", "init.defaultBranch") else ["--initial-branch=main"])
+        )
+    git.require_ready()
+
+    quoted = json.dumps(one_line(name or folder.root.name, 200), ensure_ascii=False)
+    starters = {
+        config.FILE: _starter("kess.toml").replace("@ID@", secrets.token_hex(4)).replace("@NAME@", quoted),
+        CHARTER: _starter("CHARTER.md"),
+        agenda.FILE: "[]\n",
+        "conversations/.gitkeep": "",
+        "proposals/.gitkeep": "",
+    }
+    kept = tuple(file for file in starters if folder.exists(file))
+    if config.FILE in kept:
+        folder.config()
+    created = [file for file in starters if file not in kept]
+    with folder.writing():
+        for file in created:
+            folder.write(file, starters[file])
+        if not folder.exists(pages.SITE):
+            created += rebuild_site(folder, folder.config()).changed
+        try:
+            commit = git.commit(created, "Start a kess record")
+        except GitError as error:
+            raise KessError(f"The record's files are written, but not committed. {error}") from None
+    return Founded(str(folder.root), tuple(created), kept, commit)
+
+
+def _is_ignored(git: Repository) -> bool:
+    """A folder that the repository around it ignores gets a repository of its own."""
+    # check-ignore takes no pathspec options, literal ones included.
+    return git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", ".") is not None
+
+
+def _starter(name: str) -> str:
+    return (files("kess") / "starter" / name).read_text(encoding="utf-8")

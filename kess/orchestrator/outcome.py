@@ -1,0 +1,67 @@
+"""What a run tells its caller, while it works and when it ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Name = Literal[
+    "recorded", "idle", "paused", "busy", "failed", "invalid", "partial", "over-budget", "undelivered"
+]
+
+_EXIT_CODES = {"failed": 1, "invalid": 2, "partial": 3, "over-budget": 4, "undelivered": 5}
+
+
+@dataclass(frozen=True)
+class PlannedCall:
+    step: str
+    seat: str
+    model: str
+    max_usd: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A dry run. `max_usd` has every call reach its token limit, and leaves out retries and repairs."""
+
+    question: str
+    thread: str | None
+    protocol: str
+    calls: tuple[PlannedCall, ...]
+    max_usd: float
+    allowed_usd: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`path` is from the record's root, and `cost_usd` is what this run spent."""
+
+    outcome: Name
+    conversation: str | None = None
+    path: str | None = None
+    commit: str | None = None
+    url: str | None = None
+    cost_usd: float = 0.0
+    error: str | None = None
+    why: str | None = None
+    position: str | None = None
+    plan: Estimate | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES.get(self.outcome, 0)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A turn has changed state. `done` is true once it will not change again."""
+
+    conversation: str
+    turn: str
+    seat: str
+    model: str
+    step: str
+    state: str
+    done: bool
+
+
+Listener = Callable[[Progress], None]

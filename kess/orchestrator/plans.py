@@ -1,0 +1,99 @@
+"""Turning work into a plan: who sits, under which charter, and what it could cost."""
+
+import hashlib
+import logging
+import secrets
+from dataclasses import replace
+from datetime import datetime
+
+from kess.config import Config, Seat
+from kess.deliberation import protocols
+from kess.deliberation.table import max_tokens
+from kess.errors import KessError
+from kess.models.call import Message, Request
+from kess.models.prices import price_of
+from kess.models.providers import scrub
+from kess.orchestrator.outcome import Estimate, PlannedCall
+from kess.orchestrator.pick import Work
+from kess.record.minutes import Plan
+from kess.text import slug
+
+MAX_QUESTION_CHARS = 100_000
+# For a dry run only: the size of kess's own instructions, and of one earlier turn in a prompt.
+_INSTRUCTION_CHARS = 3000
+_TURN_CHARS = 4000
+
+log = logging.getLogger("kess")
+
+
+def require_askable(question: str, notes: str, place: str) -> None:
+    if not question.strip():
+        raise KessError(f"{place} is empty. Write a question.")
+    if (size := len(question) + len(notes)) > MAX_QUESTION_CHARS:
+        raise KessError(
+            f"{place} has {size:,} characters, and the limit is {MAX_QUESTION_CHARS:,}. Shorten it."
+        )
+    if any(scrub(text) != text for text in (question, notes)):
+        raise KessError(f"{place} holds one of your API keys, and would be committed. Take the key out.")
+
+
+def require_protocol(name: str, thread: str | None) -> None:
+    try:
+        protocols.named(name)
+    except KessError as error:
+        raise KessError(f"Thread {thread}: {error}" if thread else str(error)) from None
+
+
+def draw_up(work: Work, config: Config, charter: str, embedded: str | None, now: datetime) -> Plan:
+    """A resumed plan keeps its id and seed, and takes today's roster and charter."""
+    require_askable(work.question, work.notes, f"Thread {work.thread}" if work.thread else "The question")
+    require_protocol(work.protocol, work.thread)
+    earlier = work.earlier[-1].plan if work.earlier else None
+    # What was begun with --local must not be finished by paid models that nobody asked for.
+    if embedded is None and earlier and earlier.local:
+        embedded = earlier.orchestrator.model
+
+    def seated(seat: Seat) -> Seat:
+        return replace(seat, model=embedded, max_tokens=None, effort=None) if embedded else seat
+
+    name = slug(work.thread or "") or slug(work.question) or "question"
+    return Plan(
+        conversation=earlier.conversation if earlier else f"{now:%Y-%m-%d}-{name}-{secrets.token_hex(2)}",
+        question=work.question,
+        notes=work.notes,
+        thread=work.thread,
+        protocol=work.protocol,
+        orchestrator=seated(config.orchestrator),
+        agents=tuple(map(seated, config.agents)),
+        seed=earlier.seed if earlier else secrets.randbits(31),
+        record=config.id,
+        charter=_blob_id(charter) if charter.strip() else None,
+        why=work.why,
+        local=embedded is not None,
+    )
+
+
+def choose_embedded() -> str:
+    from kess.models.weights import choose
+
+    model = f"local/{choose()}"
+    log.info("Every seat is filled by %s.", model)
+    return model
+
+
+def estimate(plan: Plan, config: Config, charter: str, allowed_usd: float) -> Estimate:
+    calls = []
+    for step, seat in protocols.named(plan.protocol).steps(plan):
+        context = {"framing": charter, "answer": ""}.get(step, " " * _TURN_CHARS * len(plan.agents))
+        prompt = Message("user", plan.question + plan.notes + context)
+        request = Request(" " * _INSTRUCTION_CHARS, (prompt,), max_tokens(seat))
+        worst = price_of(seat.model, config.prices).worst_case(request)
+        calls.append(PlannedCall(step, seat.name, seat.model, round(worst, 4)))
+    total = round(sum(call.max_usd for call in calls), 4)
+    return Estimate(plan.question, plan.thread, plan.protocol, tuple(calls), total, allowed_usd)
+
+
+def _blob_id(text: str) -> str:
+    """The id that git gives this text, so that `git show` finds the charter that a conversation ran under."""
+    data = text.encode()
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()[:12]

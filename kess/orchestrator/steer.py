@@ -1,0 +1,78 @@
+"""What a person does to the agenda. Each change is committed at once, as theirs."""
+
+from collections.abc import Callable
+
+from kess.errors import KessError
+from kess.record import agenda, dates
+from kess.record.agenda import Agenda, Thread
+from kess.record.folder import Folder
+from kess.record.git import GitError, Repository
+from kess.text import one_line, printable
+
+
+def add_thread(
+    folder: Folder,
+    title: str,
+    *,
+    notes: str,
+    priority: str,
+    protocol: str | None,
+    not_before: str | None,
+    thread_id: str | None,
+) -> Thread:
+    from kess.deliberation import protocols
+    from kess.orchestrator.plans import require_askable
+
+    title, notes = printable(title).strip(), printable(notes).strip()
+    require_askable(title, notes, "The title")
+    if protocol:
+        protocols.named(protocol)
+    try:
+        start = not_before and dates.stamp(dates.parse(not_before)).removesuffix("T00:00:00Z")
+    except ValueError as error:
+        raise KessError(f"--not-before: {error}.") from None
+    item = {
+        "id": thread_id and one_line(thread_id),
+        "title": title,
+        "notes": notes,
+        "owner": "kess",
+        "status": "pending",
+        "priority": priority,
+        "created": dates.stamp(dates.now())[:10],
+        "protocol": protocol,
+        "not_before": start,
+    }
+
+    def add(current: Agenda) -> Thread:
+        for thread in current.threads.values():
+            if thread.status == "pending" and (thread.title, thread.notes) == (title, notes):
+                raise KessError(f"That question is already pending, as thread {thread.id}.")
+        return current.add({key: value for key, value in item.items() if value})
+
+    return _change(folder, "Add thread", add)
+
+
+def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
+    def drop(current: Agenda) -> Thread:
+        if (status := current.get(thread_id).status) in agenda.CLOSED:
+            raise KessError(f"Thread {thread_id} is already {status}.")
+        return current.update(
+            thread_id, {"status": "dropped", **({"reason": printable(reason)} if reason else {})}
+        )
+
+    return _change(folder, "Drop thread", drop)
+
+
+def _change(folder: Folder, subject: str, change: Callable[[Agenda], Thread]) -> Thread:
+    folder.config()
+    git = Repository(folder.root)
+    with folder.writing():
+        git.require_ready()
+        current = Agenda.read(folder)
+        thread = change(current)
+        current.write(folder)
+        try:
+            git.commit([agenda.FILE], f"{subject} {one_line(thread.id, 60)}")
+        except GitError as error:
+            raise KessError(f"{agenda.FILE} is changed, but not committed. {error}") from None
+    return thread

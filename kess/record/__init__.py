@@ -1,0 +1,1 @@
+"""Every file format, and git. The only room that writes the record."""

@@ -1,0 +1,233 @@
+"""state/open-threads.json: read as people save it, and written back with nothing else changed."""
+
+import json
+import re
+import zlib
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from kess.errors import KessError
+from kess.record import dates
+from kess.record.folder import Folder
+from kess.text import did_you_mean, one_line, refuse_conflict, slug
+
+FILE = "state/open-threads.json"
+MAX_BYTES = 32_000_000
+PRIORITIES = ("high", "normal", "low")
+CLOSED = ("done", "dropped")
+
+# The lists of an agenda that is an object, and the status that each gives its items.
+_LISTS = {"open": None, "threads": None, "decided": "done", "abandoned": "dropped"}
+_STATUSES = {
+    "pending": "pending|open|next-session",
+    "waiting": "waiting|blocked(-on-.+)?|pending-.+|pr-open|in-review|awaiting-merge|ready-to-deploy",
+    "done": "done|decided",
+    "dropped": "dropped|superseded|abandoned",
+}
+_STATUS = re.compile("|".join(f"(?P<{status}>{words})" for status, words in _STATUSES.items()))
+
+Item = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A question on the agenda. `status` is as typed where kess does not know it."""
+
+    id: str
+    title: str
+    notes: str
+    owner: str
+    status: str
+    priority: str
+    created: str
+    protocol: str
+    not_before: str
+    conversation: str
+
+    def time(self, key: str) -> datetime | None:
+        """Parsed on demand, so that a bad date on a closed thread stops nothing."""
+        typed = getattr(self, key)
+        try:
+            return dates.parse(typed) if typed else None
+        except ValueError as error:
+            raise KessError(f"{FILE}, thread {self.id}, {key}: {error}.") from None
+
+    def doubt(self) -> str | None:
+        """What a person should be told about how this thread was read."""
+        if self.status not in _STATUSES and self.status != "in-progress":
+            hint = did_you_mean(self.status, _STATUSES)
+            return (
+                f'{FILE}: thread {self.id} has the unknown status "{self.status}" and is never picked.{hint}'
+            )
+        if self.priority not in PRIORITIES and self.status == "pending":
+            return f'{FILE}: thread {self.id} has the unknown priority "{self.priority}", taken as normal.'
+        return None
+
+
+class Agenda:
+    def __init__(self, text: str) -> None:
+        self._source = text
+        self.raw = _load(text)
+        self._index()
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Agenda":
+        return cls(folder.read(FILE, MAX_BYTES) or "")
+
+    def text(self) -> str:
+        return json.dumps(self.raw, indent=2, ensure_ascii=False) + "\n"
+
+    def write(self, folder: Folder) -> None:
+        folder.write(FILE, self.text())
+
+    def get(self, thread_id: str) -> Thread:
+        if thread_id not in self.threads:
+            hint = did_you_mean(thread_id, self.threads) or " `kess thread list` shows the ids."
+            raise KessError(f"{FILE} has no thread {thread_id}.{hint}")
+        return self.threads[thread_id]
+
+    def add(self, item: Item) -> Thread:
+        thread_id = item.get("id") or derive_id(item["title"], self.threads)
+        if thread_id in self.threads:
+            raise KessError(f"{FILE} already has a thread {thread_id}. Choose another id.")
+        self._list_for(item.get("status")).append({"id": thread_id, **item} | {"id": thread_id})
+        self._index()
+        return self.threads[thread_id]
+
+    def update(self, thread_id: str, changes: Mapping[str, Any]) -> Thread:
+        self.get(thread_id)
+        home, item = self._items[thread_id]
+        keys = {key.strip().lower(): key for key in item}
+        if not item.get(keys.get("id", "id")):
+            changes = {"id": thread_id, **changes}
+        item.update({keys.get(key, key): value for key, value in changes.items()})
+        if "status" in changes and (target := self._list_for(changes["status"])) is not home:
+            home[:] = [other for other in home if other is not item]
+            target.append(item)
+        self._index()
+        return self.threads[thread_id]
+
+    def _lists(self) -> Iterator[tuple[list[Any], str | None]]:
+        if isinstance(self.raw, list):
+            yield self.raw, None
+            return
+        for key, items in self.raw.items():
+            if key.lower() in _LISTS and items is not None:
+                if not isinstance(items, list):
+                    raise KessError(f'{FILE}: "{key}" must be a list of threads, in [ ].')
+                yield items, _LISTS[key.lower()]
+
+    def _list_for(self, status: str | None) -> list[Any]:
+        wanted = status if status in CLOSED else None
+        found = [items for items, implied in self._lists() if implied == wanted]
+        if not found and (isinstance(self.raw, list) or "threads" in self.raw):
+            found = [items for items, _ in self._lists()]
+        if found:
+            return found[0]
+        key = next(key for key, implied in _LISTS.items() if implied == wanted)
+        self.raw[key] = []
+        return self._list_for(status)
+
+    def _index(self) -> None:
+        entries = [(items, item, implied) for items, implied in self._lists() for item in items]
+        entries = [entry for entry in entries if entry[1] not in (None, {})]
+        values = [_values(item, number) for number, (_, item, _) in enumerate(entries, 1)]
+        taken = {value["id"] for value in values}
+        untagged: dict[str, str] = {}
+        self.threads: dict[str, Thread] = {}
+        self._items: dict[str, tuple[list[Any], Item]] = {}
+        for (home, item, implied), value in zip(entries, values, strict=True):
+            if not value["id"]:
+                value["id"] = untagged.setdefault(value["title"], derive_id(value["title"], taken))
+                taken.add(value["id"])
+            if value["id"] in self.threads:
+                raise KessError(
+                    f"{FILE}{self._second_line(value)}: two threads have the id {value['id']}. "
+                    "Give one of them another id, or delete it."
+                )
+            typed = value["status"].lower() or "pending"
+            known = _STATUS.fullmatch(re.sub("[ _]", "-", typed))
+            value["status"] = implied or (known and known.lastgroup) or typed
+            self.threads[value["id"]] = Thread(**value)
+            self._items[value["id"]] = home, item
+
+    def _second_line(self, value: Mapping[str, str]) -> str:
+        for key in ("id", "title"):
+            spelt = re.escape(json.dumps(value[key], ensure_ascii=False))
+            if len(found := list(re.finditer(rf'(?i:"{key}")\s*:\s*{spelt}', self._source))) > 1:
+                return f", line {self._source.count(chr(10), 0, found[1].start()) + 1}"
+        return ""
+
+
+def derive_id(title: str, taken: Container[str]) -> str:
+    plain, digest = slug(title), f"{zlib.crc32(title.encode('utf-8', 'replace')):08x}"[:6]
+    if plain and title.isascii() and plain not in taken:
+        return plain
+    candidate = stem = f"{plain or 'thread'}-{digest}"
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{stem}-{number}"
+    return candidate
+
+
+def _load(text: str) -> Any:
+    refuse_conflict(text, FILE)
+    try:
+        raw = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else None
+    except json.JSONDecodeError as error:
+        position, cause = _diagnose(text, error)
+        raise KessError(f"{FILE}, line {text.count(chr(10), 0, position) + 1}: {cause}") from None
+    except (RecursionError, ValueError):
+        raise KessError(f"{FILE} holds a value too deep or too long to read. Remove it.") from None
+    if raw is None or raw == {}:
+        return []
+    if isinstance(raw, list) or (isinstance(raw, dict) and any(key.lower() in _LISTS for key in raw)):
+        return raw
+    raise KessError(f'{FILE} must be a list of threads, as in [{{"title": "A question?"}}].')
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Item:
+    item = dict(pairs)
+    if len(item) < len(pairs):
+        key = next(key for key, value in pairs if item.pop(key, item) is item)
+        raise KessError(f'{FILE}: "{key}" stands twice in {one_line(json.dumps(dict(pairs)), 80)}. Keep one.')
+    return item
+
+
+def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str]:
+    before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
+    if "trailing comma" in error.msg:
+        return error.pos, "a trailing comma, which JSON does not allow. Delete it."
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return len(before), "a trailing comma, which JSON does not allow. Delete it."
+    if after.startswith(("//", "/*", "#")):
+        return error.pos, 'a comment, which JSON does not allow. Move it into "notes".'
+    if after.startswith(("'", "“", "”", "‘")):
+        return error.pos, 'JSON needs straight double quotes ("). Replace these.'
+    return error.pos, f"not valid JSON at column {error.colno} ({error.msg.removesuffix(' at')})."
+
+
+def _values(item: object, number: int) -> dict[str, str]:
+    if not isinstance(item, dict):
+        raise KessError(f'{FILE}: thread number {number} must look like {{"title": "A question?"}}.')
+    typed = {key.strip().lower(): value for key, value in item.items() if value is not None}
+    if isinstance(notes := typed.get("notes"), list) and all(isinstance(line, str) for line in notes):
+        typed["notes"] = "\n".join(notes)
+    if "description" in typed:
+        typed.setdefault("notes" if typed.get("title") else "title", typed["description"])
+    values = {}
+    for key in Thread.__annotations__:
+        value = typed.get(key, "")
+        if type(value) not in (str, int):
+            raise KessError(f'{FILE}: "{key}" of thread number {number} must be text. Put it in quotes.')
+        values[key] = str(value).strip()
+    if not values["title"]:
+        raise KessError(f'{FILE}: thread number {number} has no "title". Write its question there.')
+    priority = values["priority"].lower()
+    values["priority"] = "normal" if priority in ("", "medium") else priority
+    values["owner"] = values["owner"].lower() or "kess"
+    values["protocol"] = values["protocol"].lower()
+    return values

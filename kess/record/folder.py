@@ -1,0 +1,159 @@
+"""The record's folder: finding it, and reading and writing inside it and nowhere else."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from kess import config
+from kess.errors import KessError
+from kess.text import decode, printable, refuse_conflict
+
+CHARTER = "CHARTER.md"
+SCRATCH = ".kess"
+MAX_CONFIG_BYTES = 1_000_000
+MAX_CHARTER_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Files are named by their POSIX path from the root."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Folder":
+        start = start.resolve()
+        if not start.is_dir():
+            raise KessError(f"{start} is not a folder.")
+        for root in (start, *start.parents):
+            # A site mirrors the record's folders, conversations/ among them.
+            mirror = root.name == "site" and (root.parent / "conversations").is_dir()
+            if (root / config.FILE).exists() or ((root / "conversations").is_dir() and not mirror):
+                return cls(root)
+        raise KessError(
+            f"No record in {start} or above it. Make one with `kess init`, or name one with -C DIR."
+        )
+
+    def path(self, name: str) -> Path:
+        """Refuses symbolic links, since one in a cloned record could lead anywhere."""
+        path = self.root
+        for part in name.split("/"):
+            path /= part
+            if part == ".." or path.is_symlink():
+                raise KessError(
+                    f"{path.relative_to(self.root).as_posix()} is a link, and kess follows none. "
+                    "Put the real file or folder in its place."
+                )
+        return path
+
+    def exists(self, name: str) -> bool:
+        return self.path(name).exists()
+
+    def read_bytes(self, name: str, limit: int) -> bytes | None:
+        try:
+            with self.path(name).open("rb") as file:
+                if (size := os.fstat(file.fileno()).st_size) > limit:
+                    raise KessError(f"{name} has {size:,} bytes, and the limit is {limit:,}. Shorten it.")
+                return file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise KessError(f"Cannot read {name}: {error.strerror}.") from None
+
+    def read(self, name: str, limit: int) -> str | None:
+        data = self.read_bytes(name, limit)
+        return None if data is None else decode(data, name)
+
+    def walk(self, name: str) -> list[str]:
+        """Every file below a folder, hidden ones aside, without entering links."""
+        found = []
+        for top, folders, files in os.walk(self.path(name)):
+            folders[:] = [folder for folder in folders if not folder.startswith(".")]
+            prefix = Path(top).relative_to(self.root).as_posix()
+            found += [f"{prefix}/{file}" for file in files if not file.startswith(".")]
+        return sorted(found)
+
+    def write(self, name: str, text: str) -> None:
+        """All or nothing, and on disk when it returns."""
+        target, draft = self.path(name), self.scratch(f"draft-{os.urandom(8).hex()}")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.write(_encode(text))
+                file.flush()
+                if not name.startswith("site/"):
+                    os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def append(self, name: str, text: str, size: int) -> int:
+        """Add text after the first `size` bytes, over whatever a failed write left, and return the new size."""
+        target = self.path(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("ab") as file:
+            file.truncate(size)
+            size += file.write(_encode(text))
+            file.flush()
+            os.fsync(file.fileno())
+        return size
+
+    def scratch(self, name: str) -> Path:
+        """A path in the folder of locks and caches, which ignores itself in git."""
+        ignore = self.path(f"{SCRATCH}/.gitignore")
+        if not (ignore.exists() and ignore.stat().st_size):
+            ignore.parent.mkdir(exist_ok=True)
+            ignore.write_text("*\n")
+        return self.path(f"{SCRATCH}/{name}")
+
+    def is_tidy(self) -> bool:
+        """Whether the last run is known to have left nothing uncommitted, which spares an idle tick git."""
+        return self.exists(f"{SCRATCH}/tidy")
+
+    def mark_tidy(self, tidy: bool) -> None:
+        if tidy:
+            self.scratch("tidy").touch()
+        else:
+            self.scratch("tidy").unlink(missing_ok=True)
+
+    def config(self) -> config.Config:
+        text = self.read(config.FILE, MAX_CONFIG_BYTES)
+        if text is None:
+            raise KessError(f"This record has no {config.FILE}, so it is read-only. `kess init` adds one.")
+        return config.parse(text)
+
+    def charter(self) -> str:
+        text = self.read(CHARTER, MAX_CHARTER_BYTES) or ""
+        refuse_conflict(text, CHARTER)
+        return printable(text)
+
+    @contextmanager
+    def running(self) -> Iterator[bool]:
+        """Held for a whole run. Yields False if another run holds it."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.scratch("run.lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Held from rereading a shared file to the commit, so that a person can steer during a run."""
+        from filelock import FileLock
+
+        with FileLock(self.scratch("write.lock")):
+            yield
+
+
+def _encode(text: str) -> bytes:
+    # Only JSON can hold a lone surrogate by now, and there this spells its proper escape.
+    return text.encode("utf-8", "backslashreplace")

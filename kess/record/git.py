@@ -1,0 +1,138 @@
+"""Git, by its own commands, so that hooks, signing and a person's staged work are all respected."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from kess.errors import KessError
+from kess.text import one_line
+
+EMAIL = "kess@kess.invalid"
+_LOCK_WAIT_SECONDS = 5
+_UNDER_WAY = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class GitError(KessError):
+    """Git said no. The message holds its words."""
+
+
+class Repository:
+    """Paths are from the record's root, which may lie below the repository's."""
+
+    def __init__(self, root: Path) -> None:
+        # Otherwise importing GitPython on a machine without git raises.
+        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+        import git
+
+        self.root = root
+        self._git = git.Git(root)
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
+        from git import GitCommandNotFound
+
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            try:
+                status, out, err = self._git.execute(
+                    ["git", "--literal-pathspecs", *arguments],
+                    istream=source,
+                    env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    # Killed with kess's process group, git would leave its index.lock behind.
+                    start_new_session=True,
+                )
+            except GitCommandNotFound:
+                raise KessError("git is not installed, or not on PATH. Install it.") from None
+        if status:
+            raise GitError(f"git {arguments[0]} failed: {one_line(err or out, 400) or f'exit {status}'}")
+        return str(out)
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a command whose failure only means no."""
+        try:
+            return self.run(*arguments)
+        except GitError:
+            return None
+
+    @cached_property
+    def _place(self) -> tuple[Path, str]:
+        try:
+            git_dir, _, prefix = self.run("rev-parse", "--absolute-git-dir", "--show-prefix").partition("\n")
+        except GitError as error:
+            if "not a git repository" not in str(error):
+                raise
+            raise KessError("This record is not in a git repository. `kess init` makes one.") from None
+        return Path(git_dir), prefix
+
+    def head(self) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "HEAD")
+
+    def branch(self) -> str | None:
+        head = self.ask("symbolic-ref", "--quiet", "HEAD")
+        return head and head.removeprefix("refs/heads/")
+
+    def require_ready(self) -> None:
+        """Raise KessError, with the fix, unless a commit can be made."""
+        git_dir = self._place[0]
+        for name, work in _UNDER_WAY.items():
+            if (git_dir / name).exists():
+                raise KessError(f"A git {work} is under way. Finish it, or run `git {work} --abort`.")
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while (lock := git_dir / "index.lock").exists():
+            if time.monotonic() > deadline:
+                raise KessError(f"Another git command is running. If none is, delete {lock}.")
+            time.sleep(0.05)
+
+    def changes(self, folders: Iterable[str]) -> dict[str, str]:
+        """What differs from HEAD, ignored files too: `new`, `changed` or `gone` for each path."""
+        out = self.run("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", *folders)
+        found = {}
+        for entry in filter(None, out.split("\0")):
+            code, path = entry[:2], entry[3:].removeprefix(self._place[1])
+            if code != "AD":
+                found[path] = "new" if code[0] in "?!A" else "gone" if "D" in code else "changed"
+        return found
+
+    def commit(self, paths: Sequence[str], message: str, author: str | None = None) -> str | None:
+        """Commit these paths and no others. With no author it is the person's, if git knows them."""
+        self.require_ready()
+        listed = b"\0".join(map(os.fsencode, paths))
+        only = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        if not paths:
+            return None
+        try:
+            # Unlike `git add`, this takes ignored files (a stock .gitignore has /site) and deleted ones.
+            self.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed + b"\0")
+            self.run(
+                "commit", "--quiet", "--only", "-m", message, *only, stdin=listed, env=self.identity(author)
+            )
+        except GitError:
+            with suppress(GitError):
+                self.run("reset", "--quiet", *only, stdin=listed)
+            if self.changes(paths):
+                raise
+        return self.head()
+
+    def identity(self, author: str | None) -> dict[str, str]:
+        """The environment for a commit. Git's own guess at a person would publish the machine's name."""
+        env = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": EMAIL} if author else {}
+        if not self._knows_person:
+            env |= {"GIT_COMMITTER_NAME": "Kess", "GIT_COMMITTER_EMAIL": EMAIL}
+            env = {"GIT_AUTHOR_NAME": "Operator", "GIT_AUTHOR_EMAIL": "operator@kess.invalid", **env}
+        return env
+
+    @cached_property
+    def _knows_person(self) -> bool:
+        return self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") is not None

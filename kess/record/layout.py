@@ -1,0 +1,199 @@
+"""How the minutes of a deliberation are set out as a conversation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from kess.record import conversation
+from kess.record.conversation import Conversation, Document, Participant
+from kess.record.markdown import Block, Section, escape
+from kess.record.minutes import Claim, Framing, Minutes, Plan, Synthesis, Turn
+from kess.record.receipts import Attempt
+from kess.text import counted, dollars, listing, one_line
+
+# Dissent is quoted whole. Elsewhere a quote is this long at most, and links to the rest.
+EXCERPT_CHARS = 320
+
+
+def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str) -> Document:
+    synthesis = minutes.synthesis
+    front = Conversation(
+        id=plan.conversation,
+        path=conversation.file_of(plan.conversation),
+        title=plan.question.partition("\n")[0].strip(),
+        date=date,
+        protocol=plan.protocol,
+        thread=plan.thread,
+        status="complete" if minutes.whole else "partial",
+        needs_human=synthesis is not None and synthesis.needs_human,
+        position=synthesis.position.text if synthesis else None,
+        participants=tuple(map(_participant, minutes.turns)),
+        orchestrator=_participant(minutes.judge),
+        charter=plan.charter,
+        cost_usd=round(sum(attempt.cost_usd for attempt in attempts), 6),
+    )
+    sections = [Section("", tuple(_prose(notice) for notice in _notices(minutes)))]
+    if asked := [
+        Block("quote", text) for text in (plan.question, plan.notes) if text and text != front.title
+    ]:
+        sections.append(Section("Question", tuple(asked)))
+    cites = _Citations(minutes.turns)
+    if synthesis:
+        sections.append(Section("Position", tuple(_position(synthesis, cites))))
+        sections.append(Section("Dissent", tuple(_dissent(synthesis, cites))))
+    for turn in minutes.turns:
+        sections.append(Section(turn.seat.name, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
+    closing = _synthesis(synthesis, minutes.judge, cites) if synthesis else _no_synthesis(minutes.judge)
+    sections.append(Section("Synthesis", (*closing, _account(front, attempts))))
+    return Document(front, sections)
+
+
+class _Citations:
+    """Who holds a claim is computed from the points that it cites, and the quotes are copied from them."""
+
+    def __init__(self, turns: Iterable[Turn]) -> None:
+        self.turns = [turn for turn in turns if turn.spoke]
+        self._points = {point.id: (turn, point) for turn in self.turns for point in turn.points}
+
+    def holders(self, *claims: Claim) -> list[Turn]:
+        cited = {self._points[point][0].id for claim in claims for point in claim.points}
+        return [turn for turn in self.turns if turn.id in cited]
+
+    def quotes(self, claim: Claim, limit: int | None = EXCERPT_CHARS) -> Iterator[Block]:
+        for turn, point in (self._points[point] for point in claim.points):
+            text, label = point.text, f"{turn.seat.name}, point {point.id.rpartition('-')[2]}"
+            if limit and len(text) > limit:
+                text, label = (
+                    (text[:limit].rsplit(" ", 1)[0].rstrip() or text[:limit]) + " …",
+                    f"{label}, in part",
+                )
+            yield Block("citation", text, point.id, label)
+
+
+def _notices(minutes: Minutes) -> Iterator[str]:
+    spoke = [turn for turn in minutes.turns if turn.spoke]
+    if len(models := {_model(turn) for turn in spoke}) == 1:
+        judged = (
+            ", which also wrote the synthesis"
+            if minutes.synthesis and _model(minutes.judge) in models
+            else ""
+        )
+        yield (
+            f"**All voices here are one model**, {escape(_model(spoke[0]))}{judged}. "
+            "Where they agree, that is one model agreeing with itself."
+        )
+    for turn in minutes.turns:
+        if not turn.spoke:
+            yield f"**{escape(turn.seat.name)} {'refused' if turn.outcome == 'refused' else 'is absent'}.**"
+    framers = [framing.turn for framing in minutes.framings.values()]
+    swaps = {
+        (t.seat.name, t.seat.model, _model(t))
+        for t in (*minutes.turns, *framers, minutes.judge)
+        if t.substituted
+    }
+    for name, requested, served in sorted(swaps):
+        yield f"**A different model answered for {escape(name)}:** {escape(served)}, not {escape(requested)}."
+    if minutes.synthesis is None:
+        yield "**There is no synthesis.** The answers stand by themselves."
+
+
+def _position(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
+    yield _prose(escape(synthesis.position.text))
+    yield _prose(f"*Rests on points by {_names(cites.holders(synthesis.position))}.*")
+    if synthesis.needs_human:
+        yield _prose("**The synthesis leaves this decision to a person.**")
+
+
+def _dissent(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
+    for claim in synthesis.dissent:
+        yield _prose(f"**{_names(cites.holders(claim))}:** {escape(claim.text)}")
+        yield from cites.quotes(claim, None)
+    if not synthesis.dissent:
+        tensions = f", and {counted(len(synthesis.tensions), 'tension')}" if synthesis.tensions else ""
+        yield _prose(f"The synthesis records no dissent{tensions}.")
+    heard = cites.holders(synthesis.position, *synthesis.agreements, *synthesis.tensions, *synthesis.dissent)
+    if unheard := [turn for turn in cites.turns if turn not in heard]:
+        links = listing(f"[{escape(turn.seat.name)}](#{turn.points[0].id})" for turn in unheard)
+        yield _prose(f"**Unheard:** the synthesis cites nothing by {links}.")
+    if synthesis.dropped:
+        yield _prose(
+            f"**Dropped as unsupported:** {counted(synthesis.dropped, 'claim')}, kept in the receipts."
+        )
+
+
+def _turn(turn: Turn, framing: Framing | None) -> Iterator[Block]:
+    yield _prose(_attribution(turn))
+    if framing:
+        why = f" (the agent's lens, because {escape(framing.replaced)})" if framing.replaced else ""
+        yield _prose(f"**Framing**{why}")
+        yield Block("quote", framing.text)
+    if turn.outcome == "failed":
+        yield _prose(f"**Absent.** {escape(turn.cause)}")
+        return
+    truncated = "**Answer**, truncated at the token limit"
+    yield _prose({"answered": "**Answer**", "truncated": truncated, "refused": "**Refused**"}[turn.outcome])
+    yield from (Block("point", point.text, point.id) for point in turn.points)
+
+
+def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations) -> Iterator[Block]:
+    names = {turn.id: escape(turn.seat.name) for turn in cites.turns}
+    order = ", ".join(f"{label} was {names[turn]}" for label, turn in synthesis.labels.items())
+    yield _prose(
+        f"By {escape(judge.seat.name)}, who read the answers without names ({order}). {_attribution(judge)}"
+    )
+    yield _prose("### Why this position")
+    if synthesis.reasons:
+        yield _prose(escape(synthesis.reasons))
+    yield from cites.quotes(synthesis.position)
+    if synthesis.agreements:
+        yield _prose("### Agreements")
+    for claim in synthesis.agreements:
+        holders = cites.holders(claim)
+        models = counted(len({_model(turn) for turn in holders}), "distinct model")
+        reasons = "for the same reasons" if claim.kind == "same" else "for different reasons"
+        yield _prose(f"**{escape(claim.text)}** *Held by {_names(holders)} ({models}), {reasons}.*")
+        yield from cites.quotes(claim)
+    if synthesis.tensions:
+        yield _prose("### Tensions")
+    for claim in synthesis.tensions:
+        yield _prose(
+            f"**{escape(claim.text)}** *A tension of {claim.kind}, between {_names(cites.holders(claim))}.*"
+        )
+        yield from cites.quotes(claim)
+    yield _prose("### What was checked")
+    yield _prose(
+        "The program checked that each cited point exists, and copied the quotes. It did not check that a "
+        "quote supports its claim, and the agents were not asked whether they are fairly represented."
+    )
+
+
+def _no_synthesis(judge: Turn) -> Iterator[Block]:
+    yield _prose(f"None: two runs gave no usable synthesis. {escape(judge.cause)}")
+
+
+def _account(front: Conversation, attempts: Sequence[Attempt]) -> Block:
+    links = listing(f"[{each.run}](receipts/{front.id}.{each.run}.jsonl)" for each in attempts)
+    calls = counted(sum(len(attempt.reserves) for attempt in attempts), "call")
+    return _prose(f"Cost: {escape(dollars(front.cost_usd))} for {calls}. Receipts: {links}.")
+
+
+def _attribution(turn: Turn) -> str:
+    requested = f"Requested {escape(turn.seat.model)}"
+    if turn.served:
+        return f"{requested}; served by {escape(turn.served)}{', **a different model**' * turn.substituted}."
+    return f"{requested}." if turn.fault else f"{requested}; the server did not say which model answered."
+
+
+def _participant(turn: Turn) -> Participant:
+    seat = turn.seat
+    return Participant(seat.id, seat.name, seat.model, turn.served, turn.outcome, turn.substituted)
+
+
+def _model(turn: Turn) -> str:
+    return one_line(turn.served or turn.seat.model.partition("/")[2])
+
+
+def _names(turns: Iterable[Turn]) -> str:
+    return listing(escape(turn.seat.name) for turn in turns)
+
+
+def _prose(text: str) -> Block:
+    return Block("prose", text)

@@ -1,0 +1,146 @@
+"""Markdown in which other people's words stay words: escaped on one line, or quoted whole."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from html import unescape
+from typing import Any, Literal
+
+from kess.text import one_line
+
+_VERBATIM = re.compile(r"(`{3,})verbatim\n(.*)\n\1", re.DOTALL)
+_ANCHOR = re.compile(r'<a id="([a-z0-9-]+)"></a>')
+_CITATION = re.compile(r"\[(.*)\]\(#([a-z0-9-]+)\):")
+_TURN = re.compile(r"<!-- turn: ([a-z0-9-]+) -->")
+_WORD = re.compile(r"[^\W\d_]+")
+# Raw HTML, images, headings as large as a speaker's, and definitions that reach across the document.
+_ACTIVE_HTML = re.compile(r"<!-- raw HTML omitted -->|<img |<h[12]>")
+_DEFINITION = re.compile(r"\]:")
+
+
+@dataclass(frozen=True)
+class Block:
+    """`prose` is kess's own Markdown. The other kinds hold someone's words exactly.
+
+    A `point` has its anchor in `point`; a `citation` copies from that point, and `label` says whose it is.
+    """
+
+    kind: Literal["prose", "quote", "point", "citation"]
+    text: str
+    point: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """The opening section has no heading. `turn` is set where the section is one seat's turn."""
+
+    heading: str
+    blocks: tuple[Block, ...]
+    turn: str = ""
+
+
+def escape(text: str) -> str:
+    """One line of Markdown that shows exactly this text."""
+    line = re.sub(r"[\\`*\[\]<>|~$#]|&(?=#?\w+;)|(?<!\w)_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))", r"\1\\\2", line)
+
+
+def to_html(text: str, *, show_html: bool = True) -> str:
+    """Raw HTML is shown as text, or left out; it never passes."""
+    import comrak
+
+    return comrak.render_markdown(text, **_options(show_html))
+
+
+def plain(text: str) -> str:
+    """The words of some Markdown without its markup."""
+    return unescape(
+        re.sub(r"<[^>]*>", "", to_html(text).replace("<li>", "- ").replace("</p>\n", "\n\n"))
+    ).strip()
+
+
+def loses_words(text: str, html: str) -> bool:
+    """Whether rendering swallowed a word, as it does a link definition's or a surplus table cell's."""
+    shown = unescape(html)
+    present = set(_WORD.findall(shown))
+    return any(word not in shown for word in set(_WORD.findall(text)) - present)
+
+
+def write(sections: list[Section]) -> str:
+    parts = []
+    for section in sections:
+        if section.heading:
+            parts.append(f"## {escape(section.heading)}")
+        if section.turn:
+            parts.append(f"<!-- turn: {section.turn} -->")
+        parts += map(_write_block, section.blocks)
+    return "\n\n".join(parts) + "\n"
+
+
+def read(body: str) -> list[Section]:
+    """The inverse of `write`. Quoted text has no blank line and no line of its own, so it cannot mislead."""
+    parts: list[tuple[str, list[str]]] = [("", [])]
+    for chunk in filter(str.strip, re.split(r"\n\n+", body.strip("\n"))):
+        if chunk.startswith("## ") and "\n" not in chunk:
+            parts.append((_unescape(chunk[3:]), []))
+        else:
+            parts[-1][1].append(chunk)
+    sections = []
+    for heading, chunks in parts:
+        turn = _TURN.fullmatch(chunks[0]) if chunks else None
+        blocks = tuple(map(_read_block, chunks[1:] if turn else chunks))
+        sections.append(Section(heading, blocks, turn[1] if turn else ""))
+    return sections
+
+
+def _write_block(block: Block) -> str:
+    if block.kind == "prose":
+        return block.text
+    text = block.text
+    if not _is_inert(text):
+        fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+        text = f"{fence}verbatim\n{text}\n{fence}"
+    lead = {
+        "point": f'<a id="{block.point}"></a>\n',
+        "citation": f"[{escape(block.label)}](#{block.point}):\n",
+    }.get(block.kind, "")
+    return lead + "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
+
+
+def _read_block(chunk: str) -> Block:
+    lines = chunk.split("\n")
+    anchor, citation = _ANCHOR.fullmatch(lines[0]), _CITATION.fullmatch(lines[0])
+    quoted = lines[1:] if anchor or citation else lines
+    if not quoted or not all(line == ">" or line.startswith("> ") for line in quoted):
+        return Block("prose", chunk)
+    text = "\n".join(line[2:] for line in quoted)
+    if verbatim := _VERBATIM.fullmatch(text):
+        text = verbatim[2]
+    if anchor:
+        return Block("point", text, anchor[1])
+    if citation:
+        return Block("citation", text, citation[2], _unescape(citation[1]))
+    return Block("quote", text)
+
+
+def _is_inert(text: str) -> bool:
+    """Whether a forge would show all of this text, and nothing else, inside its quotation."""
+    if _VERBATIM.fullmatch(text) or _DEFINITION.search(text) or "\t" in text:
+        return False
+    html = to_html(text, show_html=False)
+    return not (_ACTIVE_HTML.search(html) or loses_words(text, html))
+
+
+def _unescape(line: str) -> str:
+    return re.sub(r"\\([^\w\s]|_)", r"\1", line)
+
+
+@cache
+def _options(show_html: bool) -> dict[str, Any]:
+    import comrak
+
+    extension, render = comrak.ExtensionOptions(), comrak.RenderOptions()
+    extension.table = extension.strikethrough = True
+    render.escape = show_html
+    return {"extension_options": extension, "render_options": render}

@@ -1,0 +1,224 @@
+"""Receipts: one JSON line for everything that an attempt did. They are also the journal for resuming."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from typing import Any, TypeVar
+
+from kess import schemas
+from kess.config import Seat
+from kess.errors import KessError
+from kess.record import dates
+from kess.record.folder import Folder
+from kess.record.minutes import Plan, Point
+from kess.version import __version__
+
+MAX_BYTES = 500_000_000
+ID = r"\d{4}-\d\d-\d\d-[a-z0-9-]+"
+RUN = r"\d{8}T\d{9}Z-[0-9a-f]+"
+NAME = re.compile(rf"conversations/\d{{4}}-\d\d/receipts/(?P<id>{ID})\.(?P<run>{RUN})\.jsonl")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reserve:
+    """The worst case of a call, written before it starts. It counts until a Call of its number settles it."""
+
+    number: int
+    turn: str
+    cost_usd: float
+    time: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """One try at one model. `reply` is None when it failed, and `error` then says why."""
+
+    number: int
+    turn: str
+    step: str
+    seat: str
+    sees: tuple[str, ...]
+    requested: str
+    request: Mapping[str, Any]
+    time: str
+    served: str | None = None
+    reply: str | None = None
+    reasoning: str = ""
+    stop: str | None = None
+    usage: Mapping[str, int] | None = None
+    cost_usd: float = 0.0
+    # True when the server reported no usage, so that the worst case stands in for the cost.
+    estimated: bool = False
+    seconds: float = 0.0
+    points: tuple[Point, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """How an attempt ended. A killed attempt has none."""
+
+    outcome: str
+    time: str
+    error: str | None = None
+    # Why it failed: `outage` and `access` are the providers' doing, `request` and `synthesis` the question's.
+    fault: str | None = None
+    # Turns whose stored replies are of no use to the next attempt.
+    redo: tuple[str, ...] = ()
+    set_aside: bool = False
+    synthesis: Mapping[str, Any] | None = None
+
+
+@dataclass
+class Attempt:
+    """One receipts file."""
+
+    run: str
+    plan: Plan
+    reserves: list[Reserve] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    result: Result | None = None
+
+    def charges(self) -> list[tuple[str, float]]:
+        """When each call began, and its cost: what it came to, or its worst case if it was never settled."""
+        lines: list[Reserve | Call] = [*self.reserves, *self.calls]
+        return list({line.number: (line.time, line.cost_usd) for line in lines}.values())
+
+    @property
+    def cost_usd(self) -> float:
+        return round(sum(cost for _, cost in self.charges()), 6)
+
+
+def new_run(now: datetime) -> str:
+    """Run ids sort by time."""
+    return f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}Z-{os.urandom(2).hex()}"
+
+
+def file_of(conversation: str, run: str) -> str:
+    return f"conversations/{conversation[:7]}/receipts/{conversation}.{run}.jsonl"
+
+
+def files_of(folder: Folder, conversation: str) -> list[str]:
+    if not re.fullmatch(ID, conversation):
+        return []
+    home = f"conversations/{conversation[:7]}/receipts"
+    names = (f"{home}/{path.name}" for path in folder.path(home).glob(f"{conversation}.*"))
+    return sorted(filter(NAME.fullmatch, names))
+
+
+def read_all(folder: Folder, names: Iterable[str]) -> list[Attempt]:
+    return [attempt for name in names if (attempt := read(folder, name))]
+
+
+def read(folder: Folder, name: str) -> Attempt | None:
+    """None for a file that was cut off before its plan was whole."""
+    attempt = None
+    for number, line in _lines(folder, name):
+        try:
+            kind = line["kind"]
+            if attempt is None:
+                schemas.refuse_newer(line, name)
+                attempt = Attempt(line["run"], _plan(line))
+                if file_of(attempt.plan.conversation, attempt.run) != name or not NAME.fullmatch(name):
+                    raise ValueError
+            elif kind == "reserve":
+                attempt.reserves.append(_build(Reserve, line, **_charge(line)))
+            elif kind == "call":
+                points = tuple(_build(Point, point) for point in line.get("points", ()))
+                attempt.calls.append(
+                    _build(Call, line, sees=tuple(line["sees"]), points=points, **_charge(line))
+                )
+            elif kind == "result":
+                attempt.result = _build(Result, line, redo=tuple(line.get("redo", ())))
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise _damaged(name, number) from None
+    return attempt
+
+
+def _lines(folder: Folder, name: str) -> Iterator[tuple[int, Any]]:
+    lines = (folder.read_bytes(name, MAX_BYTES) or b"").rstrip().split(b"\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            yield number, json.loads(line)
+        except (ValueError, RecursionError):
+            if number < len(lines):
+                raise _damaged(name, number) from None
+
+
+def _damaged(name: str, line: int) -> KessError:
+    return KessError(f"{name}, line {line}: not a receipt as kess writes them. Restore the file from git.")
+
+
+def _charge(line: Mapping[str, Any]) -> dict[str, Any]:
+    if not line["cost_usd"] >= 0:
+        raise ValueError
+    return {"number": int(line["number"]), "time": dates.stamp(datetime.fromisoformat(line["time"]))}
+
+
+def _plan(line: Mapping[str, Any]) -> Plan:
+    orchestrator, *agents = (_build(Seat, seat) for seat in line["seats"])
+    return _build(Plan, line, orchestrator=orchestrator, agents=tuple(agents), sources=tuple(line["sources"]))
+
+
+def _build(kind: type[T], line: Mapping[str, Any], **typed: Any) -> T:
+    """Keys that a later version added are passed over."""
+    known = {each.name: line[each.name] for each in fields(kind) if each.name in line}  # type: ignore[arg-type]
+    return kind(**known | typed)
+
+
+class Journal:
+    """The receipts of the attempt under way. The file is made at its first line, so no call means no file."""
+
+    def __init__(self, folder: Folder, attempt: Attempt, earlier: Iterable[Attempt]) -> None:
+        self.attempt = attempt
+        self.earlier = tuple(earlier)
+        self.name = file_of(attempt.plan.conversation, attempt.run)
+        self._folder = folder
+        self._size = 0
+        self._replies: list[Call] = []
+        for past in self.earlier:
+            redo = past.result.redo if past.result else ()
+            self._replies = [
+                c for c in (*self._replies, *past.calls) if c.reply is not None and c.turn not in redo
+            ]
+
+    @property
+    def started(self) -> bool:
+        return self._size > 0
+
+    def stored(self, turn: str, model: str, request: Mapping[str, Any]) -> Call | None:
+        """The reply that an earlier attempt got to this very request."""
+        wanted = (turn, model, request)
+        return next((c for c in reversed(self._replies) if (c.turn, c.requested, c.request) == wanted), None)
+
+    def reserve(self, turn: str, cost_usd: float) -> Reserve:
+        reserve = Reserve(len(self.attempt.reserves) + 1, turn, cost_usd, dates.stamp(dates.now()))
+        self._append("reserve", asdict(reserve))
+        self.attempt.reserves.append(reserve)
+        return reserve
+
+    def settle(self, call: Call) -> None:
+        self._append("call", asdict(call))
+        self.attempt.calls.append(call)
+
+    def end(self, result: Result) -> None:
+        self._append("result", asdict(result))
+        self.attempt.result = result
+
+    def _append(self, kind: str, values: Mapping[str, Any]) -> None:
+        lines = [{"kind": kind, **values}]
+        if not self.started:
+            plan = asdict(self.attempt.plan)
+            plan["seats"] = [plan.pop("orchestrator"), *plan.pop("agents")]
+            head = {"kind": "plan", "format": schemas.FORMAT, "kess": __version__, "run": self.attempt.run}
+            lines.insert(0, head | plan)
+        text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+        # Some readers of JSON lines also break at these three.
+        for separator in "\x85\u2028\u2029":
+            text = text.replace(separator, f"\\u{ord(separator):04x}")
+        self._size = self._folder.append(self.name, text, self._size)

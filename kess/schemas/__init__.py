@@ -1,0 +1,43 @@
+"""The JSON Schema of each file format, and the one place that validates against a schema."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from kess.errors import KessError
+from kess.text import one_line
+
+FORMAT = 1
+
+
+@cache
+def load(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads((Path(__file__).parent / f"{name}.json").read_bytes())
+    return schema
+
+
+def faults(value: object, schema: Mapping[str, Any]) -> list[str]:
+    """Each way in which the value breaks the schema, as `place: cause`."""
+    from jsonschema import Draft202012Validator
+
+    found = []
+    for error in Draft202012Validator(schema).iter_errors(value):
+        place = error.json_path.removeprefix("$").removeprefix(".")
+        cause = error.message.replace(repr(error.instance), one_line(repr(error.instance), 60))
+        found.append(one_line(f"{place}: {cause}" if place else cause, 200))
+    return found
+
+
+def require(value: Mapping[str, Any], schema: str, file: str) -> None:
+    """Raise KessError unless the value is in a format that this version reads."""
+    refuse_newer(value, file)
+    if found := faults(value, load(schema)):
+        raise KessError(f"{file}: {'; '.join(found[:3])}.")
+
+
+def refuse_newer(value: Mapping[str, Any], file: str) -> None:
+    stated = value.get("format")
+    if isinstance(stated, int) and stated > FORMAT:
+        raise KessError(f"{file} has format {stated}, and this kess reads up to {FORMAT}. Upgrade kess.")

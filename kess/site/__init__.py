@@ -1,0 +1,1 @@
+"""Record in, static pages out."""

@@ -1,0 +1,83 @@
+"""Text as people save it and as models write it, made safe to store, show and name files by."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from kess.errors import KessError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# Control characters, the overrides that reverse displayed text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff\ufffe\uffff]")
+_CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+
+
+def decode(data: bytes, name: str) -> str:
+    """Read UTF-8, -16 or -32 with any line ends. Other encodings cannot be told apart, so are refused."""
+    encoding = next((found for mark, found in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return _newlines(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise KessError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def refuse_conflict(text: str, name: str) -> None:
+    if found := _CONFLICT.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise KessError(f"{name}, line {line}: git conflict markers. Keep one side and delete the markers.")
+
+
+def printable(text: str) -> str:
+    """Show each character that a terminal would obey as a visible stand-in."""
+    return _UNPRINTABLE.sub(_stand_in, _newlines(text))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """Lower-case ASCII words joined by hyphens. Empty when the text has none."""
+    plain = unicodedata.normalize("NFKD", text[: limit * 10]).encode("ascii", "ignore").decode().lower()
+    joined = "-".join(re.findall("[a-z0-9]+", plain))
+    return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
+
+
+def listing(items: Iterable[str], last_word: str = "and") -> str:
+    *rest, last = [*items] or [""]
+    return f"{', '.join(rest)} {last_word} {last}" if rest else last
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that names the nearest known word, or nothing."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word.lower(), list(known), 1, cutoff)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def _newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _stand_in(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"

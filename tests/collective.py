@@ -1,0 +1,144 @@
+"""A record in a temporary folder, driven through the real command line, and the replies that its models give."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import frontmatter
+
+QUESTION = "Should the reading room close at night?"
+# Each agent of the default roster: a word of its lens, its framing, its answer.
+LENSES = {"maren": "first principles", "vera": "evidence and consequences", "pip": "plain view"}
+FRAMINGS = {
+    "maren": "Who is a library for, and what does closing take for granted?",
+    "vera": "Count the heating bill against the visitors after ten.",
+    "pip": "Picture a stranger arriving at midnight: what happens?",
+}
+ANSWERS = {
+    "maren": "Keep it open, since closing decides who the room is for.\n\nShift workers have no other hour.",
+    "vera": "Close it: nights are a third of the budget.\n\n- Heating doubled.\n- Six people come.",
+    "pip": "Stay open, because nurses and bakers come at night.\n\nA locked door turns them away for good.",
+}
+
+
+def step(call):
+    """Which prompt a call carries: framing, answer, synthesis or repair."""
+    if "cannot be used as it is" in call.text:
+        return "repair"
+    return "synthesis" if "Speaker A:" in call.text else "framing" if "<lens>" in call.text else "answer"
+
+
+def agent(call):
+    """Whom a framing or an answer is for."""
+    return next(name for name in LENSES if LENSES[name] in call.text or FRAMINGS[name] in call.text)
+
+
+def point(call, words):
+    """The blind id of the point that holds these words."""
+    return re.search(rf"\[([A-Z]\.\d+)\] [^\n]*{re.escape(words)}", call.text)[1]
+
+
+def synthesis(call, **changes):
+    """A sound synthesis of whatever answers the call holds. The one that says "Close it" dissents."""
+    firsts = re.findall(r"^\[([A-Z]\.1)\] ", call.text, re.MULTILINE)
+    against = [point(call, "Close it")] if "Close it" in call.text else []
+    for_it = [each for each in firsts if each not in against]
+    agreement = {"claim": "Night readers have nowhere else.", "points": for_it, "reasons": "different"}
+    data = {
+        "agreements": [agreement] if len(for_it) > 1 else [],
+        "tensions": [{"claim": "Access against cost.", "points": firsts, "type": "value"}],
+        "position": {"claim": "Keep the room open at night.", "reasons": "Access outweighs heat.", "points": for_it},
+        "dissent": [{"claim": "Nights cost too much.", "points": against}] if against else [],
+        "needs_human": False,
+    }
+    return json.dumps(data | changes)
+
+
+def script(call):
+    if step(call) in ("synthesis", "repair"):
+        return synthesis(call)
+    return (FRAMINGS if step(call) == "framing" else ANSWERS)[agent(call)]
+
+
+class Collective:
+    def __init__(self, home, wire, name="record"):
+        self.root = Path(home) / name
+        self.root.mkdir(exist_ok=True)
+        self.wire = wire
+        wire.script = script
+        # Nothing of the person who runs the tests gets in: no key, no address, no git identity.
+        self.env = {key: os.environ[key] for key in ("PATH", "SYSTEMROOT") if key in os.environ}
+        self.env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home)}
+        self.env |= {"HF_ENDPOINT": wire.url, **wire.env}
+
+    def start(self, *arguments, env=None, **options):
+        environment = {key: value for key, value in (self.env | (env or {})).items() if value is not None}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.root, "env": environment, "encoding": "utf-8", **pipes, **options}
+        return subprocess.Popen([sys.executable, "-m", "kess", *map(str, arguments)], **options)
+
+    def kess(self, *arguments, code=0, env=None, stdin=None, **options):
+        """Run a command and check its exit code, unless `code` is None. A None in `env` unsets."""
+        with self.start(*arguments, env=env, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=300)
+            finally:
+                process.kill()
+        assert "Traceback" not in err, err
+        assert code is None or process.returncode == code, f"exit {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.kess(*arguments, "--json", **options).stdout)
+
+    def git(self, *arguments, check=True):
+        person = ["-c", "user.name=Operator", "-c", "user.email=operator@example.org"]
+        command = ["git", *person, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, encoding="utf-8")
+        assert not (check and done.returncode), done.stderr
+        return done.stdout.strip()
+
+    def override(self, rule):
+        """Answer by `rule`, and by the usual script where it returns None."""
+        self.wire.script = lambda call: script(call) if (reply := rule(call)) is None else reply
+
+    def calls(self, wanted):
+        return [call for call in self.wire.calls if step(call) == wanted]
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def edit(self, name, old, new):
+        assert old in self.read(name)
+        self.write(name, self.read(name).replace(old, new))
+
+    def use_openai_wire(self):
+        """Seat everyone on the wire whose client loads fastest, as lab/maren, lab/vera and so on."""
+        names = iter(("kess", "maren", "vera", "pip"))
+        text = re.sub(r'(?m)^model = ".*"', lambda _: f'model = "lab/{next(names)}"', self.read("kess.toml"))
+        text += f'\n[providers.lab]\nbase_url = "{self.wire.url}/v1"\n'
+        text += "".join(f'\n[prices."lab/{name}"]\ninput = 2.0\noutput = 10.0\n' for name in ("kess", *LENSES))
+        self.write("kess.toml", text)
+        self.git("commit", "-qm", "Change the roster", "kess.toml")
+
+    def threads(self):
+        return {thread["id"]: thread for thread in json.loads(self.read("state/open-threads.json"))}
+
+    def front(self, outcome):
+        return frontmatter.loads(self.read(outcome["path"])).metadata
+
+    def page(self, outcome):
+        return self.read(f"site/{outcome['path'].removesuffix('.md')}.html")
+
+    def receipts(self, kind=None):
+        files = sorted(self.root.glob("conversations/*/receipts/*.jsonl"), key=lambda path: path.suffixes[-2])
+        lines = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+        return [line for line in lines if kind in (None, line["kind"])]
