@@ -1,7 +1,7 @@
 """Hiding who is speaking from a blind reader, while leaving alone what is being spoken about."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from string import ascii_uppercase
 
 from kess.record.minutes import Plan, Turn
@@ -14,7 +14,7 @@ _FAMILIES = (
     *("Mistral", "DeepSeek", "Grok", "Kimi", "GLM", "SmolLM"),
 )
 _MAKERS = r"(?:Anthropic|OpenAI|Google(?: DeepMind)?|Alibaba(?: Cloud)?|Meta(?: AI)?|Mistral AI|DeepSeek|xAI|Hugging ?Face)"
-_MADE_BY = r"(?:made|trained|built|created|developed) by "
+_MADE_BY = r"(?:(?:made|trained|built|created|developed) by|(?:model|assistant|AI) (?:from|by)) "
 _OPENS_SENTENCE = re.compile(r"(^|[.!?:\n]|\n *([-*+]|\d+\)))[\s\"'“*_#>(]*$")
 
 
@@ -53,29 +53,30 @@ class Blinder:
         names = {seat.name for seat in plan.agents}
         ids = {spelling for seat in plan.agents for spelling in (seat.model, seat.model.partition("/")[2])}
         ids |= {turn.served for turn in turns if turn.served}
-        shouted = {name.upper() for name in names}
-        # "Claude Opus 5.6", "Qwen3.5", "Maren (Opus)".
-        one = (
-            rf"(?:{_any(names | shouted | ids)}|(?:{_any(_FAMILIES)})(?:[- ]?\d[\w-]*(?:\.\d[\w-]*)*)?)(?!\w)"
-        )
-        who = rf"(?<!\w)(?P<who>{one}(?:(?: |, | ?\(){one}\)?){{0,4}})"
+        unasked = {name for name in names if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", subject)}
+        who = _who(names, ids, _FAMILIES)
+        # A name alone on a line, or in a list, is an answer and no signature where the question offers it.
+        about_models = re.search(rf"\b(?:{_any(_FAMILIES)}|{_MAKERS})(?![a-z])", subject, re.IGNORECASE)
+        alone = _who(unasked, (), ()) if about_models else _who(unasked, ids, _FAMILIES)
+        signs_off = r"(?=(?:[,(]| \()[^\n]{0,60}$|[ *_.]{0,4}$)"
         self._claims = [
             re.compile(pattern, re.MULTILINE)
             for pattern in (
-                rf"\b(?i:I am|I['’]m|my name is|call me|speaking as|signed,?|regards,|sincerely,) [*_]{{0,2}}{who}",
-                rf"\b[Aa]s {who}(?=[^.!?\n]{{0,80}}\b(?:I|my)\b)",
+                rf"\b(?i:I am|I['’]m|my name is|call me|speaking as|signed,?) [*_]{{0,2}}{who}",
+                rf"\b(?i:regards|sincerely|best|thanks|yours),\s{{1,4}}[*_]{{0,2}}{who}{signs_off}",
+                rf"(?:\bAs|(?:,|\b(?i:but|and|so)) as) {who}(?=(?:,[^.!?\n]{{0,80}})? (?:I|my)\b)",
                 rf"\bI,? \(?{who}(?=[,)])",
                 rf"(?:^|(?<=[.!?,] ))(?:[Tt]his is {who}(?=[.,:]| speaking| here))",
-                rf"{who}(?= (?:here|speaking)[,.:;!—])",
-                rf"(?:^|(?<=[.!?]))[ *_]{{0,4}}(?:—|–|--?|~)[ *_]{{0,4}}{who}(?=(?:[,(]| \()[^\n]{{0,60}}$|[ *_.]{{0,4}}$)",
-                rf"^[ *_#]{{0,8}}{who}(?=[ *_.]{{0,4}}$)",
-                rf"\b(?:I|[Aa]s an?)\b[^.!?\n]{{0,80}}?(?:{_MADE_BY}|(?:model|assistant|AI) (?:from|by) )(?P<who>{_MAKERS})",
+                rf"(?:^|(?<=[.!?,] ))[*_]{{0,2}}{who}(?= (?:here|speaking)[,.:;!—])",
+                rf"(?:^|(?<=[.!?]))[ *_]{{0,4}}(?:—|–|--|~)[ *_]{{0,4}}{who}{signs_off}",
+                rf"(?:^|(?<=[.!?]))[ *_]{{0,4}}-[ *_]{{0,4}}{alone}{signs_off}",
+                rf"^[ *_#]{{0,8}}{alone}(?=[ *_.]{{0,4}}$)",
+                rf"\b(?:I am|I['’]m|I was|[Aa]s an?)\b[^.!?\n]{{0,80}}?{_MADE_BY}(?P<who>{_MAKERS})",
                 rf"\b(?:I am|I['’]m|[Aa]s) (?:an? )?(?P<who>{_MAKERS})(?=['’]s| (?:language )?model| assistant| AI)",
             )
         ]
         # Outside such claims, a name is hidden only if the question does not use it and it is no plain word.
         exact = {each for each in ids if re.search(r"[\d/]", each) and each.lower() not in subject.lower()}
-        unasked = {name for name in names if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", subject)}
         self._ids = re.compile(rf"(?<![\w/])(?:{_any(exact)})(?![\w-])", re.IGNORECASE)
         self._names = re.compile(rf"(?<![A-Za-z0-9])(?:{_any(unasked)})(?![A-Za-z0-9]| [A-Z][a-z])")
 
@@ -83,6 +84,13 @@ class Blinder:
         for claim in self._claims:
             text = claim.sub(lambda match: match.string[match.start() : match.start("who")] + HIDDEN, text)
         return self._names.sub(_unless_plain_word, self._ids.sub(HIDDEN, text))
+
+
+def _who(names: Collection[str], ids: Iterable[str], families: Iterable[str]) -> str:
+    """A pattern for "Claude Opus 5.6", "Qwen3.5" or "Maren (Opus)"."""
+    exact = _any({*names, *(name.upper() for name in names), *ids})
+    one = rf"(?:{exact}|(?:{_any(families)})(?:[- ]?\d[\w-]*(?:\.\d[\w-]*)*)?)(?!\w)"
+    return rf"(?<!\w)(?P<who>{one}(?:(?: |, | ?\(){one}\)?){{0,4}})"
 
 
 def _unless_plain_word(match: re.Match[str]) -> str:
