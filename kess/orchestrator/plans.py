@@ -6,7 +6,7 @@ import secrets
 from dataclasses import replace
 from datetime import datetime
 
-from kess.config import Config, Seat
+from kess.config import FILE, Config, Seat
 from kess.deliberation import protocols
 from kess.deliberation.table import max_tokens
 from kess.errors import KessError
@@ -15,6 +15,7 @@ from kess.models.prices import price_of
 from kess.models.providers import scrub
 from kess.orchestrator.outcome import Estimate, PlannedCall
 from kess.orchestrator.pick import Work
+from kess.record.folder import CHARTER
 from kess.record.minutes import Plan
 from kess.text import slug
 
@@ -33,7 +34,11 @@ def require_askable(question: str, notes: str, place: str) -> None:
         raise KessError(
             f"{place} has {size:,} characters, and the limit is {MAX_QUESTION_CHARS:,}. Shorten it."
         )
-    if any(scrub(text) != text for text in (question, notes)):
+    _require_no_key(f"{question}\n{notes}", place)
+
+
+def _require_no_key(text: str, place: str) -> None:
+    if scrub(text) != text:
         raise KessError(f"{place} holds one of your API keys, and would be committed. Take the key out.")
 
 
@@ -48,6 +53,8 @@ def draw_up(work: Work, config: Config, charter: str, embedded: str | None, now:
     """A resumed plan keeps its id and seed, and takes today's roster and charter."""
     require_askable(work.question, work.notes, f"Thread {work.thread}" if work.thread else "The question")
     require_protocol(work.protocol, work.thread)
+    _require_no_key(charter, CHARTER)
+    _require_no_key(repr((config.orchestrator, config.agents)), f"A seat in {FILE}")
     earlier = work.earlier[-1].plan if work.earlier else None
     # What was begun with --local must not be finished by paid models that nobody asked for.
     if embedded is None and earlier and earlier.local:
