@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from kess.errors import KessError
-from kess.record import conversation, dates, receipts
+from kess.record import conversation, dates, receipts, runlog
 from kess.record.folder import Folder
 from kess.record.receipts import Attempt
 
@@ -38,7 +38,7 @@ def spend(folder: Folder, record: str, now: datetime) -> Spend:
 
 
 def unfinished(folder: Folder, record: str) -> list[list[Attempt]]:
-    """The attempts at each of this record's plans that has no conversation yet, oldest plan first."""
+    """The attempts at each of this record's plans that never had a conversation, oldest plan first."""
     names = folder.walk("conversations")
     written = set(names)
     files = defaultdict(list)
@@ -52,6 +52,9 @@ def unfinished(folder: Folder, record: str) -> list[list[Attempt]]:
         except KessError as error:
             log.warning("%s", error)
             continue
-        if attempts and attempts[-1].plan.record == record:
+        if not attempts or attempts[-1].plan.record != record:
+            continue
+        # A conversation that was published and is gone was deleted on purpose.
+        if runlog.outcome_of(folder, attempts[-1].run) not in ("recorded", "partial"):
             plans.append(attempts)
     return sorted(plans, key=lambda attempts: attempts[0].run)

@@ -2,12 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from kess import schemas
 from kess.record.folder import Folder
 from kess.record.receipts import RUN
 
+MAX_BYTES = 1_000_000
 NAME = re.compile(rf"state/log/\d{{4}}-\d\d/(?P<run>{RUN})\.json")
 
 
@@ -28,6 +30,13 @@ class Entry:
 
 def file_of(run: str) -> str:
     return f"state/log/{run[:4]}-{run[4:6]}/{run}.json"
+
+
+def outcome_of(folder: Folder, run: str) -> str | None:
+    """None where the run has no entry that can be read."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return str(json.loads(folder.read_bytes(file_of(run), MAX_BYTES) or b"")["outcome"])
+    return None
 
 
 def write(folder: Folder, entry: Entry) -> None:
