@@ -3,7 +3,6 @@
 Every step follows from the files alone and may be done twice, so the same code finishes a run that was killed.
 """
 
-from collections.abc import Container
 from dataclasses import replace
 
 from kess.config import Config
@@ -22,11 +21,18 @@ _FOLDERS = ("conversations", "state/log", pages.SITE, agenda.FILE)
 _SUBJECTS = {"recorded": "Deliberate", "partial": "Deliberate, in part", "failed": "Keep a failed attempt"}
 
 
-def publish(folder: Folder, git: Repository, config: Config, under_way: Container[str] = ()) -> list[Outcome]:
+def require_publishable(folder: Folder, git: Repository) -> None:
+    """Raise KessError for what would otherwise come to light only after the calls are paid for."""
+    git.require_ready()
+    for name in _FOLDERS:
+        folder.path(name)
+
+
+def publish(folder: Folder, git: Repository, config: Config) -> list[Outcome]:
     """Commit each attempt that has ended and is not yet committed."""
     with folder.writing():
         new = [name for name, change in git.changes(["conversations"]).items() if change == "new"]
-        names = sorted(name for name in new if receipts.NAME.fullmatch(name) and name not in under_way)
+        names = sorted(name for name in new if receipts.NAME.fullmatch(name))
         paths, outcomes, lines = [], [], []
         for name in names:
             if (attempt := receipts.read(folder, name)) is None:

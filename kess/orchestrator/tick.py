@@ -65,7 +65,7 @@ def _tick(
 ) -> Outcome:
     # Imported late, so that an idle tick pays for none of it.
     from kess.deliberation import protocols
-    from kess.orchestrator.publish import publish
+    from kess.orchestrator.publish import publish, require_publishable
     from kess.orchestrator.sitting import Sitting, stopped
     from kess.record.git import Repository
 
@@ -78,7 +78,7 @@ def _tick(
     with folder.running() as alone:
         if not alone:
             return BUSY
-        git.require_ready()
+        require_publishable(folder, git)
         try:
             leftovers = [outcome for outcome in publish(folder, git, config) if outcome.conversation]
         except (KessError, OSError) as error:
