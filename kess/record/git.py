@@ -40,14 +40,15 @@ class Repository:
     def run(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
         from git import GitCommandNotFound
 
+        settings = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
             try:
                 status, out, err = self._git.execute(
-                    ["git", "--literal-pathspecs", *arguments],
+                    ["git", "--literal-pathspecs", *map(_as_utf8, arguments)],
                     istream=source,
-                    env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                    env={name: _as_utf8(value) for name, value in settings.items()},
                     with_extended_output=True,
                     with_exceptions=False,
                     # Killed with kess's process group, git would leave its index.lock behind.
@@ -136,3 +137,8 @@ class Repository:
     @cached_property
     def _knows_person(self) -> bool:
         return self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") is not None
+
+
+def _as_utf8(text: str) -> str:
+    """Git takes messages and names as UTF-8, but Python would hand them over in the locale's encoding."""
+    return os.fsdecode(text.encode("utf-8", "surrogateescape"))

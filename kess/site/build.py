@@ -1,8 +1,10 @@
 """The site's pages, from the record alone: the same files give the same bytes."""
 
+import os
 from collections.abc import Iterator
 from itertools import groupby
 from posixpath import dirname
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -57,4 +59,6 @@ def _templates(name: str) -> Environment:
     templates.filters.update(
         words=html.words, prose=html.prose, page=page_of, dollars=dollars, short=one_line
     )
+    # Jinja's own filter raises on a file name that the locale could not decode.
+    templates.filters["urlencode"] = lambda path: quote(os.fsencode(path))
     return templates
