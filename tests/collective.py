@@ -5,11 +5,18 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import frontmatter
 
 QUESTION = "Should the reading room close at night?"
+AGENDA = "state/open-threads.json"
+# What `Collective.asked` gives for a run in which nothing fails, and what a call costs on the lab's models.
+WHOLE_RUN = ["framing", "framing", "framing", "maren", "pip", "synthesis", "vera"]
+CALL_USD = (100 * 2.0 + 50 * 10.0) / 1e6
+# Without the last two, Python would quietly switch to UTF-8.
+ASCII_LOCALE = {"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 # Each agent of the default roster: a word of its lens, its framing, its answer.
 LENSES = {"maren": "first principles", "vera": "evidence and consequences", "pip": "plain view"}
 FRAMINGS = {
@@ -50,7 +57,11 @@ def synthesis(call, **changes):
     data = {
         "agreements": [agreement] if len(for_it) > 1 else [],
         "tensions": [{"claim": "Access against cost.", "points": firsts, "type": "value"}],
-        "position": {"claim": "Keep the room open at night.", "reasons": "Access outweighs heat.", "points": for_it},
+        "position": {
+            "claim": "Keep the room open at night.",
+            "reasons": "Access outweighs heat.",
+            "points": for_it,
+        },
         "dissent": [{"claim": "Nights cost too much.", "points": against}] if against else [],
         "needs_human": False,
     }
@@ -61,6 +72,14 @@ def script(call):
     if step(call) in ("synthesis", "repair"):
         return synthesis(call)
     return (FRAMINGS if step(call) == "framing" else ANSWERS)[agent(call)]
+
+
+def until(condition):
+    """Wait for another process. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 class Collective:
@@ -105,6 +124,44 @@ class Collective:
         """Answer by `rule`, and by the usual script where it returns None."""
         self.wire.script = lambda call: script(call) if (reply := rule(call)) is None else reply
 
+    def answer(self, **replies):
+        """Have these agents answer so, and all else go by the usual script."""
+        self.override(lambda call: replies.get(agent(call)) if step(call) == "answer" else None)
+
+    def judge(self, reply):
+        """Have `reply(call)` be the synthesis and its repair."""
+        self.override(lambda call: reply(call) if step(call) in ("synthesis", "repair") else None)
+
+    def ask(self, question=QUESTION, **options):
+        return self.json("ask", question, **options)
+
+    def asked(self):
+        """The steps since this was last called, in order of name, with the agent of each answer."""
+        calls, self.wire.calls[:] = list(self.wire.calls), []
+        return sorted(agent(call) if step(call) == "answer" else step(call) for call in calls)
+
+    def agenda(self, *threads):
+        """Commit these threads, or else one with the usual question and the id `night`."""
+        self.write(AGENDA, json.dumps(threads or [{"id": "night", "title": QUESTION}]))
+        self.git("commit", "-qm", "Set the agenda", AGENDA)
+
+    def state(self):
+        """The commit, and all that differs from it."""
+        return self.git("rev-parse", "HEAD"), self.git("status", "--porcelain", "-uall")
+
+    def is_clean(self):
+        return not self.state()[1]
+
+    def committed(self):
+        return set(self.git("show", "--name-only", "--format=").splitlines())
+
+    def files(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
+
+    def logs(self):
+        return [json.loads(path.read_bytes()) for path in sorted(self.root.glob("state/log/*/*.json"))]
+
     def calls(self, wanted):
         return [call for call in self.wire.calls if step(call) == wanted]
 
@@ -125,7 +182,9 @@ class Collective:
         names = iter(("kess", "maren", "vera", "pip"))
         text = re.sub(r'(?m)^model = ".*"', lambda _: f'model = "lab/{next(names)}"', self.read("kess.toml"))
         text += f'\n[providers.lab]\nbase_url = "{self.wire.url}/v1"\n'
-        text += "".join(f'\n[prices."lab/{name}"]\ninput = 2.0\noutput = 10.0\n' for name in ("kess", *LENSES))
+        text += "".join(
+            f'\n[prices."lab/{name}"]\ninput = 2.0\noutput = 10.0\n' for name in ("kess", *LENSES)
+        )
         self.write("kess.toml", text)
         self.git("commit", "-qm", "Change the roster", "kess.toml")
 

@@ -1,8 +1,13 @@
 import os
+import shutil
 
 import pytest
 from collective import Collective
+from hypothesis import settings
 from wire import Wire
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("quick")
 
 
 @pytest.fixture
@@ -17,11 +22,27 @@ def empty(tmp_path, wire):
     return Collective(tmp_path, wire)
 
 
+@pytest.fixture(scope="session")
+def founded(tmp_path_factory):
+    """What `kess init` makes, once, since copying it is far quicker."""
+    with Wire() as server:
+        collective = Collective(tmp_path_factory.mktemp("founded"), server)
+        collective.kess("init")
+    return collective.root
+
+
 @pytest.fixture
-def record(empty):
+def record(empty, founded):
     """A record with the default roster, whose models answer from `collective.script`."""
-    empty.kess("init")
+    shutil.copytree(founded, empty.root, dirs_exist_ok=True)
     return empty
+
+
+@pytest.fixture
+def lab(record):
+    """The same, with each seat on a model of its own that is quick to reach: lab/kess, lab/maren and so on."""
+    record.use_openai_wire()
+    return record
 
 
 @pytest.hookimpl(wrapper=True)

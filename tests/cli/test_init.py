@@ -1,0 +1,51 @@
+import tomllib
+
+from collective import AGENDA
+
+
+def test_an_empty_folder_becomes_a_committed_record_without_a_git_identity(empty):
+    founded = empty.json("init", "--name", 'The "night" 図書館')
+    assert tomllib.loads(empty.read("kess.toml"))["name"] == 'The "night" 図書館'
+    assert {"kess.toml", "CHARTER.md", AGENDA, "site/index.html"} <= empty.committed()
+    assert empty.committed() == set(founded["created"])
+    assert empty.state() == (founded["commit"], "")
+
+
+def test_each_record_gets_an_id_of_its_own(record):
+    record.kess("init", "../other/deep")
+    ids = {tomllib.loads(record.read(name))["id"] for name in ("kess.toml", "../other/deep/kess.toml")}
+    assert len(ids) == 2
+
+
+def test_a_second_init_changes_nothing(record):
+    before = record.files(), record.state()
+    assert record.json("init")["created"] == []
+    assert (record.files(), record.state()) == before
+
+
+def test_in_someones_repository_nothing_is_overwritten_or_swept_into_the_commit(empty):
+    theirs = {
+        "CHARTER.md": "Ours.\n",
+        "site/index.html": "<p>Ours.</p>",
+        ".gitignore": "*.o\n",
+        "a.c": "int a;",
+    }
+    empty.git("init", "-q")
+    for name, text in theirs.items():
+        empty.write(name, text)
+    empty.git("add", "a.c")
+    assert empty.json("init")["kept"] == ["CHARTER.md"]
+    assert {name: empty.read(name) for name in theirs} == theirs
+    assert not empty.committed() & theirs.keys()
+    assert empty.git("diff", "--cached", "--name-only") == "a.c"
+
+
+def test_a_file_is_no_place_for_a_record(empty):
+    empty.write("notes", "mine")
+    assert "is a file" in empty.kess("init", "notes", code=2).stderr
+    assert empty.files() == {"notes": b"mine"}
+
+
+def test_without_git_the_message_says_so(empty):
+    assert "git is not installed" in empty.kess("init", code=2, env={"PATH": str(empty.root)}).stderr
+    assert empty.files() == {}
