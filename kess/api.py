@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from kess.errors import file_faults
 from kess.orchestrator import tick
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
@@ -18,6 +19,7 @@ class Record:
 
     root: Path
 
+    @file_faults()
     def ask(
         self,
         question: str,
@@ -30,10 +32,12 @@ class Record:
         """Deliberate on a question now, and commit the conversation."""
         return tick.ask(Folder(self.root), question, notes, Options(protocol, local, dry_run))
 
+    @file_faults()
     def run(self, *, protocol: str | None = None, local: bool = False, dry_run: bool = False) -> Outcome:
         """Do one tick, as `kess run` does."""
         return tick.run(Folder(self.root), Options(protocol, local, dry_run))
 
+    @file_faults()
     def conversations(self) -> list[Conversation]:
         """Newest first. A document that cannot be read is skipped, with a warning on the `kess` logger."""
         return conversation.newest_first(

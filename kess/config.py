@@ -33,6 +33,8 @@ class Seat:
     lens: str = ""
     max_tokens: int | None = None
     effort: str | None = None
+    # A small model, which gets the short prompts.
+    brief: bool = False
 
     @property
     def provider(self) -> str:
@@ -138,6 +140,7 @@ def _seat(table: Mapping[str, Any], fallback_id: str, fallback_lens: str) -> Sea
         lens=table.get("lens", "").strip() or fallback_lens,
         max_tokens=int(table.get("max_tokens", 0)) or None,
         effort=table.get("effort"),
+        brief=table.get("brief", provider.lower() == "local"),
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kess.cli import output, read, run, setup, steer
-from kess.errors import KessError
+from kess.errors import KessError, file_faults
 from kess.orchestrator.outcome import Outcome
 from kess.version import __version__
 
@@ -28,9 +28,13 @@ def main() -> None:
     output.prepare()
     arguments = [output.as_typed(argument) for argument in sys.argv[1:]]
     try:
-        sys.exit(kess.main(arguments, prog_name="kess", standalone_mode=False))
+        with file_faults():
+            sys.exit(kess.main(arguments, prog_name="kess", standalone_mode=False))
     except click.Abort:
-        output.tell("Interrupted. Every reply so far is on disk, and `kess run` goes on from there.")
+        cause = "Interrupted. Every reply so far is on disk, and `kess run` goes on from there."
+        output.tell(cause)
+        if "--json" in arguments:
+            output.data(Outcome("failed", error=cause))
         sys.exit(130)
     except click.ClickException as error:
         error.show()
@@ -38,9 +42,6 @@ def main() -> None:
     except KessError as error:
         output.tell(f"kess: {error}")
         cause = str(error)
-    except OSError as error:
-        cause = f"{error.filename or 'The record'}: {error.strerror or error}."
-        output.tell(f"kess: {cause}")
     if "--json" in arguments:
         output.data(Outcome("invalid", error=cause))
     sys.exit(2)

@@ -15,6 +15,11 @@ _FAMILIES = (
 )
 _MAKERS = r"(?:Anthropic|OpenAI|Google(?: DeepMind)?|Alibaba(?: Cloud)?|Meta(?: AI)?|Mistral AI|DeepSeek|xAI|Hugging ?Face)"
 _MADE_BY = r"(?:(?:made|trained|built|created|developed) by|(?:model|assistant|AI) (?:from|by)) "
+_WORDS = (
+    "amber art ash atlas aurora bill brook chase critic dawn drew echo faith frank grace grant guy hope iris ivy "
+    "jack jade joy judge june mark max may miles nova pat pip ray realist reed rob rose ruby sage scout sky sue "
+    "summer will"
+)
 _OPENS_SENTENCE = re.compile(r"(^|[.!?:\n]|\n *([-*+]|\d+\)))[\s\"'“*_#>(]*$")
 
 
@@ -80,6 +85,12 @@ class Blinder:
         self._ids = re.compile(rf"(?<![\w/])(?:{_any(exact)})(?![\w-])", re.IGNORECASE)
         self._names = re.compile(rf"(?<![A-Za-z0-9])(?:{_any(unasked)})(?![A-Za-z0-9]| [A-Z][a-z])")
 
+    def numbered(self, label: str, turn: Turn) -> str:
+        """Each point under its blind id. Its later lines are indented, so that none passes for another point."""
+        # A list's own numbers beside the ids would give a reader two numberings to confuse.
+        texts = (re.sub(r"^\d{1,2}[.)] +", "", self.hide(point.text)) for point in turn.points)
+        return "\n".join(f"[{label}.{n}] " + text.replace("\n", "\n    ") for n, text in enumerate(texts, 1))
+
     def hide(self, text: str) -> str:
         for claim in self._claims:
             text = claim.sub(lambda match: match.string[match.start() : match.start("who")] + HIDDEN, text)
@@ -99,7 +110,8 @@ def _unless_plain_word(match: re.Match[str]) -> str:
     acts = re.match(
         r"['’]s\b|\**:| (?:think|believe|say|argue|answer|hold|recommend|agree|disagree)s\b", after
     )
-    return match[0] if match[0].isascii() and _OPENS_SENTENCE.search(before) and not acts else HIDDEN
+    is_word = match[0].lower() in _WORDS.split()
+    return match[0] if is_word and _OPENS_SENTENCE.search(before) and not acts else HIDDEN
 
 
 def _any(words: Iterable[str]) -> str:

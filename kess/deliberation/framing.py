@@ -41,6 +41,8 @@ def _flaw(turn: Turn, turns: Sequence[Turn]) -> str:
         return "the framing came back empty"
     if turn.outcome == "truncated" or len(turn.text) > MAX_CHARS:
         return "the framing came back too long"
+    if re.search("<(charter|notes|lens)>", turn.text):
+        return "the framing only repeated its prompt"
     others = (_words(other) for other in turns if other is not turn)
     if any(SequenceMatcher(None, words, other, autojunk=False).ratio() >= ALIKE for other in others):
         return "the framings came back alike"

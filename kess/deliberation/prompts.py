@@ -9,8 +9,9 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 
-def render(name: str, values: dict[str, Any]) -> tuple[str, str]:
-    system, user = (template.render(values).strip() for template in _load(name))
+def render(name: str, values: dict[str, Any], *, brief: bool = False) -> tuple[str, str]:
+    """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
+    system, user = (template.render(values).strip() for template in _load(name, brief))
     return system, user
 
 
@@ -24,10 +25,11 @@ def material(text: str, tag: str) -> str:
 
 
 @cache
-def _load(name: str) -> list[Template]:
+def _load(name: str, brief: bool) -> list[Template]:
     environment = ImmutableSandboxedEnvironment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["material"] = material
-    source = (files("kess") / "prompts" / f"{name}.md").read_text(encoding="utf-8")
+    full, short = (files("kess") / "prompts" / f"{name}{form}.md" for form in ("", ".brief"))
+    source = (short if brief and short.is_file() else full).read_text(encoding="utf-8")
     return [environment.from_string(part) for part in source.split("\n=====\n")]

@@ -4,27 +4,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kess.deliberation import blind
-from kess.deliberation.table import PROVIDER_FAULTS, Halt, Shape, Table, is_brief
+from kess.deliberation import blind, forms
+from kess.deliberation.table import PROVIDER_FAULTS, Halt, Shape, Table
 from kess.record.minutes import Claim, Synthesis, Turn
 from kess.text import one_line
 
 TURN = "synthesis"
-TENSIONS = ("fact", "value", "uncertainty")
 # How many different speakers each kind of claim must cite.
-SPEAKERS = {"agreements": 2, "tensions": 2, "position": 1, "dissent": 1}
+SPEAKERS = {"position": 1, "dissent": 1, "agreements": 2, "tensions": 2}
 
 
 async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthesis | None]:
     """The orchestrator's turn, and its synthesis unless two attempts gave nothing usable."""
     answers = table.shuffled(_quorum(turns), TURN)
     judge = table.plan.orchestrator
-    guide = _schema(list(blind.aliases(answers)), is_brief(judge))
-    shape = Shape(_schema(), guide, lambda data: _Sieve(data, answers).faults)
+    labels, ids = list(blind.labels(answers)), list(blind.aliases(answers))
+
+    def sieve(data: Mapping[str, Any]) -> _Sieve:
+        return _Sieve(forms.short_as_full(data, labels) if judge.brief else data, answers)
+
+    schema, guide = (forms.short(labels, each) if judge.brief else forms.full(each) for each in ([], ids))
+    shape = Shape(schema, guide, lambda data: sieve(data).faults)
     turn = await table.ask(judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape)
     if turn.fault in PROVIDER_FAULTS:
         raise Halt(f"{judge.name} could not write the synthesis. {turn.cause}", turn.fault)
-    if turn.data and (synthesis := _Sieve(turn.data, answers).synthesis()):
+    if turn.data and (synthesis := sieve(turn.data).synthesis()):
         return turn, synthesis
     turn = replace(
         turn,
@@ -57,7 +61,9 @@ class _Sieve:
         self._ids = blind.aliases(answers)
         self.faults: list[str] = []
         self._dropped = 0
-        self._claims = {part: tuple(self._sift(part)) for part in SPEAKERS}
+        self._claims: dict[str, tuple[Claim, ...]] = {}
+        for part in SPEAKERS:
+            self._claims[part] = tuple(self._sift(part))
 
     def synthesis(self) -> Synthesis | None:
         if not self._claims["position"]:
@@ -87,6 +93,8 @@ class _Sieve:
             elif len({point[0] for point in real}) < SPEAKERS[part]:
                 needed = "points of two different speakers" if SPEAKERS[part] == 2 else "a point"
                 self.faults.append(f"{place} must cite {needed}.")
+            elif part == "dissent" and self._only_backs_position(real):
+                self.faults.append(f"{place} cites only points that the position rests on.")
             else:
                 kind = item.get("type" if part == "tensions" else "reasons") if SPEAKERS[part] == 2 else ""
                 claim = Claim(text, tuple(self._ids[point] for point in real), kind)
@@ -96,35 +104,9 @@ class _Sieve:
                 continue
             self._dropped += 1
 
+    def _only_backs_position(self, cited: Sequence[str]) -> bool:
+        backing = {point for claim in self._claims["position"] for point in claim.points}
+        return all(self._ids[point] in backing for point in cited)
+
     def _words(self, text: str) -> str:
         return blind.reveal(one_line(text), self._answers)
-
-
-def _schema(ids: Sequence[str] = (), brief: bool = False) -> dict[str, Any]:
-    """With `ids`, the stricter form that a server can enforce while decoding."""
-
-    def fields(**properties: Any) -> dict[str, Any]:
-        closed = {"additionalProperties": False} if ids else {}
-        return {"type": "object", "properties": properties, "required": list(properties), **closed}
-
-    def several(item: dict[str, Any], least: int, most: int) -> dict[str, Any]:
-        return {"type": "array", "items": item, **({"minItems": least, "maxItems": most} if ids else {})}
-
-    def choice(*words: str) -> dict[str, Any]:
-        return {"type": "string", "enum": list(words)}
-
-    def points(least: int) -> dict[str, Any]:
-        # Hosted services refuse very long enums.
-        return several(choice(*ids) if 0 < len(ids) <= 200 else text, least, 3 if brief else 8)
-
-    text = {"type": "string"}
-    most = 2 if brief else 6
-    return fields(
-        agreements=several(
-            fields(claim=text, points=points(2), reasons=choice("same", "different")), 0, most
-        ),
-        tensions=several(fields(claim=text, points=points(2), type=choice(*TENSIONS)), 0, most),
-        position=fields(claim=text, reasons=text, points=points(1)),
-        dissent=several(fields(claim=text, points=points(1)), 0, most),
-        needs_human={"type": "boolean"},
-    )

@@ -16,8 +16,6 @@ from kess.models.providers import default_max_tokens, same_model
 from kess.record.minutes import Plan, Turn
 from kess.record.receipts import Call
 
-# A seat with fewer tokens than this is asked for a shorter reply.
-BRIEF_BELOW = 2000
 # These say nothing about the question, so they count against no thread.
 PROVIDER_FAULTS = ("outage", "access")
 
@@ -58,10 +56,6 @@ def max_tokens(seat: Seat) -> int:
     return seat.max_tokens or default_max_tokens(seat.model)
 
 
-def is_brief(seat: Seat) -> bool:
-    return max_tokens(seat) < BRIEF_BELOW
-
-
 class Table:
     def __init__(self, plan: Plan, charter: str, caller: Caller) -> None:
         self.plan = plan
@@ -81,8 +75,12 @@ class Table:
     ) -> Turn:
         """Put the named prompt to a seat. A seat that fails gives a turn that says why; only a cap raises."""
         ask = Ask(seat, turn, prompt, tuple(each.id for each in sees))
-        known = {"question": self.plan.question, "notes": self.plan.notes, "brief": is_brief(seat)}
-        system, user = prompts.render(prompt, {**known, **values, "seen": self._seen(sees, blinded)})
+        values |= {
+            "question": self.plan.question,
+            "notes": self.plan.notes,
+            "seen": self._seen(sees, blinded),
+        }
+        system, user = prompts.render(prompt, values, brief=seat.brief)
         request = Request(
             system, (Message("user", user),), max_tokens(seat), shape.guide if shape else None, seat.effort
         )
@@ -109,18 +107,8 @@ class Table:
     def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:
         if not blinded:
             return [Seen(turn.seat.name, turn.text) for turn in turns]
-        hide = blind.Blinder(self.plan, turns).hide
-        # Later lines are indented, so that no text can pass for a point of its own or of another speaker.
-        return [
-            Seen(
-                label,
-                "\n".join(
-                    f"[{label}.{n}] " + hide(p.text).replace("\n", "\n    ")
-                    for n, p in enumerate(turn.points, 1)
-                ),
-            )
-            for label, turn in blind.labels(turns).items()
-        ]
+        blinder = blind.Blinder(self.plan, turns)
+        return [Seen(label, blinder.numbered(label, turn)) for label, turn in blind.labels(turns).items()]
 
     async def _plain(self, ask: Ask, request: Request) -> Turn:
         try:

@@ -26,8 +26,10 @@ MAX_THREADS = 8
 # A cancellation is noticed between batches of the prompt.
 BATCH = 128
 
-# DRY punishes only the continuation of a long repeat, so ids, keys and short quotations cost nothing.
-SAMPLING = {"top_p": 0.9, "min_p": 0.05, "dry_multiplier": 0.8, "dry_allowed_length": 4}
+SAMPLING = {"top_p": 0.9, "min_p": 0.05}
+# DRY keeps prose from looping. Under a schema it would punish the faithful repeat of a point or an id.
+PROSE = {"temperature": 0.6, "dry_multiplier": 0.8, "dry_allowed_length": 4, "dry_penalty_last_n": 512}
+STRUCTURED = {"temperature": 0.2}
 # Anchored at both ends, with no look-around and no escape but a full stop.
 PLAIN_PATTERN = re.compile(r"\^(?:\\\.|(?!\(\?)[^\\])*\$")
 
@@ -117,10 +119,9 @@ class Embedded:
         body: dict[str, Any] = {
             "messages": [{"role": role, "content": self._plain(text)} for role, text in turns],
             "max_tokens": request.max_tokens,
-            "temperature": 0.6 if request.schema is None else 0.3,
             "seed": secrets.randbits(31),
-            "dry_penalty_last_n": 512,
             **SAMPLING,
+            **(PROSE if request.schema is None else STRUCTURED),
             "chat_template_kwargs": {"enable_thinking": False},
             # The callback is the only way to stop, and these have it called for each batch and token.
             "stream": True,

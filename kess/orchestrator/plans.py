@@ -61,7 +61,7 @@ def draw_up(work: Work, config: Config, charter: str, embedded: str | None, now:
         embedded = earlier.orchestrator.model
 
     def seated(seat: Seat) -> Seat:
-        return replace(seat, model=embedded, max_tokens=None, effort=None) if embedded else seat
+        return replace(seat, model=embedded, max_tokens=None, effort=None, brief=True) if embedded else seat
 
     name = slug(work.thread or "") or slug(work.question) or "question"
     return Plan(

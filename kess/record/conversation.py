@@ -56,9 +56,6 @@ class Document:
     conversation: Conversation
     sections: list[Section]
 
-    def section(self, heading: str) -> tuple[Block, ...]:
-        return next((each.blocks for each in self.sections if each.heading == heading and not each.turn), ())
-
 
 def file_of(conversation: str) -> str:
     return f"conversations/{conversation[:7]}/{conversation}.md"

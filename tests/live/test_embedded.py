@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -150,3 +151,25 @@ def test_a_gguf_that_is_cut_short_is_refused(file, capfd):
     with pytest.raises(KessError, match="damaged"):
         Embedded(file.name, file.parent).prepare()
     assert capfd.readouterr() == ("", "Loading small.gguf (Q8_0).\n")
+
+
+def test_a_whole_deliberation_with_no_key(model, record):
+    record.kess("thread", "add", "Should a library close at night?", "--id", "nights")
+    # The real hub and its cache, and nothing else of this machine's environment.
+    wanted = ("HF_", "KESS_CACHE", "XDG_CACHE", "SSL_", "HOME")
+    env = {"HF_ENDPOINT": None} | {key: None for key in record.env if key.endswith("_KEY")}
+    env |= {key: value for key, value in os.environ.items() if key.startswith(wanted)}
+    env |= {"KESS_LOCAL_MODEL": NAME, "GIT_CONFIG_GLOBAL": os.devnull}
+
+    done = record.kess("run", "--local", "--json", env=env, code=None)
+
+    outcome = json.loads(done.stdout)
+    assert outcome["outcome"] in ("recorded", "partial"), outcome
+    assert f"Every seat is filled by local/{NAME}" in done.stderr
+    front = record.front(outcome)
+    assert [each["served"] for each in front["participants"]] == [f"{NAME}:Q8_0"] * 3
+    assert front["position"] and front["cost_usd"] == 0
+    assert "All voices here are one model" in record.page(outcome)
+    assert record.threads()["nights"]["status"] == "done"
+    assert record.git("status", "--porcelain") == ""
+    assert not record.wire.calls

@@ -209,3 +209,27 @@ def test_a_prompt_past_the_window_is_not_cut(use):
     with pytest.raises(CallError, match="too long") as caught:
         use(f"ollama/{MODEL}", "one two three " * 4000, schema={"type": "object", "properties": {}})
     assert caught.value.fault == "request"
+
+
+def test_a_whole_deliberation_with_one_seat_on_each_adapter(ollama_server, record):
+    seats = {"Maren": "anthropic", "Vera": "lab", "Pip": "ollama"}
+    config = 'format = 1\n[orchestrator]\nmodel = "ollama/smol"\nbrief = true\nmax_tokens = 700\n'
+    for name, provider in seats.items():
+        config += f'[[agents]]\nname = "{name}"\nmodel = "{provider}/smol"\nbrief = true\nmax_tokens = 80\n'
+    config += f'[providers.lab]\nbase_url = "{ollama_server.url}/v1"\n'
+    config += "".join(
+        f'[prices."{provider}/smol"]\ninput = 1\noutput = 1\n' for provider in ("anthropic", "lab")
+    )
+    record.write("kess.toml", config)
+    record.kess("doctor", env=ollama_server.env)
+
+    outcome = record.json("ask", "Should a library close at night?", env=ollama_server.env, code=None)
+
+    assert outcome["outcome"] in ("recorded", "partial"), outcome
+    front = record.front(outcome)
+    assert [(each["requested"], each["served"]) for each in front["participants"]] == [
+        (f"{provider}/smol", "smol") for provider in seats.values()
+    ]
+    assert {each["outcome"] for each in front["participants"]} <= {"answered", "truncated"}
+    assert front["position"] and front["cost_usd"] > 0
+    assert not record.wire.calls
