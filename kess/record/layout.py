@@ -31,10 +31,9 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
         cost_usd=round(sum(attempt.cost_usd for attempt in attempts), 6),
     )
     sections = [Section("", tuple(_prose(notice) for notice in _notices(minutes)))]
-    if asked := [
-        Block("quote", text) for text in (plan.question, plan.notes) if text and text != front.title
-    ]:
-        sections.append(Section("Question", tuple(asked)))
+    if plan.notes or plan.question != front.title:
+        notes = (_prose("**Notes**"), Block("quote", plan.notes)) if plan.notes else ()
+        sections.append(Section("Question", (Block("quote", plan.question), *notes)))
     cites = _Citations(minutes.turns)
     if synthesis:
         sections.append(Section("Position", tuple(_position(synthesis, cites))))
