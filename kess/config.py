@@ -59,6 +59,11 @@ class Config:
     calls_per_provider: int
     prices: Mapping[str, Mapping[str, float]]
     servers: Mapping[str, str]
+    questions_per_week: int
+    remote: str | None
+    claim_minutes: float
+    # The name of the collective that this one was forked from.
+    parent: str | None
 
 
 def parse(text: str) -> Config:
@@ -91,6 +96,11 @@ def parse(text: str) -> Config:
         calls_per_provider=int(deliberation.get("calls_per_provider", 8)),
         prices=raw.get("prices", {}),
         servers={name: table["base_url"] for name, table in raw.get("providers", {}).items()},
+        # Spending on its own initiative is something that a config asks for.
+        questions_per_week=int(raw.get("autonomy", {}).get("questions_per_week", 0)),
+        remote=raw.get("sync", {}).get("remote"),
+        claim_minutes=raw.get("sync", {}).get("claim_minutes", 60),
+        parent=raw.get("parent", {}).get("name"),
     )
 
 

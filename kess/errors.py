@@ -8,6 +8,10 @@ class KessError(Exception):
     """A fault that the user can mend. The message says what is wrong, where, and how to fix it."""
 
 
+class Undelivered(KessError):
+    """The work is committed here, but did not reach the remote."""
+
+
 @contextmanager
 def file_faults() -> Iterator[None]:
     """A full disk or a missing permission is the user's to mend, like any other fault."""

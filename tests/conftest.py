@@ -28,6 +28,8 @@ def founded(tmp_path_factory):
     with Wire() as server:
         collective = Collective(tmp_path_factory.mktemp("founded"), server)
         collective.kess("init")
+        collective.edit("kess.toml", "questions_per_week = 2", "questions_per_week = 0")
+        collective.git("commit", "-qm", "Raise no questions", "kess.toml")
     return collective.root
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kess.cli import output, read, run, setup, steer
-from kess.errors import KessError, file_faults
+from kess.errors import KessError, Undelivered, file_faults
 from kess.orchestrator.outcome import Outcome
 from kess.version import __version__
 
@@ -39,6 +39,11 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         cause = error.format_message()
+    except Undelivered as error:
+        output.tell(f"kess: {error}")
+        if "--json" in arguments:
+            output.data(Outcome("undelivered", error=str(error)))
+        sys.exit(5)
     except KessError as error:
         output.tell(f"kess: {error}")
         cause = str(error)

@@ -45,7 +45,7 @@ def build(folder: Folder, as_json: bool) -> None:
 
     Example: kess site build
     """
-    from kess.orchestrator.publish import rebuild_site
+    from kess.orchestrator.site import rebuild_site
 
     with folder.writing():
         written = rebuild_site(folder, folder.config() if folder.exists(config.FILE) else None)

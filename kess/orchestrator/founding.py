@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kess import config
 from kess.errors import KessError
-from kess.orchestrator.publish import rebuild_site
+from kess.orchestrator.site import rebuild_site
 from kess.record import agenda, pages
 from kess.record.folder import CHARTER, Folder
 from kess.record.git import GitError, Repository

@@ -8,13 +8,13 @@ from dataclasses import replace
 from kess.config import Config
 from kess.orchestrator import pick
 from kess.orchestrator.outcome import Name, Outcome
+from kess.orchestrator.site import site_changes
 from kess.record import agenda, conversation, dates, pages, receipts, runlog
 from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.git import Repository
 from kess.record.receipts import Attempt, Result
-from kess.site import build
 from kess.text import one_line
 
 _FOLDERS = ("conversations", "state/log", pages.SITE, agenda.FILE)
@@ -50,25 +50,13 @@ def publish(folder: Folder, git: Repository, config: Config) -> list[Outcome]:
             lines.append(f"{subject}: {one_line(attempt.plan.question, 60)}\n\n{one_line(body, 400)}")
         if not outcomes:
             return []
-        removed = rebuild_site(folder, config).removed
         changes = git.changes(_FOLDERS)
-        paths += [name for name in changes if name in removed or _is_page(folder, name, changes[name])]
         commit = git.commit(
-            [name for name in dict.fromkeys(paths) if name in changes],
+            [*(name for name in dict.fromkeys(paths) if name in changes), *site_changes(folder, git, config)],
             "\n\n".join(lines),
             config.orchestrator.name,
         )
     return [replace(outcome, commit=commit) for outcome in outcomes]
-
-
-def rebuild_site(folder: Folder, config: Config | None) -> pages.Written:
-    return pages.write(folder, build.pages(folder, config.name if config else folder.root.name))
-
-
-def _is_page(folder: Folder, name: str, change: str) -> bool:
-    if change == "gone":
-        return name.startswith(f"{pages.SITE}/conversations/") and name.endswith(".html")
-    return name.startswith(f"{pages.SITE}/") and pages.is_generated(folder, name)
 
 
 def _conversation_of(folder: Folder, attempt: Attempt) -> Conversation | None:

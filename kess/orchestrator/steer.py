@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from kess.errors import KessError
+from kess.orchestrator.acting import acting
 from kess.record import agenda, dates
 from kess.record.agenda import Agenda, Thread
 from kess.record.folder import Folder
-from kess.record.git import GitError, Repository
 from kess.text import one_line, printable
 
 
@@ -64,15 +64,9 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
 
 
 def _change(folder: Folder, subject: str, change: Callable[[Agenda], Thread]) -> Thread:
-    folder.config()
-    git = Repository(folder.root)
-    with folder.writing():
-        git.require_ready()
+    with acting(folder) as act:
         current = Agenda.read(folder)
         thread = change(current)
         current.write(folder)
-        try:
-            git.commit([agenda.FILE], f"{subject} {one_line(thread.id, 60)}")
-        except GitError as error:
-            raise KessError(f"{agenda.FILE} is changed, but not committed. {error}") from None
+        act.commit([agenda.FILE], f"{subject} {one_line(thread.id, 60)}")
     return thread
