@@ -1,11 +1,12 @@
 """The command line: parse, call one function, print."""
 
+import signal
 import sys
 from pathlib import Path
 
 import click
 
-from kess.cli import output, read, run, setup, steer
+from kess.cli import amend, output, read, run, schedule, setup, steer
 from kess.errors import KessError, Undelivered, file_faults
 from kess.orchestrator.outcome import Outcome
 from kess.version import __version__
@@ -20,12 +21,21 @@ def kess(context: click.Context, directory: Path) -> None:
     context.obj = directory
 
 
-for command in (setup.init, setup.doctor, run.ask, run.run, steer.thread, read.show, read.site):
-    kess.add_command(command)
+for group in (setup, run, schedule, steer, amend, read):
+    defined = [each for each in vars(group).values() if isinstance(each, click.Command)]
+    nested = [
+        each for parent in defined if isinstance(parent, click.Group) for each in parent.commands.values()
+    ]
+    for command in defined:
+        if command not in nested:
+            kess.add_command(command)
 
 
 def main() -> None:
     output.prepare()
+    # A scheduler's SIGTERM ends a run as Ctrl-C does, also where a shell had Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     arguments = [output.as_typed(argument) for argument in sys.argv[1:]]
     try:
         with file_faults():

@@ -32,6 +32,15 @@ Item = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A person's reply to a waiting thread. `asked` is what it waited for."""
+
+    date: str
+    text: str
+    asked: str = ""
+
+
+@dataclass(frozen=True)
 class Thread:
     """A question on the agenda. `status` is as typed where kess does not know it."""
 
@@ -45,6 +54,12 @@ class Thread:
     protocol: str
     not_before: str
     conversation: str
+    waiting_for: str
+    waiting_since: str
+    # Set on what Kess put on the agenda itself: `look`, `follow-up` or `revisit`, and what it came from.
+    raised_by: str
+    source: str
+    answers: tuple[Answer, ...] = ()
 
     def time(self, key: str) -> datetime | None:
         """Parsed on demand, so that a bad date on a closed thread stops nothing."""
@@ -210,7 +225,7 @@ def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str]:
     return error.pos, f"not valid JSON at column {error.colno} ({error.msg.removesuffix(' at')})."
 
 
-def _values(item: object, number: int) -> dict[str, str]:
+def _values(item: object, number: int) -> dict[str, Any]:
     if not isinstance(item, dict):
         raise KessError(f'{FILE}: thread number {number} must look like {{"title": "A question?"}}.')
     typed = {key.strip().lower(): value for key, value in item.items() if value is not None}
@@ -218,8 +233,8 @@ def _values(item: object, number: int) -> dict[str, str]:
         typed["notes"] = "\n".join(notes)
     if "description" in typed:
         typed.setdefault("notes" if typed.get("title") else "title", typed["description"])
-    values = {}
-    for key in Thread.__annotations__:
+    values: dict[str, Any] = {"answers": _answers(typed.get("answers"))}
+    for key in Thread.__annotations__.keys() - values.keys():
         value = typed.get(key, "")
         if type(value) not in (str, int):
             raise KessError(f'{FILE}: "{key}" of thread number {number} must be text. Put it in quotes.')
@@ -231,3 +246,12 @@ def _values(item: object, number: int) -> dict[str, str]:
     values["owner"] = values["owner"].lower() or "kess"
     values["protocol"] = values["protocol"].lower()
     return values
+
+
+def _answers(typed: object) -> tuple[Answer, ...]:
+    items = (each for each in (typed if isinstance(typed, list) else ()) if isinstance(each, dict))
+    return tuple(
+        Answer(str(each.get("date") or ""), str(each["text"]), str(each.get("asked") or ""))
+        for each in items
+        if each.get("text")
+    )

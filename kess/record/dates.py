@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)")
 _WORDED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y", "%Y-%m-%d %I:%M %p")
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def now() -> datetime:
@@ -35,3 +36,17 @@ def parse(text: str) -> datetime:
         with suppress(ValueError):
             return datetime.strptime(typed.replace(",", ""), pattern).replace(tzinfo=UTC)
     raise ValueError(f'"{text}" is not a date. Write YYYY-MM-DD')
+
+
+def span(text: str) -> timedelta:
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhdw])", text.strip().lower())
+    if not (found and float(found[1])):
+        raise ValueError(f'"{text}" is not a length of time. Write a number and s, m, h, d or w, as in 30m')
+    return timedelta(seconds=float(found[1]) * _UNITS[found[2]])
+
+
+def age(since: datetime, time: datetime) -> str:
+    """How long ago, in the one unit that matters."""
+    seconds = max(0, (time - since).total_seconds())
+    unit = "d" if seconds >= 86400 else "h" if seconds >= 3600 else "m"
+    return f"{int(seconds // _UNITS[unit])}{unit}"

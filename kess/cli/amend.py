@@ -1,0 +1,1 @@
+"""`proposal`, `correct` and `retract`."""
