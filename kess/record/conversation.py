@@ -1,20 +1,18 @@
 """Conversation files: front matter and sections, written once and read back."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 
-from kess import schemas
 from kess.errors import KessError
-from kess.record import markdown
+from kess.record import corrections, front_matter, markdown
+from kess.record.corrections import Correction
 from kess.record.folder import Folder
+from kess.record.front_matter import known, stem
 from kess.record.markdown import Block, Section
-from kess.text import did_you_mean, listing, one_line, printable
+from kess.text import did_you_mean, listing, printable
 
 MAX_BYTES = 100_000_000
-_FRONT_MATTER = re.compile(r"---\n(.*?\n)---(?:\n|$)", re.DOTALL)
 
 log = logging.getLogger("kess")
 
@@ -33,7 +31,10 @@ class Participant:
 
 @dataclass(frozen=True)
 class Conversation:
-    """A conversation's front matter. For a document that kess did not write, `status` is `unverifiable`."""
+    """A conversation's front matter, and its corrections, oldest first.
+
+    For a document that kess did not write, `status` is `unverifiable`.
+    """
 
     id: str
     path: str
@@ -49,12 +50,24 @@ class Conversation:
     orchestrator: Participant | None = None
     charter: str | None = None
     cost_usd: float = 0.0
+    corrections: tuple[Correction, ...] = ()
+
+
+@dataclass(frozen=True)
+class Retraction:
+    """`quoted_in` names the other files that held the conversation's words when it was retracted."""
+
+    reason: str | None = None
+    quoted_in: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Document:
+    """`retraction` is set in a tombstone, and only there."""
+
     conversation: Conversation
     sections: list[Section]
+    retraction: Retraction | None = None
 
 
 def file_of(conversation: str) -> str:
@@ -62,34 +75,31 @@ def file_of(conversation: str) -> str:
 
 
 def files(folder: Folder) -> list[str]:
-    return [name for name in folder.walk("conversations") if name.endswith(".md")]
+    """Tombstones too, since only their text tells them apart."""
+    return list(filter(_is_document, folder.walk("conversations")))
 
 
 def find(folder: Folder, wanted: str) -> str:
     """The file whose id is `wanted`, or the only one that has it in its path."""
     names = files(folder)
-    found = [name for name in names if _stem(name) == wanted] or [name for name in names if wanted in name]
+    found = [name for name in names if stem(name) == wanted] or [
+        name for name in names if wanted and wanted in name
+    ]
     if len(found) > 1:
-        raise KessError(f"{wanted} fits {listing(map(_stem, found[-5:]))}. Give more of the id.")
+        raise KessError(f"{wanted} fits {listing(map(stem, found[-5:]))}. Give more of the id.")
     if not found:
-        raise KessError(f"There is no conversation {wanted}.{did_you_mean(wanted, map(_stem, names))}")
+        raise KessError(f"There is no conversation {wanted}.{did_you_mean(wanted, map(stem, names))}")
     return found[0]
 
 
 def write(document: Document) -> str:
-    import yaml
-    from frontmatter.default_handlers import YAMLHandler
-
-    front = {"format": schemas.FORMAT, **asdict(document.conversation)}
-    del front["path"]
+    front = asdict(document.conversation)
+    del front["path"], front["corrections"]
     front["participants"] = list(front["participants"])
     for participant in (*front["participants"], front["orchestrator"]):
         if not participant["substituted"]:
             del participant["substituted"]
-    # libyaml's dumper would escape emoji.
-    style = {"Dumper": yaml.SafeDumper, "sort_keys": False, "default_flow_style": None, "width": 1 << 30}
-    heading = markdown.escape(document.conversation.title)
-    return f"---\n{YAMLHandler().export(front, **style)}\n---\n\n# {heading}\n\n{markdown.write(document.sections)}"
+    return front_matter.write(front, document.conversation.title, markdown.write(document.sections))
 
 
 def newest_first(conversations: Iterable[Conversation]) -> list[Conversation]:
@@ -97,58 +107,48 @@ def newest_first(conversations: Iterable[Conversation]) -> list[Conversation]:
 
 
 def read_all(folder: Folder) -> Iterator[Document]:
-    """One bad document is reported and skipped."""
-    for name in files(folder):
+    """All but the retracted. One bad document is reported and skipped."""
+    names = folder.walk("conversations")
+    corrected = corrections.by_conversation(names)
+    for name in filter(_is_document, names):
         try:
-            yield read(folder, name)
+            document = _read(folder, name, corrected.get(name, ()))
         except KessError as error:
             log.warning("Skipped: %s", error)
+            continue
+        if not document.retraction:
+            yield document
 
 
 def read(folder: Folder, name: str) -> Document:
+    """A conversation, or its tombstone."""
+    return _read(folder, name, corrections.files_of(folder, name))
+
+
+def _read(folder: Folder, name: str, correction_files: Iterable[str]) -> Document:
     text = printable(folder.read(name, MAX_BYTES) or "")
-    found = _FRONT_MATTER.match(text)
-    if not (found and re.search(r"^format: *\d", found[1], re.MULTILINE)):
-        heading = re.search(r"^# +(.+)\n?", text, re.MULTILINE)
-        date = re.search(r"\d{4}-\d\d-\d\d", f"{name} {text[:500]}")
-        title = one_line(heading[1]) if heading else _stem(name)
-        body = text.replace(heading[0], "", 1) if heading else text
-        conversation = Conversation(_stem(name), name, title, date[0] if date else "")
-        return Document(conversation, [Section("", (Block("prose", body),))])
-    body = re.sub(r"\A\n*# .*\n", "", text[found.end() :])
-    return Document(_conversation(found[1], name), markdown.read(body))
-
-
-def _conversation(source: str, name: str) -> Conversation:
-    import yaml
-    from frontmatter.default_handlers import YAMLHandler
-
-    try:
-        # A few lines of aliases can expand into gigabytes.
-        if "*" in source and any(isinstance(token, yaml.AliasToken) for token in yaml.scan(source)):
-            raise ValueError("it uses a YAML alias")
-        front = YAMLHandler().load(source)
-        if not isinstance(front, dict):
-            raise ValueError("it is not a list of keys and values")
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise KessError(f"{name}: its front matter cannot be read: {one_line(str(error), 200)}.") from None
-    schemas.require(front, "conversation", name)
-    front |= {
-        "id": _stem(name),
+    parsed = front_matter.read(text, "conversation", name)
+    notices = tuple(corrections.read_all(folder, correction_files).values())
+    if parsed is None:
+        title, date, body = front_matter.read_plain(text, name)
+        plain = Conversation(stem(name), name, title, date, corrections=notices)
+        return Document(plain, [Section("", (Block("prose", body),))])
+    front, body = parsed
+    retraction = None
+    if front["status"] == "retracted":
+        retraction = Retraction(**known(Retraction, front) | {"quoted_in": tuple(front.get("quoted_in", ()))})
+    judge = front.get("orchestrator")
+    typed = {
+        "id": stem(name),
         "path": name,
-        "participants": tuple(Participant(**_known(Participant, each)) for each in front["participants"]),
-        "orchestrator": Participant(**_known(Participant, front["orchestrator"]))
-        if "orchestrator" in front
-        else None,
+        "participants": tuple(
+            Participant(**known(Participant, each)) for each in front.get("participants", ())
+        ),
+        "orchestrator": judge and Participant(**known(Participant, judge)),
+        "corrections": () if retraction else notices,
     }
-    return Conversation(**_known(Conversation, front))
+    return Document(Conversation(**known(Conversation, front) | typed), markdown.read(body), retraction)
 
 
-def _known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
-    kept = {each.name: values[each.name] for each in fields(kind) if each.name in values}
-    # YAML escapes can spell control characters.
-    return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}
-
-
-def _stem(name: str) -> str:
-    return name.rpartition("/")[2].removesuffix(".md")
+def _is_document(name: str) -> bool:
+    return name.endswith(".md") and not corrections.NAME.fullmatch(name)

@@ -1,0 +1,76 @@
+"""Corrections: dated notices in files of their own, since a conversation is never rewritten."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from posixpath import dirname
+from urllib.parse import quote
+
+from kess.errors import KessError
+from kess.record import dates, front_matter, markdown, receipts
+from kess.record.folder import Folder
+from kess.record.markdown import Block, Section
+from kess.text import printable
+
+MAX_BYTES = 10_000_000
+NAME = re.compile(rf"(?P<home>conversations(?:/.+)?)/corrections/(?P<id>[^/]+)\.{receipts.RUN}\.md")
+
+log = logging.getLogger("kess")
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What a person added to a conversation afterwards."""
+
+    date: str
+    text: str
+
+
+def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
+    """The corrections among these files, under the path of the conversation that each stands beside."""
+    found = defaultdict(list)
+    for name in filter(None, map(NAME.fullmatch, names)):
+        found[f"{name['home']}/{name['id']}.md"].append(name[0])
+    return found
+
+
+def files_of(folder: Folder, conversation_path: str) -> list[str]:
+    """Oldest first."""
+    names = folder.walk(f"{dirname(conversation_path)}/corrections")
+    return by_conversation(names).get(conversation_path, [])
+
+
+def write(folder: Folder, conversation_path: str, text: str, now: datetime) -> str:
+    """Add a correction, and return its path."""
+    conversation, date = front_matter.stem(conversation_path), dates.stamp(now)
+    name = f"{dirname(conversation_path)}/corrections/{conversation}.{receipts.new_run(now)}.md"
+    link = f"[{markdown.escape(conversation)}](../{quote(conversation, errors='surrogateescape')}.md)"
+    blocks = (Block("prose", f"Added to {link} on {date[:10]}."), Block("quote", text))
+    values = {"conversation": printable(conversation), "date": date}
+    folder.write(name, front_matter.write(values, "Correction", markdown.write([Section("", blocks)])))
+    return name
+
+
+def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction]:
+    """Each by its path. A bad one is reported and skipped."""
+    found = {}
+    for name in names:
+        try:
+            found[name] = _read(folder, name)
+        except KessError as error:
+            log.warning("Skipped: %s", error)
+    return found
+
+
+def _read(folder: Folder, name: str) -> Correction:
+    parsed = front_matter.read(printable(folder.read(name, MAX_BYTES) or ""), "correction", name)
+    if parsed is None:
+        raise KessError(f"{name} has no front matter. Delete it, and add its text with `kess correct`.")
+    values, body = parsed
+    blocks = [block for section in markdown.read(body) for block in section.blocks]
+    # A file that a person has edited is shown whole, so that none of their words is lost.
+    as_written = [block.kind for block in blocks] == ["prose", "quote"]
+    return Correction(printable(values["date"]), blocks[1].text if as_written else body.strip())

@@ -1,0 +1,75 @@
+"""The YAML at the head of a document, and the title below it."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from kess import schemas
+from kess.errors import KessError
+from kess.record import markdown
+from kess.text import one_line, printable
+
+_BLOCK = re.compile(r"---\n(.*?\n)---(?:\n|$)", re.DOTALL)
+
+
+def write(values: Mapping[str, Any], title: str, body: str) -> str:
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
+    # Left to itself, YAML would set a mapping with nothing nested in it on one line.
+    nested = any(isinstance(value, list | dict) for value in values.values())
+    # libyaml's dumper would escape emoji.
+    style = {"Dumper": yaml.SafeDumper, "sort_keys": False, "width": 1 << 30}
+    front = {"format": schemas.FORMAT, **values}
+    head = YAMLHandler().export(front, default_flow_style=None if nested else False, **style)
+    return f"---\n{head}\n---\n\n# {markdown.escape(title)}\n\n{body}"
+
+
+def read(text: str, schema: str, name: str) -> tuple[dict[str, Any], str] | None:
+    """The validated values and what follows the title, or None for a document that kess did not write."""
+    found = _BLOCK.match(text)
+    if not (found and re.search(r"^format: *\d", found[1], re.MULTILINE)):
+        return None
+    values = _load(found[1], name)
+    schemas.require(values, schema, name)
+    return values, re.sub(r"\A\n*# .*\n", "", text[found.end() :])
+
+
+def read_plain(text: str, name: str) -> tuple[str, str, str]:
+    """The title, date and body of a document with no front matter, as far as they can be made out."""
+    heading = re.search(r"^# +(.+)\n?", text, re.MULTILINE)
+    date = re.search(r"\d{4}-\d\d-\d\d", f"{name} {text[:500]}")
+    title = one_line(heading[1]) if heading else stem(name)
+    return title, date[0] if date else "", text.replace(heading[0], "", 1) if heading else text
+
+
+def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that are fields of this dataclass."""
+    kept = {each.name: values[each.name] for each in fields(kind) if each.name in values}
+    # YAML escapes can spell control characters.
+    return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}
+
+
+def stem(name: str) -> str:
+    return name.rpartition("/")[2].removesuffix(".md")
+
+
+def _load(source: str, name: str) -> dict[str, Any]:
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
+    try:
+        # A few lines of aliases can expand into gigabytes.
+        if "*" in source and any(isinstance(token, yaml.AliasToken) for token in yaml.scan(source)):
+            raise ValueError("it uses a YAML alias")
+        values = YAMLHandler().load(source)
+        if not isinstance(values, dict):
+            raise ValueError("it is not a list of keys and values")
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise KessError(f"{name}: its front matter cannot be read: {one_line(str(error), 200)}.") from None
+    # People type dates without quotes.
+    return {
+        key: each.isoformat() if isinstance(each, datetime.date) else each for key, each in values.items()
+    }

@@ -1,0 +1,167 @@
+"""Proposals: what a conversation asks a person to decide, and what they decided."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
+
+from kess.errors import KessError
+from kess.record import front_matter, markdown
+from kess.record.conversation import Conversation
+from kess.record.folder import Folder
+from kess.record.markdown import Block, Section, escape
+from kess.text import did_you_mean, listing, one_line, printable
+
+Status = Literal["open", "accepted", "rejected", "withdrawn"]
+
+HOME = "proposals"
+MAX_BYTES = 10_000_000
+_STATUS_LINE = re.compile(r"^[*_]*Status[*_]*:[*_ ]*(.*?) *$", re.MULTILINE | re.IGNORECASE)
+# The first word of a status line in the older shape. Any other leaves the proposal open.
+_CLOSING_WORDS: dict[Status, str] = {
+    "accepted": "accepted|approved|ratified|adopted|implemented|done",
+    "rejected": "rejected|declined",
+    "withdrawn": "withdrawn|superseded|abandoned",
+}
+
+log = logging.getLogger("kess")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`record` and `conversation` are None for a proposal that kess did not write."""
+
+    id: str
+    path: str
+    title: str
+    status: Status
+    date: str
+    record: str | None = None
+    conversation: str | None = None
+    decided: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """`body` is the Markdown below the title. A tombstone is what a retraction leaves of a proposal."""
+
+    proposal: Proposal
+    body: str
+    tombstone: bool = False
+
+    @property
+    def sections(self) -> list[Section]:
+        if self.proposal.conversation:
+            return markdown.read(self.body)
+        # A person's Markdown may have blank lines inside a list or a fence, so it stays in one piece.
+        return [Section("", (Block("prose", self.body),))]
+
+
+def file_of(proposal: str) -> str:
+    return f"{HOME}/{proposal}.md"
+
+
+def files(folder: Folder) -> list[str]:
+    names = (name for name in folder.walk(HOME) if name.endswith(".md"))
+    return [name for name in names if front_matter.stem(name).lower() != "readme"]
+
+
+def find(folder: Folder, wanted: str) -> str:
+    """The file whose id is `wanted`, or the only one that has it in its id."""
+    ids = {name: front_matter.stem(name) for name in files(folder)}
+    found = [name for name in ids if wanted in (name, ids[name])]
+    found = found or [name for name in ids if wanted and wanted in ids[name]]
+    if len(found) > 1:
+        raise KessError(f"{wanted} fits {listing(ids[name] for name in found[-5:])}. Give more of the id.")
+    if not found:
+        hint = did_you_mean(wanted, ids.values()) or " `kess proposal list` shows the ids."
+        raise KessError(f"There is no proposal {wanted}.{hint}")
+    return found[0]
+
+
+def read_all(folder: Folder, *, tombstones: bool = False) -> list[Proposal]:
+    """Oldest first. One bad file is reported and skipped."""
+    return [each.proposal for each in documents(folder) if tombstones or not each.tombstone]
+
+
+def undecided(folder: Folder, record_id: str) -> list[Proposal]:
+    """What waits on this record's operator: a fork is not held up by its parent's proposals."""
+    return [each for each in read_all(folder) if each.status == "open" and each.record in (None, record_id)]
+
+
+def documents(folder: Folder) -> list[Document]:
+    """Oldest first, tombstones too."""
+
+    def readable() -> Iterator[Document]:
+        for name in files(folder):
+            try:
+                yield read(folder, name)
+            except KessError as error:
+                log.warning("Skipped: %s", error)
+
+    return sorted(readable(), key=lambda each: (each.proposal.date, each.proposal.path))
+
+
+def read(folder: Folder, name: str) -> Document:
+    text = printable(folder.read(name, MAX_BYTES) or "")
+    parsed = front_matter.read(text, "proposal", name)
+    if parsed is None:
+        return _read_plain(text, name)
+    values, body = parsed
+    proposal = Proposal(
+        **front_matter.known(Proposal, values) | {"id": front_matter.stem(name), "path": name}
+    )
+    return Document(proposal, body.lstrip("\n"), values.get("retracted", False))
+
+
+def write(folder: Folder, *, title: str, action: str, front: Conversation, record: str) -> str:
+    """Write a conversation's proposal, unless it has one, and return its path."""
+    name = file_of(front.id)
+    if folder.exists(name):
+        return name
+    source = f"From the conversation [{escape(front.title)}](../{front.path})."
+    grounds = [source]
+    if front.position:
+        dissent = f"Read [its dissent](../{front.path}#dissent) before you decide."
+        grounds = [escape(front.position), f"{source} {dissent}"]
+    sections = [
+        Section("Action", (Block("quote", printable(action).strip()),)),
+        Section("Position", tuple(Block("prose", text) for text in grounds)),
+    ]
+    proposal = Proposal(front.id, name, one_line(title) or front.title, "open", front.date, record, front.id)
+    save(folder, Document(proposal, markdown.write(sections)))
+    return name
+
+
+def decided(document: Document, status: Status, reason: str, date: str) -> Document:
+    """The same proposal, with the decision above its text."""
+    proposal = replace(document.proposal, status=status, decided=date, reason=reason)
+    body, word = document.body.lstrip("\n"), status.capitalize()
+    if not proposal.conversation:
+        body = _STATUS_LINE.sub(f"**Status:** {word} — {date[:10]}  ", body, count=1)
+    blocks = (Block("prose", f"**{word}** by a person on {date[:10]}:"), Block("quote", reason))
+    return Document(proposal, f"{markdown.write([Section('', blocks)])}\n{body}")
+
+
+def save(folder: Folder, document: Document) -> None:
+    values = asdict(document.proposal) | {"id": printable(document.proposal.id)}
+    name = values.pop("path")
+    if document.tombstone:
+        values["retracted"] = True
+    folder.write(name, front_matter.write(values, document.proposal.title, document.body))
+
+
+def _read_plain(text: str, name: str) -> Document:
+    title, date, body = front_matter.read_plain(text, name)
+    line = found[1] if (found := _STATUS_LINE.search(body)) else ""
+    closed = (status for status, words in _CLOSING_WORDS.items() if re.match(rf"(?i)\W*({words})\b", line))
+    status = next(closed, "open")
+    # The status line comes first, and its date is the decision's.
+    stated = re.search(r"^[*_]*Date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)", body, re.MULTILINE)
+    day = re.search(r"\d{4}-\d\d-\d\d", line) if status != "open" else None
+    proposal = Proposal(
+        front_matter.stem(name), name, title, status, stated[1] if stated else date, decided=day and day[0]
+    )
+    return Document(proposal, body)
