@@ -86,7 +86,8 @@ def test_mail_carries_no_html_and_no_header_of_the_text(monkeypatch):
         assert notices.send("Waits\nBcc: other", "<b>bold</b> & more") is None
     [mail] = box.got
     assert (mail["Subject"], mail["Bcc"]) == ("Waits Bcc: other", None)
-    assert "&lt;" in (html := mail.get_body().get_content()) and "<b>" not in html
+    assert mail.get_content_type() == "text/plain"
+    assert mail.get_content().replace("\u200b", "").strip() == "<b>bold</b> & more"
 
 
 def test_failures_stop_no_other_service_and_give_away_no_address(monkeypatch, hook, capfd):
