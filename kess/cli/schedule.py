@@ -1,1 +1,61 @@
 """`watch` and `schedule`."""
+
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from kess.cli import output
+from kess.cli.options import in_record
+from kess.record import dates
+from kess.record.folder import Folder
+
+
+def _interval(context: click.Context, parameter: click.Parameter, typed: str) -> timedelta:
+    try:
+        every = dates.span(typed)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+    if not every:
+        raise click.BadParameter(f'"{typed}" is no time at all.')
+    return every
+
+
+_every = click.option(
+    "--every",
+    metavar="TIME",
+    default="30m",
+    show_default=True,
+    callback=_interval,
+    help="Time between ticks.",
+)
+_max = click.option(
+    "--max", metavar="N", type=click.IntRange(min=1), default=1, help="Take up to N threads in a tick."
+)
+_local = click.option("--local", is_flag=True, help="Seat the embedded model everywhere. Needs no key.")
+
+
+@click.command()
+@click.argument("scheduler", type=click.Choice(["cron", "systemd", "launchd", "github"]))
+@_every
+@_max
+@_local
+@click.option(
+    "--workers", metavar="N", type=click.IntRange(1, 256), default=1, help="GitHub: run N jobs at once."
+)
+@click.option("--source", metavar="URL", help="GitHub: install kess from this URL.")
+@in_record
+def schedule(folder: Folder, scheduler: str, as_json: bool, **timetable: Any) -> None:
+    """Print a unit that has a scheduler run the ticks, and how to install it.
+
+    Example: kess schedule systemd --every 1h
+    """
+    from kess.orchestrator.schedule import Timetable, unit
+
+    made = unit(scheduler, folder, Timetable(**timetable))
+    if as_json:
+        return output.data(made)
+    output.say(made.text().removesuffix("\n"))
+    for number, step in enumerate(made.steps, 1):
+        output.tell(f"{number}. " + step.replace("\n", "\n     "))
+    return None

@@ -1,0 +1,123 @@
+# Written by `kess schedule github`. Run that again when the roster's providers change.
+name: [[ name ]]
+
+on:
+  schedule:
+    - cron: "[[ cron ]]"
+  workflow_dispatch:
+
+permissions: {}
+
+# Cancelling a run would lose replies that were paid for and not yet pushed.
+concurrency:
+  group: [[ name ]]
+  cancel-in-progress: false
+
+env:
+  RECORD: [[ record ]]
+
+jobs:
+  run:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+[% if workers > 1 %]
+    # Each worker claims its threads on the git remote, so none needs to know its number.
+    strategy:
+      fail-fast: false
+      matrix:
+        worker: [[ range(1, workers + 1) | list ]]
+[% endif %]
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.ref }}
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Install kess
+[% if source %]
+        env:
+          KESS_SOURCE: [[ source ]]
+        run: |
+          case "$KESS_SOURCE" in
+            *://*) pip install "kess[[ extra ]] @ $KESS_SOURCE" ;;
+            *)
+              echo "::error::Set the repository variable KESS_SOURCE to the URL of kess, as git+https://HOST/OWNER/kess@COMMIT"
+              exit 1
+              ;;
+          esac
+[% else %]
+        run: pip install --constraint requirements.lock ".[[ extra ]]"
+[% endif %]
+[% if models %]
+      - uses: actions/cache@v5
+        with:
+          path: |
+            ~/.cache/huggingface
+            ~/.cache/kess
+          key: kess-models-[[ models ]]-${{ vars.KESS_LOCAL_MODEL }}
+[% endif %]
+      - name: Run
+        env:
+[% for secret in secrets %]
+          [[ secret ]]: ${{ secrets.[[ secret ]] }}
+[% endfor %]
+[% if models %]
+          KESS_LOCAL_MODEL: ${{ vars.KESS_LOCAL_MODEL }}
+[% endif %]
+        run: |
+          code=0
+          kess -C "$RECORD" [[ arguments ]] || code=$?
+          case "$code" in
+            3) echo "::warning::The conversation is partial." ;;
+            4) echo "::warning::A cap stopped the run." ;;
+            5) kess -C "$RECORD" sync ;; # No later run will find what this machine did not push.
+            *) exit "$code" ;;
+          esac
+
+  publish:
+    needs: run
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      # Naming the branch gives its newest commit, and not the one that this workflow began on.
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.ref }}
+          persist-credentials: false
+      # Pages link to the Markdown and the receipts above site/. Only regular files are taken.
+      - name: Gather the pages
+        run: |
+          cd -P .
+          if [ "$(realpath "$RECORD")" != "$(realpath --no-symlinks "$RECORD")" ]; then
+            echo "::error::The record's folder is a link."
+            exit 1
+          fi
+          cd "$RECORD"
+          mkdir "$RUNNER_TEMP/pages"
+          for folder in site conversations proposals; do
+            if [ -d "$folder" ]; then
+              find -P "$folder" -type f -exec cp --parents --target-directory "$RUNNER_TEMP/pages" {} +
+            fi
+          done
+          cat > "$RUNNER_TEMP/pages/index.html" <<'PAGE'
+          <!doctype html>
+          <meta charset="utf-8">
+          <meta http-equiv="refresh" content="0; url=site/index.html">
+          <title>The record</title>
+          <a href="site/index.html">Read the record</a>
+          PAGE
+      - uses: actions/upload-pages-artifact@v5
+        with:
+          path: ${{ runner.temp }}/pages
+      - id: deploy
+        uses: actions/deploy-pages@v5

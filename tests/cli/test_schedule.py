@@ -1,0 +1,250 @@
+"""Each unit is run as its scheduler would run it, short of the scheduler itself."""
+
+import os
+import plistlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+AWKWARD = 'it\'s "50%" $HOME & `id` <夜> \\%\\\\ #;'
+KEY = "a-key-with-$-and-%-in-it"
+SOURCE = "git+https://example.org/someone/kess@0123abc"
+
+
+@pytest.fixture
+def awkward(lab):
+    """A record with a due thread, whose path and home need every kind of quoting."""
+    lab.agenda()
+    home = lab.root.parent / f"home {AWKWARD}"
+    # A package that would shadow the real one, where a scheduler starts.
+    (home / "kess").mkdir(parents=True)
+    (home / "kess/__init__.py").write_text("raise SystemExit(9)")
+    lab.root = lab.root.rename(lab.root.with_name(AWKWARD))
+    lab.env |= {"HOME": str(home), "KESS_LAB_KEY": KEY}
+    return lab
+
+
+@pytest.fixture
+def synced(record):
+    record.write("kess.toml", record.read("kess.toml") + '\n[sync]\nremote = "origin"\n')
+    return record
+
+
+def install_keys(record, scheduler):
+    unit = record.json("schedule", scheduler, "--max", 2)
+    assert KEY not in str(unit)
+    assert unit["variables"] == ["KESS_LAB_KEY", "KESS_NOTIFY"]
+    follow(record, unit["steps"][0])
+    keys = Path(unit["env_file"])
+    assert keys.stat().st_mode & 0o777 == 0o600
+    assert not keys.is_relative_to(record.root)
+    keys.write_text(f"KESS_LAB_KEY='{KEY}'\n")
+    return unit
+
+
+def follow(record, step):
+    subprocess.run(["/bin/sh", "-c", step.split("\n")[1]], env=record.env, check=True)
+
+
+def assert_ticks(record, arguments, **variables):
+    home = record.env["HOME"]
+    subprocess.run(arguments, cwd=home, env={"HOME": home, "PATH": "/nowhere", **variables}, check=True)
+    assert record.threads()["night"]["status"] == "done"
+    assert record.is_clean()
+    assert KEY in str(record.wire.calls[0].headers)
+
+
+def test_the_cron_line_runs_a_tick(awkward):
+    [line] = install_keys(awkward, "cron")["files"]["crontab"].splitlines()
+    *times, command = line.split(" ", 5)
+    assert times == ["*/30", "*", "*", "*", "*"]
+    assert not re.search(r"(?<!\\)%|\\\\", command)
+    assert_ticks(awkward, ["/bin/sh", "-c", command.replace("\\%", "%")])
+
+
+def test_the_launchd_agent_runs_a_tick(awkward):
+    follow(awkward, install_keys(awkward, "launchd")["steps"][1])
+    [file] = Path(awkward.env["HOME"], "Library/LaunchAgents").iterdir()
+    agent = plistlib.loads(file.read_bytes())
+    assert (agent["Label"], agent["StartInterval"]) == (file.stem, 1800)
+    assert_ticks(awkward, agent["ProgramArguments"])
+
+
+def test_the_systemd_service_runs_a_tick(awkward):
+    follow(awkward, install_keys(awkward, "systemd")["steps"][1])
+    service, timer = sorted(Path(awkward.env["HOME"], ".config/systemd/user").iterdir())
+    assert (service.suffix, timer) == (".service", service.with_suffix(".timer"))
+    assert "OnUnitInactiveSec=1800s" in timer.read_text()
+    text = service.read_text()
+    assert not re.search("[%]", text.replace("%%", ""))
+    settings = dict(re.findall(r"(?m)^(\w+)=(.*)", text.replace("%%", "%")))
+    assert settings["SuccessExitStatus"] == "3 4"
+    assert "$" not in settings["ExecStart"].replace("$$", "")
+    keys = Path(re.sub(r"\\(.)", r"\1", settings["EnvironmentFile"].removeprefix("-")))
+    variables = dict(
+        each.split("=", 1) for each in shlex.split(f"{settings['Environment']} {keys.read_text()}")
+    )
+    assert_ticks(awkward, shlex.split(settings["ExecStart"].replace("$$", "$")), **variables)
+
+
+@pytest.mark.parametrize(
+    ("every", "times"), [("60m", "0 */1 * * *"), ("1d", "0 6 * * *"), ("7d", "0 6 * * 1")]
+)
+def test_the_unit_goes_to_stdout_and_the_steps_to_stderr(record, every, times):
+    done = record.kess("schedule", "cron", "--every", every, "--local")
+    assert re.fullmatch(rf"{re.escape(times)} .* run --local\n", done.stdout)
+    assert "crontab -e" in done.stderr and "chmod 600" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("cron --every 45m", "cannot run something every 45m"),
+        ("cron --every 30s", "every 30s"),
+        ("cron --every 2d", "every 2d"),
+        ("systemd --every soon", "not a length of time"),
+        ("launchd --workers 2", "are for `kess schedule github`"),
+        ("github --every 2m", "every 5 minutes at most"),
+        ("github --source kess", "must be an https URL"),
+        ("github --source https://me:s3cret@example.org/kess.zip", "no user, password"),
+    ],
+)
+def test_what_cannot_be_scheduled_is_refused(synced, arguments, words):
+    done = synced.kess("schedule", *arguments.split(), code=2)
+    assert words in done.stderr
+    assert not done.stdout and "s3cret" not in done.stderr
+
+
+def test_a_line_break_in_the_path_is_refused(record):
+    record.root = record.root.rename(record.root.with_name("two\nlines"))
+    assert "line break" in record.kess("schedule", "cron", code=2).stderr
+
+
+def test_keys_never_lie_in_the_record(record):
+    assert (
+        "inside the record" in record.kess("schedule", "cron", env={"HOME": str(record.root)}, code=2).stderr
+    )
+
+
+def test_a_workflow_needs_a_remote(record):
+    assert '[sync]\nremote = "origin"' in record.kess("schedule", "github", code=2).stderr
+
+
+def workflow(record, *arguments):
+    flow = yaml.safe_load(record.kess("schedule", "github", *arguments).stdout)
+    return flow, {step.get("name"): step for job in flow["jobs"].values() for step in job["steps"]}
+
+
+def run_step(step, folder, **variables):
+    env = {"PATH": f"{folder.parent / 'bin'}{os.pathsep}{os.environ['PATH']}", **variables}
+    return subprocess.run(
+        ["bash", "-e", "-c", step["run"]], cwd=folder, env=env, capture_output=True, text=True
+    )
+
+
+def stand_in(record, program, script):
+    path = record.root.parent / "bin" / program
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def move_below(record):
+    """Put the record into a subfolder of its repository, and return the repository's top."""
+    top, names = record.root, [path for path in record.root.iterdir() if path.name != ".git"]
+    record.root = top / "-docs" / AWKWARD
+    record.root.mkdir(parents=True)
+    for path in names:
+        path.rename(record.root / path.name)
+    return top
+
+
+def become_kess(record):
+    record.write("pyproject.toml", '[project]\nname = "kess"\n')
+    record.write("requirements.lock", "")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "arguments"),
+    [(id, []), (move_below, ["--workers", 3, "--max", 2, "--source", SOURCE]), (become_kess, ["--local"])],
+)
+def test_the_workflow_passes_actionlint(synced, prepare, arguments):
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not on PATH")
+    prepare(synced)
+    text = synced.kess("schedule", "github", *arguments).stdout
+    done = subprocess.run(
+        ["actionlint", "-"], input=text, capture_output=True, encoding="utf-8", cwd=synced.root
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_workflow_gives_the_rosters_secrets_to_the_run_alone(synced):
+    synced.edit("kess.toml", "anthropic/claude-opus-5-6", "my-lab/big")
+    synced.write(
+        "kess.toml", synced.read("kess.toml") + '[providers.my-lab]\nbase_url = "http://127.0.0.1:1"\n'
+    )
+    flow, steps = workflow(synced, "--workers", 3)
+    secrets = steps["Run"].pop("env")
+    assert {"ANTHROPIC_API_KEY", "KESS_MY_LAB_KEY", "OLLAMA_HOST", "KESS_NOTIFY"} <= secrets.keys()
+    assert "OPENAI_API_KEY" not in secrets and "secrets." not in str(flow)
+    assert flow["permissions"] == {}
+    assert flow["jobs"]["run"]["strategy"] == {"fail-fast": False, "matrix": {"worker": [1, 2, 3]}}
+    assert "actions/cache" not in str(flow)
+
+
+def test_the_workflow_never_installs_kess_by_name(synced):
+    stand_in(synced, "pip", 'echo "$@"')
+    install = workflow(synced)[1]["Install kess"]
+    for unusable in ("", "kess"):
+        done = run_step(install, synced.root, KESS_SOURCE=unusable)
+        assert done.returncode == 1 and "Set the repository variable KESS_SOURCE" in done.stdout
+    assert run_step(install, synced.root, KESS_SOURCE=SOURCE).stdout == f"install kess @ {SOURCE}\n"
+    become_kess(synced)
+    flow, steps = workflow(synced, "--local")
+    assert run_step(steps["Install kess"], synced.root).stdout.endswith(" .[local]\n")
+    assert "actions/cache" in str(flow) and "API_KEY" not in str(flow)
+
+
+def test_the_job_fails_only_where_the_run_did(synced):
+    stand_in(synced, "kess", 'echo "$3"; [ "$3" = sync ] || exit "$CODE"')
+    step = workflow(synced)[1]["Run"]
+    runs = [run_step(step, synced.root, RECORD=".", CODE=str(code)) for code in range(6)]
+    assert [done.returncode for done in runs] == [0, 1, 2, 0, 0, 0]
+    assert runs[5].stdout == "run\nsync\n"
+
+
+def test_the_workflow_runs_a_record_in_a_subfolder_and_publishes_no_link(lab, tmp_path):
+    lab.agenda()
+    lab.write("kess.toml", lab.read("kess.toml") + '\n[sync]\nremote = "origin"\n')
+    stand_in(lab, "kess", f'exec {shlex.quote(sys.executable)} -P -m kess "$@"')
+    top = move_below(lab)
+    lab.git("add", "-A", top)
+    lab.git("commit", "-qm", "Move the record")
+    lab.git("clone", "-q", "--bare", top, tmp_path / "remote.git")
+    lab.git("clone", "-q", tmp_path / "remote.git", runner := tmp_path / "runner")
+    flow, steps = workflow(lab)
+    variables = {name: value for name, value in lab.env.items() if name != "PATH"} | flow["env"]
+    assert (done := run_step(steps["Run"], runner, **variables)).returncode == 0, done.stderr
+
+    lab.git("clone", "-q", tmp_path / "remote.git", publisher := tmp_path / "publisher")
+    there = publisher / flow["env"]["RECORD"]
+    (there / "site/leak").symlink_to(there / "kess.toml")
+    shutil.rmtree(there / "proposals", ignore_errors=True)
+    (there / "proposals").symlink_to(there / "state")
+    done = run_step(steps["Gather the pages"], publisher, RUNNER_TEMP=str(tmp_path), **flow["env"])
+    assert done.returncode == 0, done.stderr
+    pages = tmp_path / "pages"
+    assert {path.name for path in pages.iterdir()} == {"index.html", "site", "conversations"}
+    assert "url=site/index.html" in (pages / "index.html").read_text()
+    assert not os.path.lexists(pages / "site/leak")
+    [page] = pages.glob("site/conversations/*/*.html")
+    links = re.findall(r'href="(\.\./[^"#]*)', page.read_text())
+    assert any(link.endswith(".md") for link in links)
+    assert all((page.parent / link).is_file() for link in links)
