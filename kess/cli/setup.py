@@ -1,4 +1,4 @@
-"""`init` and `doctor`."""
+"""`init`, `doctor` and `sync`."""
 
 from pathlib import Path
 
@@ -6,20 +6,24 @@ import click
 
 from kess.cli import options, output
 from kess.record.folder import Folder
+from kess.text import counted
 
 
 @click.command()
 @click.argument("target", metavar="[DIR]", type=Path, default=".")
 @click.option("--name", help="The collective's name.  [default: the folder's]")
+@click.option("--fork", is_flag=True, help="Make a clone of a record a collective of its own.")
 @options.directory
 @options.as_json
-def init(target: Path, name: str | None, directory: Path | None, as_json: bool) -> None:
+def init(target: Path, name: str | None, fork: bool, directory: Path | None, as_json: bool) -> None:
     """Make DIR a record. Nothing that is there is overwritten.
 
     Example: kess init my-collective
     """
     from kess.orchestrator.founding import found
 
+    if fork:
+        return _fork(Folder.find(options.start(directory) / target), name, as_json)
     founded = found(options.start(directory) / target, name)
     if as_json:
         return output.data(founded)
@@ -30,6 +34,49 @@ def init(target: Path, name: str | None, directory: Path | None, as_json: bool) 
         f"\nThe record is {founded.root}. There, say what it is for in CHARTER.md, then:\n"
         '  kess doctor\n  kess thread add "A question worth asking?"\n  kess run    (or, with no key: kess run --local)'
     )
+
+
+def _fork(folder: Folder, name: str | None, as_json: bool) -> None:
+    from kess.orchestrator.fork import fork
+
+    forked = fork(folder, name)
+    if as_json:
+        return output.data(forked)
+    output.say(f"{forked.name} is now a collective of its own, forked from {forked.parent.name}. Next:")
+    steps: list[tuple[str, ...]] = [
+        ("  edit CHARTER.md and kess.toml", "they are yours now, and no sync changes them")
+    ]
+    if forked.waiting:
+        free = f"frees a thread of the parent's; {counted(len(forked.waiting), 'thread')} waiting"
+        steps.append(("  kess thread answer ID TEXT", free))
+    if forked.remote:
+        steps.append((f"  kess sync {forked.remote}", "brings in the parent's new work, and pushes nothing"))
+    output.columns(steps)
+    return output.say(
+        "To share it, add a remote of its own, push there once by hand, and name it under [sync] in kess.toml."
+    )
+
+
+@click.command()
+@click.argument("remote", required=False)
+@options.in_record
+def sync(folder: Folder, remote: str | None, as_json: bool) -> int:
+    """Merge a git remote's work, and push if it is the one under [sync]. Exits 5 if the push fails.
+
+    REMOTE defaults to the one under [sync] in kess.toml, else origin.
+
+    Example: kess sync upstream
+    """
+    from kess.orchestrator.sync import exchange
+
+    done = exchange(folder, remote)
+    if as_json:
+        output.data(done)
+    else:
+        output.say(done.summary())
+    if done.error:
+        output.tell(f"kess: {done.error}")
+    return 5 if done.error else 0
 
 
 @click.command()

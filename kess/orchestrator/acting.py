@@ -1,13 +1,17 @@
 """The frame around everything that a person does to the record: pull, change, commit, push."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from kess.config import Config
-from kess.errors import KessError
+from kess.errors import KessError, Undelivered
+from kess.orchestrator.sync import Sync
 from kess.record.folder import Folder
 from kess.record.git import GitError, Repository
+
+log = logging.getLogger("kess")
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,25 @@ class Act:
 
 @contextmanager
 def acting(folder: Folder) -> Iterator[Act]:
-    act = Act(folder, folder.config(), Repository(folder.root))
+    """Raises Undelivered on leaving, if what was committed could not be pushed."""
+    config, git = folder.config(), Repository(folder.root)
+    sync = None
+    if config.remote:
+        try:
+            sync = Sync(folder, git, config, config.remote)
+            moved = sync.pull()
+        except KessError as error:
+            log.warning("Going on with the record as it is here. %s", error)
+        else:
+            if moved:
+                config, sync = folder.config(), None
     with folder.writing():
-        act.git.require_ready()
-        yield act
+        git.require_ready()
+        before = config.remote and git.head()
+        yield Act(folder, config, git)
+    if config.remote and git.head() != before:
+        try:
+            sync = sync or Sync(folder, git, config, config.remote)
+        except KessError as error:
+            raise Undelivered(f"The change is committed here, but not pushed. {error}") from None
+        sync.push()

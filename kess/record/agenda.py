@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -124,6 +125,37 @@ class Agenda:
         self._index()
         return self.threads[thread_id]
 
+    def extras(self) -> Item:
+        """What an agenda that is an object holds besides threads."""
+        pairs = self.raw.items() if isinstance(self.raw, dict) else ()
+        return {key: value for key, value in pairs if key.lower() not in _LISTS}
+
+    def item(self, thread_id: str) -> Item:
+        """The thread as it was typed."""
+        return self._items[thread_id][1]
+
+    def rewrite(self, wanted: Mapping[str, tuple[Item, str]]) -> None:
+        """Hold just these threads, each an item and its status by id, in their old places where they have one."""
+        ids = {id(item): thread_id for thread_id, (_, item) in self._items.items()}
+        homeless = dict(wanted)
+        for home, _ in list(self._lists()):
+            present = [ids[id(item)] for item in home if ids.get(id(item)) in wanted]
+            home[:] = [
+                homeless.pop(each)[0]
+                for each in present
+                if wanted[each][1] == self.threads[each].status or self._list_for(wanted[each][1]) is home
+            ]
+        for item, status in homeless.values():
+            self._list_for(status).append(item)
+        # An id that derives from a title depends on the other threads, and must not shift with them.
+        with suppress(KessError):
+            self._index()
+            if all(each in self._items and self.item(each) is item for each, (item, _) in wanted.items()):
+                return
+        for thread_id, (item, _) in wanted.items():
+            item.update({key: thread_id for key in item if key.strip().lower() == "id"} or {"id": thread_id})
+        self._index()
+
     def _lists(self) -> Iterator[tuple[list[Any], str | None]]:
         if isinstance(self.raw, list):
             yield self.raw, None
@@ -162,9 +194,7 @@ class Agenda:
                     f"{FILE}{self._second_line(value)}: two threads have the id {value['id']}. "
                     "Give one of them another id, or delete it."
                 )
-            typed = value["status"].lower() or "pending"
-            known = _STATUS.fullmatch(re.sub("[ _]", "-", typed))
-            value["status"] = implied or (known and known.lastgroup) or typed
+            value["status"] = implied or status_of(value["status"])
             self.threads[value["id"]] = Thread(**value)
             self._items[value["id"]] = home, item
 
@@ -174,6 +204,12 @@ class Agenda:
             if len(found := list(re.finditer(rf'(?i:"{key}")\s*:\s*{spelt}', self._source))) > 1:
                 return f", line {self._source.count(chr(10), 0, found[1].start()) + 1}"
         return ""
+
+
+def status_of(typed: str) -> str:
+    plain = typed.strip().lower() or "pending"
+    known = _STATUS.fullmatch(re.sub("[ _]", "-", plain))
+    return (known and known.lastgroup) or plain
 
 
 def derive_id(title: str, taken: Container[str]) -> str:

@@ -1,6 +1,10 @@
 """Git, by its own commands, so that hooks, signing and a person's staged work are all respected."""
 
 import os
+import re
+import signal
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
@@ -37,7 +41,24 @@ class Repository:
         self.root = root
         self._git = git.Git(root)
 
-    def run(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: dict[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> str:
+        out = self.output(*arguments, stdin=stdin, env=env, timeout=timeout)
+        return out.decode(sys.getfilesystemencoding(), "surrogateescape").removesuffix("\n")
+
+    def output(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: dict[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> bytes:
+        """What the command printed, byte for byte."""
         from git import GitCommandNotFound
 
         settings = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
@@ -45,20 +66,30 @@ class Repository:
             source.write(stdin)
             source.seek(0)
             try:
-                status, out, err = self._git.execute(
+                process = self._git.execute(
                     ["git", "--literal-pathspecs", *map(_as_utf8, arguments)],
                     istream=source,
                     env={name: _as_utf8(value) for name, value in settings.items()},
-                    with_extended_output=True,
-                    with_exceptions=False,
+                    as_process=True,
                     # Killed with kess's process group, git would leave its index.lock behind.
                     start_new_session=True,
                 )
             except GitCommandNotFound:
                 raise KessError("git is not installed, or not on PATH. Install it.") from None
-        if status:
-            raise GitError(f"git {arguments[0]} failed: {one_line(err or out, 400) or f'exit {status}'}")
-        return str(out)
+        try:
+            out, err = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            _end(process.pid)
+            raise GitError(f"git {arguments[0]} had no answer in {timeout:.0f} seconds.") from None
+        except KeyboardInterrupt:
+            # GitPython would end it, and half a checkout is worse than a short wait.
+            if timeout is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.communicate(timeout=_LOCK_WAIT_SECONDS)
+            raise
+        if status := process.returncode:
+            raise GitError(f"git {arguments[0]} failed: {_words(err or out) or f'exit {status}'}")
+        return bytes(out)
 
     def ask(self, *arguments: str) -> str | None:
         """The output of a command whose failure only means no."""
@@ -76,6 +107,16 @@ class Repository:
                 raise
             raise KessError("This record is not in a git repository. `kess init` makes one.") from None
         return Path(git_dir), prefix
+
+    @property
+    def prefix(self) -> str:
+        """The way from the repository's top to the record: empty, or with a slash at its end."""
+        return self._place[1]
+
+    @cached_property
+    def top(self) -> "Repository":
+        """The same repository, with paths from its top."""
+        return Repository(self.root.parents[self.prefix.count("/") - 1]) if self.prefix else self
 
     def head(self) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "HEAD")
@@ -137,6 +178,17 @@ class Repository:
     @cached_property
     def _knows_person(self) -> bool:
         return self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") is not None
+
+
+def _end(pid: int) -> None:
+    """End a git that kess started, with its ssh or https child. SIGTERM lets it remove its locks."""
+    with suppress(OSError):
+        getattr(os, "killpg", os.kill)(pid, signal.SIGTERM)
+
+
+def _words(said: bytes) -> str:
+    """Git's complaint, without its hints and without the credentials of a URL."""
+    return one_line(re.sub(r"(?m)^hint:.*|(?<=://)[^/\s]*@", "", said.decode("utf-8", "replace")), 400)
 
 
 def _as_utf8(text: str) -> str:

@@ -1,0 +1,86 @@
+"""Bringing fetched commits into the branch. The work tree changes in one step, by a fast-forward."""
+
+from kess.errors import KessError
+from kess.record import agenda, dates, merge, pages
+from kess.record.agenda import Agenda
+from kess.record.agenda_merge import Foreign
+from kess.record.folder import Folder
+from kess.record.git import GitError, Repository
+from kess.record.remote import Collective, Remote
+
+# Exists from before a merge lands until its site is committed, so that a kill in between is made good.
+STALE_SITE = "stale-site"
+_MOST_ARGUMENTS = 100
+
+
+def take_in(folder: Folder, remote: Remote, stranger: Collective | None, author: str) -> None:
+    """The caller holds `folder.writing()`. `stranger` is the remote's collective, if it is not this one."""
+    git = remote.git
+    git.require_ready()
+    foreign = Foreign(stranger.id, stranger.name, dates.stamp(dates.now())) if stranger else None
+    target, merged = _target(remote, foreign, author)
+    if _clear_the_way(folder, git, target, author):
+        target, merged = _target(remote, foreign, author)
+    if merged:
+        folder.scratch(STALE_SITE).touch()
+    try:
+        git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", target)
+    except GitError as error:
+        raise KessError(f"Cannot take in the work on {remote.name}. {error}") from None
+
+
+def _target(remote: Remote, foreign: Foreign | None, author: str) -> tuple[str, bool]:
+    """The commit to move to, and whether it is a new merge."""
+    git = remote.git
+    ours, theirs = git.head(), git.run("rev-parse", remote.tracking)
+    if ours is None:
+        return theirs, False
+    base = git.ask("merge-base", ours, theirs)
+    if base is None:
+        if remote.deepen():
+            return _target(remote, foreign, author)
+        raise KessError(
+            f"The branch {remote.branch} on {remote.name} shares no history with this one. "
+            "Check the remote's URL, or join the two with `git pull --allow-unrelated-histories`."
+        )
+    if base == theirs:
+        return ours, False
+    if base == ours and not foreign:
+        return theirs, False
+    source = f"{remote.name}/{remote.branch}"
+    try:
+        tree = merge.merged_tree(git, base, ours, theirs, foreign)
+    except merge.Conflict as error:
+        raise KessError(
+            f"Cannot merge {source}, and nothing was changed. {error} "
+            f"Settle it with `git merge {source}`, then run `kess site build`."
+        ) from None
+    return merge.commit(git, tree, (ours, theirs), f"Merge {source}", author), True
+
+
+def _clear_the_way(folder: Folder, git: Repository, target: str, author: str) -> bool:
+    """Commit the agenda and the pages that the move would overwrite, and say whether there were any."""
+    touched = merge.differences(git.top, git.head() or git.run("mktree"), target)
+    places = touched if len(touched) <= _MOST_ARGUMENTS else {path.partition("/")[0] for path in touched}
+    edited, generated, others = [], [], []
+    for path, change in (git.top.changes(places) if places else {}).items():
+        if path not in touched:
+            continue
+        name = path.removeprefix(git.prefix)
+        if path == git.prefix + agenda.FILE and change != "gone":
+            Agenda.read(folder)
+            edited.append(name)
+        elif path.startswith(f"{git.prefix}{pages.SITE}/") and (
+            change == "gone" or pages.is_generated(folder, name)
+        ):
+            generated.append(name)
+        else:
+            others.append(name)
+    if others:
+        raise KessError(
+            f"The remote's work would overwrite uncommitted changes to {merge.named(others)}, "
+            "so nothing was changed. Commit them or undo them."
+        )
+    git.commit(edited, "Edit the agenda")
+    git.commit(generated, "Rebuild the site", author)
+    return bool(edited or generated)

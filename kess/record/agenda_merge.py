@@ -1,0 +1,166 @@
+"""Two agendas and their common ancestor made one, by thread and field. Merged by line, JSON can lose a thread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kess.record.agenda import CLOSED, Agenda, Item, status_of
+from kess.text import slug
+
+_ABSENT: Any = object()
+# These explain a status, so where both sides changed them they go with the status that wins.
+_WITH_STATUS = ("conversation", "reason", "waiting_for", "waiting_since")
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """Another collective, whose questions must not spend this one's money unasked."""
+
+    id: str
+    name: str
+    time: str
+
+    def waiting(self) -> Item:
+        """The changes that make one of its pending threads wait."""
+        cause = f"It comes from {self.name}. Answer it to have it deliberated here, or drop it."
+        return {"status": "waiting", "waiting_for": cause, "waiting_since": self.time}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    title: str
+    status: str
+    # By lower-case key, and without the id and the status, which may be implied.
+    fields: Item
+    typed: Item
+
+    def same(self, other: "_Entry") -> bool:
+        return (self.status, self.fields) == (other.status, other.fields)
+
+
+def merge(base: str, ours: str, theirs: str, foreign: Foreign | None = None) -> str:
+    """A change on one side stands. Of two, a closed status wins, else theirs, unless they are foreign."""
+    agendas = Agenda(base), Agenda(ours), Agenda(theirs)
+    old, mine, other = map(_entries, agendas)
+    old, mine, other = _set_apart(old, mine, other, foreign)
+    # The preferred side also gives the shape and the order, unless only the other changed the shape.
+    preferred, second = agendas[1:] if foreign else agendas[:0:-1]
+    reshaped = type(second.raw) not in (type(agendas[0].raw), type(preferred.raw))
+    frame = second if reshaped else preferred
+    placed = _entries(frame)
+
+    wanted = {}
+    for key in other | mine:
+        entry = _thread(old.get(key), mine.get(key), other.get(key), foreign)
+        if entry:
+            untouched = key in placed and placed[key].same(entry)
+            wanted[key] = frame.item(key) if untouched else _item(key, entry), entry.status
+    if isinstance(frame.raw, dict):
+        ancestor, first, last = (
+            (each if isinstance(each.raw, dict) else agendas[0]).extras()
+            for each in (agendas[0], preferred, second)
+        )
+        extras = _fields(ancestor, first, last)
+        gone = frame.extras().keys() - extras.keys()
+        frame.raw = {key: value for key, value in frame.raw.items() if key not in gone} | extras
+    frame.rewrite(wanted)
+    return frame.text()
+
+
+_Entries = dict[str, _Entry]
+
+
+def _entries(agenda: Agenda) -> _Entries:
+    entries = {}
+    for key, thread in agenda.threads.items():
+        typed = agenda.item(key)
+        fields = {
+            _plain(name): value for name, value in typed.items() if _plain(name) not in ("id", "status")
+        }
+        entries[key] = _Entry(thread.title, thread.status, fields, typed)
+    return entries
+
+
+def _set_apart(
+    old: _Entries, mine: _Entries, other: _Entries, foreign: Foreign | None
+) -> tuple[_Entries, _Entries, _Entries]:
+    """Where each side gave one id to its own question, the preferred side keeps the id."""
+    clashes = [key for key in mine if key in other and key not in old and mine[key].title != other[key].title]
+    suffix = (slug(foreign.id) or "parent") if foreign else "2"
+    taken, moves = {*old, *mine, *other}, {}
+    for key in clashes:
+        moves[key] = f"{key}-{suffix}"
+        while moves[key] in taken:
+            moves[key] += "-2"
+        taken.add(moves[key])
+    if not foreign:
+        return old, _moved(mine, moves), other
+    # The other collective never learns of the new id, so each later merge has to find it again.
+    for key in old:
+        if (alias := f"{key}-{suffix}") in mine and alias not in old and alias not in other:
+            moves[key] = alias
+    return _moved(old, moves), mine, _moved(other, moves)
+
+
+def _moved(entries: _Entries, moves: Mapping[str, str]) -> _Entries:
+    return {moves.get(key, key): entry for key, entry in entries.items()}
+
+
+def _thread(
+    old: _Entry | None, mine: _Entry | None, other: _Entry | None, foreign: Foreign | None
+) -> _Entry | None:
+    if mine and other:
+        entry = _both(old, mine, other) if foreign else _both(old, other, mine)
+    elif (only := mine or other) and not (old and old.same(only)):
+        entry = only
+    else:
+        return None
+    if foreign and entry.status == "pending" and not (mine and mine.status == "pending"):
+        changes = foreign.waiting()
+        return replace(entry, status=changes.pop("status"), fields=entry.fields | changes)
+    return entry
+
+
+def _both(old: _Entry | None, preferred: _Entry, second: _Entry) -> _Entry:
+    before, ancestor = (old.status, old.fields) if old else (None, {})
+    closes = second.status in CLOSED and preferred.status not in CLOSED
+    second_wins = second.status != before and (preferred.status == before or closes)
+    fields = _fields(ancestor, preferred.fields, second.fields)
+    if second_wins:
+        reverse = _fields(ancestor, second.fields, preferred.fields)
+        fields |= {key: reverse[key] for key in _WITH_STATUS if key in reverse}
+    first, last = preferred.fields.get("answers"), second.fields.get("answers")
+    if isinstance(first, list) and isinstance(last, list) and ancestor.get("answers") not in (first, last):
+        fields["answers"] = first + [answer for answer in last if answer not in first]
+    # A question may stand under `description`, so two sound edits can leave none.
+    if not any(str(fields.get(key) or "").strip() for key in ("title", "description")):
+        fields["title"] = preferred.title
+    return replace(second if second_wins else preferred, fields=fields)
+
+
+def _fields(old: Item, preferred: Item, second: Item) -> Item:
+    merged = {}
+    for key in preferred | second:
+        value = preferred.get(key, _ABSENT)
+        if value == old.get(key, _ABSENT):
+            value = second.get(key, _ABSENT)
+        if value is not _ABSENT:
+            merged[key] = value
+    return merged
+
+
+def _item(key: str, entry: _Entry) -> Item:
+    """The entry with its keys spelt and ordered as they were typed."""
+    spelling = {_plain(name): name for name in entry.typed}
+    values = {"id": key, **entry.fields, "status": entry.status}
+    typed_status = entry.typed.get(spelling.get("status", ""))
+    if status_of(str(typed_status or "")) == entry.status:
+        values["status"] = typed_status
+        if "status" not in spelling:
+            del values["status"]
+    order = dict.fromkeys(["id", *spelling, *values])
+    return {spelling.get(name, name): values[name] for name in order if name in values}
+
+
+def _plain(key: str) -> str:
+    return key.strip().lower()

@@ -1,0 +1,158 @@
+"""A merge commit made in an index of its own, so that neither a conflict nor a kill leaves half of one."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kess import config
+from kess.errors import KessError
+from kess.record import agenda, agenda_merge, pages
+from kess.record.agenda_merge import Foreign
+from kess.record.folder import CHARTER
+from kess.record.git import GitError, Repository
+from kess.text import decode, listing
+
+# What makes a collective itself, and so is never taken from another.
+_OWN = (config.FILE, CHARTER.lower(), "prompts")
+_FILE_MODES = ("100644", "100755")
+
+
+@dataclass(frozen=True)
+class _Blob:
+    mode: str
+    id: str
+
+
+# A file in the common ancestor, here and on the remote.
+_Sides = tuple[_Blob | None, _Blob | None, _Blob | None]
+
+
+class Conflict(KessError):
+    """Only a person can join the two sides."""
+
+
+def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: Foreign | None) -> str:
+    """Raises Conflict. The pages in the tree are one side's, and have to be rebuilt."""
+    top, prefix = git.top, git.prefix
+    with tempfile.TemporaryDirectory(prefix="kess-") as scratch:
+        index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+        top.run("read-tree", "-m", "-i", "--aggressive", base, ours, theirs, env=index)
+        unsettled = _unmerged(top.run("ls-files", "--unmerged", "-z", env=index))
+        settled: dict[str, _Blob | None] = {}
+        if foreign:
+            for path, (mine, other) in differences(top, ours, theirs).items():
+                # In lower case, as some file systems would take it.
+                name = path.lower().removeprefix(prefix.lower()) if path.startswith(prefix) else ""
+                if name.partition("/")[0] in _OWN or (name.startswith("proposals/") and path in unsettled):
+                    settled[path] = mine
+                elif path == prefix + agenda.FILE:
+                    unsettled[path] = _blob_at(top, base, path), mine, other
+        unsettled = {path: sides for path, sides in unsettled.items() if path not in settled}
+        texts = _read(top, (blob for sides in unsettled.values() for blob in sides))
+        for path, sides in unsettled.items():
+            if any(blob and blob.mode not in _FILE_MODES for blob in sides):
+                continue
+            old, here, there = (texts[blob.id] if blob else b"" for blob in sides)
+            if path == prefix + agenda.FILE:
+                settled[path] = _store(top, "100644", _agenda(old, here, there, foreign))
+            elif path.startswith(f"{prefix}{pages.SITE}/") and _generated(sides[1:], texts):
+                settled[path] = sides[1]
+            elif sides[1] and sides[2] and (text := _lines(top, Path(scratch), old, here, there)) is not None:
+                mode = sides[2].mode if sides[0] and sides[0].mode == sides[1].mode else sides[1].mode
+                settled[path] = _store(top, mode, text)
+        if conflicts := [path.removeprefix(prefix) for path in unsettled if path not in settled]:
+            raise Conflict(f"Both sides changed {named(conflicts)}.")
+        top.run("update-index", "-z", "--index-info", stdin=_index_lines(settled, len(ours)), env=index)
+        return top.run("write-tree", env=index)
+
+
+def commit(git: Repository, tree: str, parents: Iterable[str], message: str, author: str) -> str:
+    # Unlike `git commit`, commit-tree does not look at this setting.
+    signed = ["-S"] if git.ask("config", "--type=bool", "commit.gpgsign") == "true" else []
+    links = [word for parent in parents for word in ("-p", parent)]
+    return git.run("commit-tree", *signed, *links, "-m", message, tree, env=git.identity(author))
+
+
+def differences(top: Repository, one: str, other: str) -> dict[str, tuple[_Blob | None, _Blob | None]]:
+    """Each file that differs between two trees, by its path from the repository's top."""
+    words = top.run("diff-tree", "-r", "-z", "--no-renames", one, other).split("\0")
+    found = {}
+    for facts, path in zip(words[::2], words[1::2], strict=False):
+        first_mode, second_mode, first, second, _ = facts.removeprefix(":").split()
+        found[path] = _blob(first_mode, first), _blob(second_mode, second)
+    return found
+
+
+def named(paths: list[str]) -> str:
+    return listing(paths if len(paths) <= 10 else [*paths[:9], f"{len(paths) - 9} more files"])
+
+
+def _blob(mode: str, blob_id: str) -> _Blob | None:
+    return _Blob(mode, blob_id) if int(mode) else None
+
+
+def _blob_at(top: Repository, tree: str, path: str) -> _Blob | None:
+    facts = top.run("ls-tree", tree, "--", path).split()
+    return _Blob(facts[0], facts[2]) if facts else None
+
+
+def _unmerged(listed: str) -> dict[str, _Sides]:
+    stages: dict[str, dict[str, _Blob]] = {}
+    for line in filter(None, listed.split("\0")):
+        facts, _, path = line.partition("\t")
+        mode, blob_id, stage = facts.split()
+        stages.setdefault(path, {})[stage] = _Blob(mode, blob_id)
+    return {path: (each.get("1"), each.get("2"), each.get("3")) for path, each in stages.items()}
+
+
+def _read(top: Repository, blobs: Iterable[_Blob | None]) -> dict[str, bytes]:
+    """In one git call, since a new version of kess may change every page on both sides."""
+    ids = list({blob.id for blob in blobs if blob and blob.mode in _FILE_MODES})
+    out = top.output("cat-file", "--batch", stdin="".join(f"{each}\n" for each in ids).encode())
+    texts, position = {}, 0
+    for each in ids:
+        start = out.index(b"\n", position) + 1
+        end = start + int(out[position:start].split()[2])
+        texts[each], position = out[start:end], end + 1
+    return texts
+
+
+def _generated(blobs: Iterable[_Blob | None], texts: Mapping[str, bytes]) -> bool:
+    return all(pages.MARK.encode() in texts[blob.id][:300] for blob in blobs if blob)
+
+
+def _agenda(old: bytes, here: bytes, there: bytes, foreign: Foreign | None) -> bytes:
+    texts = []
+    for data, place in ((old, None), (here, "committed here"), (there, "on the remote")):
+        try:
+            agenda.Agenda(text := decode(data, agenda.FILE))
+        except KessError as error:
+            if place:
+                raise Conflict(f"The agenda {place} cannot be read. {error}") from None
+            # With no ancestor every thread counts as added, so none is lost.
+            text = ""
+        texts.append(text)
+    return agenda_merge.merge(texts[0], texts[1], texts[2], foreign).encode("utf-8", "backslashreplace")
+
+
+def _lines(top: Repository, scratch: Path, old: bytes, here: bytes, there: bytes) -> bytes | None:
+    files = {scratch / "ours": here, scratch / "base": old, scratch / "theirs": there}
+    for path, data in files.items():
+        path.write_bytes(data)
+    try:
+        return top.output("merge-file", "--stdout", "--quiet", *map(str, files))
+    except GitError:
+        return None
+
+
+def _store(top: Repository, mode: str, data: bytes) -> _Blob:
+    return _Blob(mode, top.run("hash-object", "-w", "--stdin", stdin=data))
+
+
+def _index_lines(settled: Mapping[str, _Blob | None], id_length: int) -> bytes:
+    # Mode 0 clears every stage of a path.
+    lines = [f"0 {'0' * id_length}\t{path}\0" for path in settled]
+    lines += [f"{blob.mode} {blob.id}\t{path}\0" for path, blob in settled.items() if blob]
+    return os.fsencode("".join(lines))
