@@ -10,7 +10,7 @@ from dataclasses import asdict
 import click
 
 from kess.record.conversation import Document
-from kess.record.markdown import Section
+from kess.record.markdown import Block, Section
 from kess.text import printable
 
 
@@ -93,4 +93,8 @@ def sections(chosen: list[Section]) -> None:
 def document(whole: Document) -> None:
     click.secho(printable(whole.conversation.title), bold=True)
     say(f"{whole.conversation.path}\n")
-    sections(whole.sections)
+    notices = [
+        Section(f"Correction, added by a person on {each.date[:10]}", (Block("quote", each.text),))
+        for each in whole.conversation.corrections
+    ]
+    sections([*notices, *whole.sections])

@@ -29,7 +29,8 @@ def show(folder: Folder, wanted: str | None, as_json: bool) -> None:
         folder, every[0].path if wanted is None else conversation.find(folder, wanted)
     )
     if as_json:
-        return output.data({**asdict(document.conversation), "sections": document.sections})
+        retraction = asdict(document.retraction) if document.retraction else {}
+        return output.data({**asdict(document.conversation), **retraction, "sections": document.sections})
     return output.document(document)
 
 

@@ -6,6 +6,8 @@ from kess.record.folder import Folder
 from kess.record.git import Repository
 from kess.site import build
 
+_MIRRORED = (f"{pages.SITE}/conversations/", f"{pages.SITE}/proposals/")
+
 
 def rebuild_site(folder: Folder, config: Config | None) -> pages.Written:
     return pages.write(folder, build.pages(folder, config.name if config else folder.root.name))
@@ -20,5 +22,5 @@ def site_changes(folder: Folder, git: Repository, config: Config) -> list[str]:
 
 def _is_page(folder: Folder, name: str, change: str) -> bool:
     if change == "gone":
-        return name.startswith(f"{pages.SITE}/conversations/") and name.endswith(".html")
+        return name.startswith(_MIRRORED) and name.endswith(".html")
     return pages.is_generated(folder, name)

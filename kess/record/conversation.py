@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from kess.errors import KessError
 from kess.record import corrections, front_matter, markdown
@@ -82,7 +83,7 @@ def files(folder: Folder) -> list[str]:
 def find(folder: Folder, wanted: str) -> str:
     """The file whose id is `wanted`, or the only one that has it in its path."""
     names = files(folder)
-    found = [name for name in names if stem(name) == wanted] or [
+    found = [name for name in names if wanted in (stem(name), name)] or [
         name for name in names if wanted and wanted in name
     ]
     if len(found) > 1:
@@ -136,9 +137,9 @@ def _read(folder: Folder, name: str, correction_files: Iterable[str]) -> Documen
     front, body = parsed
     retraction = None
     if front["status"] == "retracted":
-        retraction = Retraction(**known(Retraction, front) | {"quoted_in": tuple(front.get("quoted_in", ()))})
+        retraction = Retraction(known(Retraction, front).get("reason"), tuple(front.get("quoted_in", ())))
     judge = front.get("orchestrator")
-    typed = {
+    typed: dict[str, Any] = {
         "id": stem(name),
         "path": name,
         "participants": tuple(

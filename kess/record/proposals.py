@@ -110,9 +110,9 @@ def read(folder: Folder, name: str) -> Document:
     if parsed is None:
         return _read_plain(text, name)
     values, body = parsed
-    proposal = Proposal(
-        **front_matter.known(Proposal, values) | {"id": front_matter.stem(name), "path": name}
-    )
+    stated = front_matter.known(Proposal, values)
+    stated.update(id=front_matter.stem(name), path=name)
+    proposal = Proposal(**stated)
     return Document(proposal, body.lstrip("\n"), values.get("retracted", False))
 
 
@@ -121,11 +121,11 @@ def write(folder: Folder, *, title: str, action: str, front: Conversation, recor
     name = file_of(front.id)
     if folder.exists(name):
         return name
-    source = f"From the conversation [{escape(front.title)}](../{front.path})."
+    source = f"From the conversation: [{escape(front.title)}](../{front.path})"
     grounds = [source]
     if front.position:
         dissent = f"Read [its dissent](../{front.path}#dissent) before you decide."
-        grounds = [escape(front.position), f"{source} {dissent}"]
+        grounds = [escape(front.position), source, dissent]
     sections = [
         Section("Action", (Block("quote", printable(action).strip()),)),
         Section("Position", tuple(Block("prose", text) for text in grounds)),
@@ -157,7 +157,7 @@ def _read_plain(text: str, name: str) -> Document:
     title, date, body = front_matter.read_plain(text, name)
     line = found[1] if (found := _STATUS_LINE.search(body)) else ""
     closed = (status for status, words in _CLOSING_WORDS.items() if re.match(rf"(?i)\W*({words})\b", line))
-    status = next(closed, "open")
+    status: Status = next(closed, "open")
     # The status line comes first, and its date is the decision's.
     stated = re.search(r"^[*_]*Date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)", body, re.MULTILINE)
     day = re.search(r"\d{4}-\d\d-\d\d", line) if status != "open" else None

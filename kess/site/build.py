@@ -1,48 +1,52 @@
 """The site's pages, from the record alone: the same files give the same bytes."""
 
-import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
-from posixpath import dirname
-from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kess.record import conversation
+from kess.record import conversation, proposals
 from kess.record.folder import Folder
 from kess.record.pages import MARK
 from kess.site import html
+from kess.site.links import Links, as_url, page_of, way_up
 from kess.text import dollars, one_line, printable
 
 
 def pages(folder: Folder, name: str) -> Iterator[tuple[str, str]]:
     """Each page as its path below site/, and its text."""
     templates = _templates(name)
+    proposed = [each for each in proposals.documents(folder) if not each.tombstone]
+    links = Links(folder, (each.proposal.path for each in proposed))
+
+    def page(template: str, path: str, **values: object) -> tuple[str, str]:
+        values |= {"root": way_up(path), "resolve": partial(links.resolve, path)}
+        return page_of(path), printable(templates.get_template(template).render(values))
+
     listed = []
     for document in conversation.read_all(folder):
         front = document.conversation
         listed.append(front)
-        root = "../" * front.path.count("/")
         # Turns that follow each other are set side by side.
         groups = [
             (are_turns, list(each)) for are_turns, each in groupby(document.sections, lambda s: bool(s.turn))
         ]
-        values = {
-            "front": front,
-            "groups": groups,
-            "root": root,
-            "source": f"{root}../{dirname(front.path)}/",
-        }
-        yield page_of(front.path), printable(templates.get_template("conversation.html").render(values))
-    index = templates.get_template("index.html").render(
-        conversations=conversation.newest_first(listed), root=""
+        yield page("conversation.html", front.path, front=front, groups=groups)
+    corrections = {front.id: front.corrections for front in listed if front.corrections}
+    for each in proposed:
+        values = {"proposal": each.proposal, "sections": each.sections, "corrections": corrections}
+        yield page("proposal.html", each.proposal.path, **values)
+    every = [each.proposal for each in proposed]
+    yield page(
+        "index.html",
+        "index.md",
+        undecided=[each for each in every if each.status == "open"],
+        conversations=conversation.newest_first(listed),
+        closed=[each for each in reversed(every) if each.status != "open"],
+        corrections=corrections,
     )
-    yield "index.html", printable(index)
     yield "style.css", templates.get_template("style.css").render()
-
-
-def page_of(path: str) -> str:
-    return path.removesuffix(".md") + ".html"
 
 
 def _templates(name: str) -> Environment:
@@ -57,8 +61,6 @@ def _templates(name: str) -> Environment:
     )
     templates.globals.update(name=name, mark=MARK)
     templates.filters.update(
-        words=html.words, prose=html.prose, page=page_of, dollars=dollars, short=one_line
+        words=html.words, prose=html.prose, page=page_of, dollars=dollars, short=one_line, urlencode=as_url
     )
-    # Jinja's own filter raises on a file name that the locale could not decode.
-    templates.filters["urlencode"] = lambda path: quote(os.fsencode(path))
     return templates
