@@ -1,1 +1,127 @@
 """`proposal`, `correct` and `retract`."""
+
+from dataclasses import asdict
+from typing import Literal
+
+import click
+
+from kess.cli import output
+from kess.cli.options import in_record
+from kess.errors import KessError
+from kess.record.folder import Folder
+from kess.text import counted, dollars, one_line
+
+_STILL_HELD = "Git history, other clones and forks still hold it. If it held a secret, change the secret."
+
+_reason_argument = click.argument("reason", required=False)
+_reason_option = click.option("--reason", "option", metavar="TEXT", help="Another way to give REASON.")
+
+
+@click.group()
+def proposal() -> None:
+    """List, accept and reject what conversations ask you to decide."""
+
+
+@proposal.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also show proposals that are decided or withdrawn.")
+@in_record
+def list_(folder: Folder, everything: bool, as_json: bool) -> None:
+    """List the open proposals, oldest first. With --json, every proposal.
+
+    Example: kess proposal list --all
+    """
+    from kess.record import proposals
+
+    every = proposals.read_all(folder, tombstones=True)
+    if as_json:
+        return output.data(every)
+    shown = [each for each in every if everything or each.status == "open"]
+    output.columns([(one_line(p.id), p.status, p.date[:10], one_line(p.title, 200)) for p in shown])
+    if hidden := len(every) - len(shown):
+        output.tell(f"{counted(hidden, 'closed proposal')} not shown; add --all.")
+    return None if every else output.tell("No proposals. A conversation that calls for action writes one.")
+
+
+@proposal.command()
+@click.argument("wanted", metavar="ID")
+@_reason_argument
+@_reason_option
+@in_record
+def accept(folder: Folder, wanted: str, reason: str | None, option: str | None, as_json: bool) -> None:
+    """Accept the proposal whose id is or contains ID, with your reason. Acting on it is left to you.
+
+    Example: kess proposal accept vendor-diversity "Worth the second bill"
+    """
+    _decide(folder, wanted, "accepted", _one_reason(reason, option), as_json)
+
+
+@proposal.command()
+@click.argument("wanted", metavar="ID")
+@_reason_argument
+@_reason_option
+@in_record
+def reject(folder: Folder, wanted: str, reason: str | None, option: str | None, as_json: bool) -> None:
+    """Reject the proposal whose id is or contains ID, with your reason.
+
+    Example: kess proposal reject vendor-diversity "Not before the audit"
+    """
+    _decide(folder, wanted, "rejected", _one_reason(reason, option), as_json)
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@click.argument("text")
+@in_record
+def correct(folder: Folder, wanted: str, text: str, as_json: bool) -> None:
+    """Add a dated notice to the conversation whose id is or contains ID. Its own text stays as it is.
+
+    Example: kess correct vendor-diversity "The price that Vera quotes is for 2025."
+    """
+    from kess.orchestrator import amending
+
+    done = amending.correct(folder, wanted, text)
+    return output.data(done) if as_json else output.say(f"Corrected {done.conversation}, in {done.path}.")
+
+
+@click.command()
+@click.argument("wanted", metavar="ID")
+@click.option("--reason", metavar="TEXT", help="Why. It stays in the tombstone.")
+@in_record
+def retract(folder: Folder, wanted: str, reason: str | None, as_json: bool) -> None:
+    """Replace a conversation, its receipts and its proposal by tombstones. ID must be the whole id.
+
+    Example: kess retract 2026-12-25-vendor-diversity-3fa9 --reason "It names a customer"
+    """
+    from kess.orchestrator import amending
+
+    done = amending.retract(folder, wanted, reason)
+    if as_json:
+        return output.data({**asdict(done), "note": _STILL_HELD})
+    was = f"Retracted {done.conversation}" if done.commit else f"{done.conversation} was already retracted"
+    output.say(f"{was}. Its cost, {dollars(done.cost_usd)}, still counts.")
+    if done.proposal:
+        output.say("Its proposal is withdrawn.")
+    for heading, names in (
+        ("Conversations that quote it, and keep their text:", done.quoted_by),
+        ("Threads that name it or came from it, and keep their text:", done.threads),
+        ("Other files that quote it, and keep their text:", done.files),
+    ):
+        if names:
+            output.say("\n  ".join((heading, *map(one_line, names))))
+    return output.say(_STILL_HELD)
+
+
+def _one_reason(argument: str | None, option: str | None) -> str:
+    given = [each for each in (argument, option) if each is not None]
+    if len(given) != 1:
+        raise KessError('Give one reason, for the record: after the id, or as --reason "Why".')
+    return given[0]
+
+
+def _decide(
+    folder: Folder, wanted: str, decision: Literal["accepted", "rejected"], reason: str, as_json: bool
+) -> None:
+    from kess.orchestrator.deciding import decide
+
+    decided = decide(folder, wanted, decision, reason)
+    return output.data(decided) if as_json else output.say(f"{decision.capitalize()} {decided.id}.")

@@ -1,0 +1,140 @@
+"""What a person does to a conversation afterwards: correct it, or retract it."""
+
+import logging
+from dataclasses import dataclass
+
+from kess.errors import KessError
+from kess.orchestrator.acting import acting
+from kess.record import conversation, corrections, dates, proposals, quotations, tombstone
+from kess.record.agenda import Agenda
+from kess.record.conversation import Document, Retraction
+from kess.record.folder import Folder
+from kess.record.front_matter import stem
+from kess.record.quotations import Traces
+from kess.text import one_line, printable
+
+MAX_TEXT_CHARS = 100_000
+
+log = logging.getLogger("kess")
+
+
+@dataclass(frozen=True)
+class Corrected:
+    conversation: str
+    path: str
+    date: str
+    text: str
+    commit: str | None
+
+
+@dataclass(frozen=True)
+class Retracted:
+    """`quoted_by` (conversations), `threads` and `files` keep their text. `commit` is None if all was done."""
+
+    conversation: str
+    path: str
+    date: str
+    reason: str | None
+    cost_usd: float
+    proposal: str | None
+    quoted_by: tuple[str, ...]
+    threads: tuple[str, ...]
+    files: tuple[str, ...]
+    commit: str | None
+
+
+def fit_to_commit(text: str, place: str) -> str:
+    """A person's text as it will be stored. Raises KessError if it is empty or huge, or holds a key."""
+    from kess.models.providers import scrub
+
+    if len(text) > MAX_TEXT_CHARS:
+        raise KessError(
+            f"{place} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Shorten it."
+        )
+    if scrub(text) != text:
+        raise KessError(f"{place} holds one of your API keys, and would be committed. Take the key out.")
+    if not text.strip():
+        raise KessError(f"{place} is empty. Write a sentence for those who read the record.")
+    return printable(text).strip()
+
+
+def correct(folder: Folder, wanted: str, text: str) -> Corrected:
+    text = fit_to_commit(text, "The correction")
+    with acting(folder) as act:
+        document = conversation.read(folder, conversation.find(folder, wanted))
+        front = document.conversation
+        if document.retraction:
+            raise KessError(f"{front.id} is retracted, so there is nothing to correct.")
+        earlier = corrections.read_all(folder, corrections.files_of(folder, front.path))
+        # The same words again finish a correction whose commit failed.
+        if name := next((name for name, each in earlier.items() if each.text == text), None):
+            date = earlier[name].date
+            if not act.git.changes([name]):
+                raise KessError(f"{front.id} already has that correction, of {date[:10]}.")
+        else:
+            now = dates.now()
+            name, date = corrections.write(folder, front.path, text, now), dates.stamp(now)
+        commit = act.commit([name], f"Correct {one_line(front.id, 70)}\n\n{one_line(text, 400)}", site=True)
+    return Corrected(front.id, name, date, text, commit)
+
+
+def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
+    """Every step may be done twice, so the same command finishes a retraction that was killed."""
+    reason = None if reason is None else fit_to_commit(reason, "The reason")
+    with acting(folder) as act:
+        document = _named_in_full(folder, wanted)
+        front, traces = document.conversation, Traces.of(document)
+        proposal = tombstone.proposal_of(folder, front.id)
+        beside = [*tombstone.log_entries(folder, front.id), *([proposal.proposal.path] if proposal else ())]
+
+        def is_own(name: str) -> bool:
+            return name in beside or tombstone.belongs_to(front, name)
+
+        found = tuple(name for name in quotations.files_with(folder, traces) if not is_own(name))
+        retraction = document.retraction or Retraction(reason, found)
+        date = front.date if document.retraction else dates.stamp(dates.now())
+        threads = _threads_with(folder, traces)
+        tombstone.bury(folder, front, retraction, date)
+        changed = list(filter(is_own, act.git.changes(["conversations", proposals.HOME, "state/log"])))
+        commit = act.commit(changed, f"Retract {one_line(front.id, 70)}", site=True) if changed else None
+        holders = {*found, *retraction.quoted_in}
+        documents = holders.intersection(conversation.files(folder))
+    return Retracted(
+        conversation=front.id,
+        path=front.path,
+        date=date,
+        reason=retraction.reason,
+        cost_usd=front.cost_usd,
+        proposal=proposal.proposal.id if proposal else None,
+        quoted_by=tuple(sorted(map(stem, documents))),
+        threads=threads,
+        files=tuple(sorted(holders - documents)),
+        commit=commit,
+    )
+
+
+def _named_in_full(folder: Folder, wanted: str) -> Document:
+    name = conversation.find(folder, wanted)
+    if wanted not in (stem(name), name):
+        raise KessError(f"Retracting destroys, so it takes the whole id. Did you mean {stem(name)}?")
+    return conversation.read(folder, name)
+
+
+def _threads_with(folder: Folder, traces: Traces) -> tuple[str, ...]:
+    try:
+        threads = Agenda.read(folder).threads.values()
+    except KessError as error:
+        # A retraction can be urgent, and changes nothing in the agenda.
+        log.warning("The agenda was not searched. %s", error)
+        return ()
+    found = []
+    for thread in threads:
+        answers = (text for answer in thread.answers for text in (answer.asked, answer.text))
+        text = "\n".join((thread.title, thread.notes, thread.waiting_for, *answers))
+        if (
+            traces.id in (thread.conversation, thread.source)
+            or traces.named_in(text)
+            or traces.quoted_in(text)
+        ):
+            found.append(thread.id)
+    return tuple(found)

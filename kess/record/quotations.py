@@ -1,0 +1,90 @@
+"""Where else in a record a conversation's words stand."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kess.errors import KessError
+from kess.record import agenda, conversation, proposals, receipts
+from kess.record.conversation import Document
+from kess.record.folder import Folder
+
+# Anything shorter turns up in other texts by chance.
+SHORTEST_POSITION = 12
+SHORTEST_POINT = 40
+# A long point is often quoted only in part.
+_OPENING_CHARS = 200
+
+log = logging.getLogger("kess")
+
+
+@dataclass(frozen=True)
+class Traces:
+    """What gives a quotation of one conversation away: its id, or one of its passages word for word."""
+
+    id: str
+    date: str
+    passages: frozenset[str]
+
+    @classmethod
+    def of(cls, document: Document) -> "Traces":
+        front = document.conversation
+        blocks = [block for section in document.sections for block in section.blocks]
+        points = [block.text for block in blocks if block.kind == "point"]
+        if front.status == "unverifiable":
+            points = [paragraph for block in blocks for paragraph in block.text.split("\n\n")]
+        passages = {words[:_OPENING_CHARS] for words in map(_words, points) if len(words) >= SHORTEST_POINT}
+        if len(position := _words(front.position or "")) >= SHORTEST_POSITION:
+            passages.add(position)
+        return cls(front.id, front.date, frozenset(passages))
+
+    def named_in(self, text: str) -> bool:
+        # The id of a person's document can be an ordinary word, and then only its file name counts.
+        name = re.escape(self.id if re.search(r"\d", self.id) else f"{self.id}.md")
+        return self.id in text and bool(re.search(rf"(?<![\w-]){name}(?![\w-])", text))
+
+    def quoted_in(self, text: str) -> bool:
+        words = _words(text) if self.passages else ""
+        return any(passage in words for passage in self.passages)
+
+
+def files_with(folder: Folder, traces: Traces) -> Iterator[str]:
+    """Documents that name the conversation, and later files of any kind that repeat its words."""
+    names = (name for home in ("conversations", proposals.HOME, "state") for name in folder.walk(home))
+    start = re.sub("[-:Z]", "", traces.date)
+    for name in names:
+        run = re.search(receipts.RUN, name)
+        if name == agenda.FILE or (run and run[0] < start):
+            continue
+        try:
+            text = (folder.read_bytes(name, receipts.MAX_BYTES) or b"").decode("utf-8", "replace")
+        except KessError as error:
+            log.warning("Not searched for quotations: %s", error)
+            continue
+        if name.endswith(".md") and traces.named_in(text):
+            yield name
+            continue
+        if not name.endswith(".md"):
+            text = re.sub(r"\\[nrt]", " ", text)
+        if traces.quoted_in(text) and not _is_earlier(folder, name, traces.date):
+            yield name
+
+
+def _is_earlier(folder: Folder, name: str, date: str) -> bool:
+    if not name.endswith(".md"):
+        return False
+    with suppress(KessError):
+        if name.startswith(f"{proposals.HOME}/"):
+            own = proposals.read(folder, name).proposal.date
+        else:
+            own = conversation.read(folder, name).conversation.date
+        # Either may be a bare day, or missing.
+        return own[: len(date)] < date[: len(own)]
+    return False
+
+
+def _words(text: str) -> str:
+    """The same for a passage however it is wrapped, escaped or set in a quotation."""
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))

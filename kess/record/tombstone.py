@@ -1,0 +1,147 @@
+"""Tombstones: what is left of a retracted conversation, its receipts and its proposal."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from kess import schemas
+from kess.config import Seat
+from kess.errors import KessError
+from kess.record import corrections, front_matter, markdown, proposals, receipts, runlog
+from kess.record.conversation import Conversation, Retraction
+from kess.record.folder import SCRATCH, Folder
+from kess.record.markdown import Block, Section, escape
+from kess.record.minutes import Plan
+from kess.record.proposals import Proposal
+from kess.record.receipts import Attempt, Reserve, Result
+from kess.text import dollars, printable
+from kess.version import __version__
+
+RETRACTED = "retracted"
+
+
+def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str) -> None:
+    """Replace a conversation and all that repeats it. Doing it twice changes nothing more.
+
+    The conversation goes last, so that a retraction cut short still has its words to search for.
+    """
+    # Read before anything is written, so that a damaged file stops it with nothing changed.
+    attempts = {name: receipts.read(folder, name) for name in receipts.files_of(folder, front.id)}
+    for name, attempt in attempts.items():
+        if attempt is None:
+            folder.path(name).unlink()
+            continue
+        _blank_log(folder, attempt.run)
+        if not (attempt.result and attempt.result.outcome == RETRACTED):
+            folder.write(name, _receipts(attempt, date))
+    for name in corrections.files_of(folder, front.path):
+        folder.path(name).unlink()
+    _withdraw(folder, front.id, retraction.reason, date)
+    _delete_drafts(folder, front.id)
+    if front.status != RETRACTED:
+        folder.write(front.path, _conversation(front, retraction, date))
+
+
+def belongs_to(front: Conversation, name: str) -> bool:
+    """Whether a file is this conversation, or one of its receipts or corrections."""
+    found = receipts.NAME.fullmatch(name)
+    if found:
+        return found["id"] == front.id
+    return name == front.path or front.path in corrections.by_conversation([name])
+
+
+def log_entries(folder: Folder, conversation: str) -> list[str]:
+    names = map(receipts.NAME.fullmatch, receipts.files_of(folder, conversation))
+    return [runlog.file_of(name["run"]) for name in names if name]
+
+
+def proposal_of(folder: Folder, conversation: str) -> proposals.Document | None:
+    """A file of the conversation's name that cannot be read is taken for its proposal, words and all."""
+    name = proposals.file_of(conversation)
+    if not folder.exists(name):
+        return None
+    try:
+        document = proposals.read(folder, name)
+    except KessError:
+        return proposals.Document(Proposal(conversation, name, "", "open", "", None, conversation), "")
+    return document if document.proposal.conversation == conversation else None
+
+
+def _conversation(front: Conversation, retraction: Retraction, date: str) -> str:
+    values = {
+        "id": printable(front.id),
+        "title": "Retracted",
+        "date": date,
+        "status": RETRACTED,
+        "reason": retraction.reason,
+        "cost_usd": front.cost_usd,
+        "quoted_in": list(map(printable, retraction.quoted_in)),
+    }
+    notice = (
+        f"A person retracted this conversation on {date[:10]}. It had cost {escape(dollars(front.cost_usd))}."
+    )
+    return front_matter.write(values, "Retracted", _body(notice, retraction.reason))
+
+
+def _withdraw(folder: Folder, conversation: str, reason: str | None, date: str) -> None:
+    document = proposal_of(folder, conversation)
+    if document and not document.tombstone:
+        proposal = replace(
+            document.proposal, title="Withdrawn", status="withdrawn", decided=date, reason=reason
+        )
+        notice = f"The conversation that made this proposal was retracted on {date[:10]}."
+        proposals.save(folder, proposals.Document(proposal, _body(notice, reason), tombstone=True))
+
+
+def _body(notice: str, reason: str | None) -> str:
+    blocks = (Block("prose", notice), *([Block("quote", reason)] if reason else ()))
+    return markdown.write([Section("", blocks)])
+
+
+def _receipts(attempt: Attempt, date: str) -> str:
+    """Each charge as a reserve that nothing settles, which the ledger counts at face value."""
+    old = attempt.plan
+    orchestrator, *agents = (Seat(id=seat.id, name=seat.name, model=seat.model) for seat in old.seats)
+    # Built anew and not by `replace`, so that a text added to plans later is left out unasked.
+    blank = Plan(
+        conversation=old.conversation,
+        question="",
+        notes="",
+        thread=None,
+        protocol=old.protocol,
+        orchestrator=orchestrator,
+        agents=tuple(agents),
+        seed=old.seed,
+        record=old.record,
+        charter=old.charter,
+        why="",
+    )
+    plan = asdict(blank)
+    plan["seats"] = [plan.pop("orchestrator"), *plan.pop("agents")]
+    charges = (Reserve(number, "", cost, time) for number, (time, cost) in enumerate(attempt.charges(), 1))
+    lines = [
+        {"kind": "plan", "format": schemas.FORMAT, "kess": __version__, "run": attempt.run, **plan},
+        *({"kind": "reserve", **asdict(charge)} for charge in charges),
+        # Set aside, so that no run takes it up even if someone deletes the conversation's tombstone.
+        {"kind": "result", **asdict(Result(RETRACTED, date, set_aside=True))},
+    ]
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def _blank_log(folder: Folder, run: str) -> None:
+    """An error can quote the reply that caused it."""
+    name = runlog.file_of(run)
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        entry = json.loads(folder.read_bytes(name, runlog.MAX_BYTES) or b"")
+        if entry["error"] not in (None, "Retracted."):
+            folder.write(
+                name, json.dumps(entry | {"error": "Retracted."}, indent=2, ensure_ascii=False) + "\n"
+            )
+
+
+def _delete_drafts(folder: Folder, conversation: str) -> None:
+    """A write that was killed leaves its draft. One about something else may be a live run's, and stays."""
+    for draft in folder.path(SCRATCH).glob("draft-*"):
+        with suppress(FileNotFoundError):
+            if printable(conversation).encode() in draft.read_bytes():
+                draft.unlink()
