@@ -1,5 +1,8 @@
 """`watch` and `schedule`."""
 
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -7,6 +10,11 @@ import click
 
 from kess.cli import output
 from kess.cli.options import in_record
+from kess.cli.progress import Display
+from kess.cli.run import report
+from kess.orchestrator import tick
+from kess.orchestrator.options import Options
+from kess.orchestrator.outcome import Outcome
 from kess.record import dates
 from kess.record.folder import Folder
 
@@ -33,6 +41,41 @@ _max = click.option(
     "--max", metavar="N", type=click.IntRange(min=1), default=1, help="Take up to N threads in a tick."
 )
 _local = click.option("--local", is_flag=True, help="Seat the embedded model everywhere. Needs no key.")
+
+
+@click.command()
+@_every
+@_max
+@_local
+@in_record
+def watch(folder: Folder, every: timedelta, as_json: bool, **options: Any) -> None:
+    """Run a tick now, on an interval, and whenever you edit the agenda, until Ctrl-C.
+
+    Example: kess watch --every 1h
+    """
+
+    def one_tick(finished: Callable[[Outcome], None]) -> None:
+        # In a log, the progress of each try at a dead provider would bury the one report of it.
+        if not sys.stderr.isatty():
+            tick.run(folder, Options(finished=finished, **options))
+            return
+        with Display() as display:
+
+            def below_the_display(outcome: Outcome) -> None:
+                display.end()
+                finished(outcome)
+
+            tick.run(folder, Options(listener=display, finished=below_the_display, **options))
+
+    def show(outcome: Outcome) -> None:
+        report(folder, outcome, as_json)
+
+    # Also before the first tick, and for a second signal while tidying up.
+    with suppress(KeyboardInterrupt):
+        from kess.orchestrator.watch import watch
+
+        output.tell(f"Watching the agenda of {folder.root}. Ctrl-C ends it.")
+        watch(folder, every, one_tick, show)
 
 
 @click.command()
