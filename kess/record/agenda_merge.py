@@ -10,6 +10,7 @@ from kess.text import slug
 _ABSENT: Any = object()
 # These explain a status, so where both sides changed them they go with the status that wins.
 _WITH_STATUS = ("conversation", "reason", "waiting_for", "waiting_since")
+_ADOPT = "Answer it to have it deliberated here, or drop it."
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Foreign:
 
     def waiting(self) -> Item:
         """The changes that make one of its pending threads wait."""
-        cause = f"It comes from {self.name}. Answer it to have it deliberated here, or drop it."
+        cause = f"It comes from {self.name}. {_ADOPT}"
         return {"status": "waiting", "waiting_for": cause, "waiting_since": self.time}
 
 
@@ -109,6 +110,11 @@ def _moved(entries: _Entries, moves: Mapping[str, str]) -> _Entries:
 def _thread(
     old: _Entry | None, mine: _Entry | None, other: _Entry | None, foreign: Foreign | None
 ) -> _Entry | None:
+    if foreign and old and other and _is_unadopted(other):
+        # A fork holds back its parent's threads for its own sake, which must not stall the parent.
+        own = {key: value for key, value in other.fields.items() if not key.startswith("waiting_")}
+        before = {key: value for key, value in old.fields.items() if key.startswith("waiting_")}
+        other = replace(other, status=old.status, fields=own | before)
     if mine and other:
         entry = _both(old, mine, other) if foreign else _both(old, other, mine)
     elif (only := mine or other) and not (old and old.same(only)):
@@ -119,6 +125,10 @@ def _thread(
         changes = foreign.waiting()
         return replace(entry, status=changes.pop("status"), fields=entry.fields | changes)
     return entry
+
+
+def _is_unadopted(entry: _Entry) -> bool:
+    return entry.status == "waiting" and str(entry.fields.get("waiting_for")).endswith(_ADOPT)
 
 
 def _both(old: _Entry | None, preferred: _Entry, second: _Entry) -> _Entry:
