@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from kess.errors import file_faults
+from kess.errors import KessError, file_faults
 from kess.orchestrator import tick
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
@@ -35,7 +35,14 @@ class Record:
     @file_faults()
     def run(self, *, protocol: str | None = None, local: bool = False, dry_run: bool = False) -> Outcome:
         """Do one tick, as `kess run` does."""
-        return tick.run(Folder(self.root), Options(protocol, local, dry_run))
+        return tick.run(Folder(self.root), Options(protocol, local, dry_run))[-1]
+
+    @file_faults()
+    def run_many(self, limit: int, *, protocol: str | None = None, local: bool = False) -> list[Outcome]:
+        """Do one tick that takes up to `limit` threads, as `kess run --max` does."""
+        if limit < 1:
+            raise KessError(f"The limit is {limit}. Make it 1 or more.")
+        return tick.run(Folder(self.root), Options(protocol, local, max=limit))
 
     @file_faults()
     def conversations(self) -> list[Conversation]:

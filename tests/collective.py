@@ -32,7 +32,16 @@ ANSWERS = {
 
 
 def step(call):
-    """Which prompt a call carries: framing, answer, synthesis or repair."""
+    """Which prompt a call carries: framing, answer, synthesis, repair, look, vetting or roll-call."""
+    marks = {
+        "look": "You may raise one question",
+        "vetting": "worth a group's time",
+        "roll-call": "can be reached",
+    }
+    if found := [
+        name for name, mark in marks.items() if mark in call.text and "cannot be used" not in call.text
+    ]:
+        return found[0]
     if "cannot be used as it is" in call.text:
         return "repair"
     return "synthesis" if "Speaker A:" in call.text else "framing" if "<lens>" in call.text else "answer"
@@ -68,7 +77,21 @@ def synthesis(call, **changes):
     return json.dumps(data | changes)
 
 
+def look(question=""):
+    """The reply of a look that raises this question, or declines."""
+    return json.dumps(
+        {"reason": "A gap.", "question": question, "decision": "raise" if question else "decline"}
+    )
+
+
 def script(call):
+    others = {
+        "look": look(),
+        "vetting": '{"reason": "Open.", "verdict": "worth asking"}',
+        "roll-call": "Here.",
+    }
+    if step(call) in others:
+        return others[step(call)]
     if step(call) in ("synthesis", "repair"):
         return synthesis(call)
     return (FRAMINGS if step(call) == "framing" else ANSWERS)[agent(call)]

@@ -20,9 +20,15 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.end()
+
+    def end(self) -> None:
+        """Make way for a result. The rows so far stay on the screen, and later events start new ones."""
         if self._live:
             self._live.stop()
             output.tell("")
+        self._live = None
+        self._rows.clear()
 
     def __call__(self, event: Progress) -> None:
         step = event.turn.removesuffix("-framing") if event.step == "framing" else ""

@@ -45,23 +45,35 @@ def ask(folder: Folder, question: str, notes: str, as_json: bool, **options: Any
         question = decode(typed, "stdin")
     with Display() as display:
         outcome = tick.ask(folder, question, notes, Options(listener=display, **options))
-    return _report(folder, outcome, as_json)
+    return report(folder, outcome, as_json)
 
 
 @click.command()
+@click.option(
+    "--max", type=click.IntRange(1), default=1, metavar="N", help="Take up to N threads, several at once."
+)
+@click.option("--now", is_flag=True, help="Try at once, even while backing off from an outage.")
 @_deliberating
 @in_record
 def run(folder: Folder, as_json: bool, **options: Any) -> int:
-    """Finish unfinished work, or deliberate on the best due thread.
+    """Do one tick: finish what was left, then deliberate, remind, look for a question, or do nothing.
 
-    Example: kess run --dry-run
+    Example: kess run --max 5
     """
     with Display() as display:
-        outcome = tick.run(folder, Options(listener=display, **options))
-    return _report(folder, outcome, as_json)
+
+        def finished(outcome: Outcome) -> None:
+            display.end()
+            report(folder, outcome, as_json)
+
+        outcomes = tick.run(folder, Options(listener=display, finished=finished, **options))
+    return next(
+        (each.exit_code for each in outcomes if each.exit_code not in (0, 3)),
+        max(each.exit_code for each in outcomes),
+    )
 
 
-def _report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
+def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
     if as_json:
         output.data(outcome)
     elif outcome.plan:
@@ -78,7 +90,7 @@ def _report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
         }
         output.columns(list(rows.items()))
     elif not outcome.error:
-        output.say(f"{outcome.outcome.capitalize()}: {outcome.why}.")
+        output.say(f"{outcome.outcome.capitalize()}: {(outcome.why or '').rstrip('.')}.")
     if outcome.error:
         spent = (
             f" This run spent {dollars(outcome.cost_usd)}." if outcome.cost_usd and not outcome.path else ""

@@ -1,20 +1,35 @@
-"""`thread`: the agenda from the command line."""
+"""`thread`, `pause` and `unpause`."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from kess.cli import output
 from kess.cli.options import in_record
-from kess.orchestrator import steer
-from kess.record.agenda import CLOSED, PRIORITIES, Agenda
+from kess.errors import KessError
+from kess.orchestrator import pick, steer
+from kess.record import dates
+from kess.record.agenda import CLOSED, PRIORITIES, Agenda, Thread
 from kess.record.folder import Folder
 from kess.text import counted, one_line
 
 
+def _plain(thread: Thread) -> dict[str, Any]:
+    """For a program: null for what is absent, and dates in one spelling."""
+    values = {
+        key: None if value == "" else value for key, value in asdict(thread).items() if key != "other_keys"
+    }
+    for key in ("created", "not_before"):
+        with suppress(KessError):
+            values[key] = (time := thread.time(key)) and dates.stamp(time).removesuffix("T00:00:00Z")
+    return values
+
+
 @click.group()
 def thread() -> None:
-    """Add, list and drop the questions on the agenda."""
+    """Add, list, answer and drop the questions on the agenda."""
 
 
 @thread.command()
@@ -33,7 +48,7 @@ def add(folder: Folder, title: str, as_json: bool, **details: Any) -> None:
     Example: kess thread add "Should we add a second vendor?" --priority high
     """
     added = steer.add_thread(folder, title, **details)
-    return output.data(added) if as_json else output.say(added.id)
+    return output.data(_plain(added)) if as_json else output.say(added.id)
 
 
 @thread.command("list")
@@ -47,8 +62,10 @@ def list_(folder: Folder, everything: bool, as_json: bool) -> None:
     threads = list(Agenda.read(folder).threads.values())
     for doubt in filter(None, (each.doubt() for each in threads)):
         output.tell(f"warning: {doubt}")
+    # A date that a run would refuse is refused here too.
+    pick.due(threads, "kess", dates.now())
     if as_json:
-        return output.data(threads)
+        return output.data(list(map(_plain, threads)))
     shown = [each for each in threads if everything or each.status not in CLOSED]
     rows = []
     for each in shown:
@@ -77,4 +94,48 @@ def drop(folder: Folder, thread_id: str, reason: str, as_json: bool) -> None:
     Example: kess thread drop vendor-diversity --reason "Decided elsewhere"
     """
     dropped = steer.drop_thread(folder, thread_id, reason)
-    return output.data(dropped) if as_json else output.say(f"Dropped {dropped.id}.")
+    return output.data(_plain(dropped)) if as_json else output.say(f"Dropped {dropped.id}.")
+
+
+@thread.command()
+@click.argument("thread_id", metavar="ID")
+@click.argument("text")
+@in_record
+def answer(folder: Folder, thread_id: str, text: str, as_json: bool) -> None:
+    """Reply to a thread that waits on you. It is then due, and the agents see the reply.
+
+    Example: kess thread answer vendor-diversity "The budget allows $200 a month."
+    """
+    answered = steer.answer_thread(folder, thread_id, text)
+    return output.data(_plain(answered)) if as_json else output.say(f"Answered {answered.id}. It is pending.")
+
+
+@click.command()
+@click.argument("reason", default="")
+@in_record
+def pause(folder: Folder, reason: str, as_json: bool) -> None:
+    """Stop every clone from calling a model, until `unpause`.
+
+    Example: kess pause "Away until June"
+    """
+    changed = steer.set_paused(folder, True, reason)
+    return (
+        output.data({"paused": True, "changed": changed})
+        if as_json
+        else output.say("Paused." if changed else "Already paused.")
+    )
+
+
+@click.command()
+@in_record
+def unpause(folder: Folder, as_json: bool) -> None:
+    """Lift the pause.
+
+    Example: kess unpause
+    """
+    changed = steer.set_paused(folder, False, "")
+    return (
+        output.data({"paused": False, "changed": changed})
+        if as_json
+        else output.say("Unpaused." if changed else "Not paused.")
+    )

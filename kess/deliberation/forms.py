@@ -1,6 +1,7 @@
-"""The two forms in which a judge returns a synthesis.
+"""The forms in which the orchestrator replies.
 
-Each comes twice: with `ids`, as strict as a server can enforce while decoding; without, as loose as is usable.
+A synthesis has two, and each comes twice: with `ids`, as strict as a server can enforce while decoding;
+without, as loose as is usable.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,8 @@ Schema = dict[str, Any]
 
 TENSIONS = ("fact", "value", "uncertainty")
 SAME, OPPOSITE = "same answer", "opposite answer"
+WORTH_ASKING = "worth asking"
+MAX_FOLLOW_UPS = 2
 # Hosted services refuse very long enums.
 _MAX_ENUM = 200
 _TEXT: Schema = {"type": "string"}
@@ -22,6 +25,12 @@ def full(ids: Sequence[str] = ()) -> Schema:
     def claim(least: int, **more: Schema) -> Schema:
         return _fields(ids, claim=_TEXT, **more, points=several(_point(ids), least, 8))
 
+    sequel = {
+        "question_for_human": _TEXT,
+        "proposal": {"anyOf": [_fields(ids, title=_TEXT, action=_TEXT), {"type": "null"}]},
+        "follow_ups": several(_TEXT, 0, MAX_FOLLOW_UPS),
+        "revisit_in_days": {"type": "integer"},
+    }
     return _fields(
         ids,
         position=claim(1, reasons=_TEXT),
@@ -29,6 +38,7 @@ def full(ids: Sequence[str] = ()) -> Schema:
         agreements=several(claim(2, reasons=_choice("same", "different")), 0, 6),
         tensions=several(claim(2, type=_choice(*TENSIONS)), 0, 6),
         needs_human={"type": "boolean"},
+        **(sequel if ids else {}),
     )
 
 
@@ -69,6 +79,16 @@ def short_as_full(data: Mapping[str, Any], labels: Sequence[str]) -> dict[str, A
         "tensions": [],
         "needs_human": False,
     }
+
+
+def look() -> Schema:
+    return _fields(True, reason=_TEXT, question=_TEXT, decision=_choice("raise", "decline"))
+
+
+def vetting() -> Schema:
+    return _fields(
+        True, reason=_TEXT, verdict=_choice("a repeat", "a look-up", "inconsequential", WORTH_ASKING)
+    )
 
 
 def _fields(strict: object, **properties: Schema) -> Schema:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from kess.deliberation.table import PROVIDER_FAULTS, Halt, Table
+from kess.deliberation import likeness
+from kess.deliberation.table import Table, require_reached
 from kess.record.minutes import Framing, Turn
 
 # The share of words, in order, from which two framings count as the same.
@@ -21,10 +22,8 @@ async def frame(table: Table) -> list[Framing]:
         )
         for agent in plan.agents
     )
-    for turn in turns:
-        # Answers bought now, under a lens, would be bought again once the orchestrator is back.
-        if turn.fault in PROVIDER_FAULTS:
-            raise Halt(f"{turn.seat.name} could not frame the question. {turn.cause}", turn.fault)
+    # Answers bought now, under a lens, would be bought again once the orchestrator is back.
+    require_reached(turns, "frame the question")
     flaws = [_flaw(turn, turns) for turn in turns]
     return [
         Framing(agent.lens if flaw else turn.text, turn, flaw)
@@ -50,7 +49,4 @@ def _flaw(turn: Turn, turns: Sequence[Turn]) -> str:
 
 
 def _words(turn: Turn) -> list[str]:
-    # Scripts that put no space between words are compared by character.
-    return re.findall(
-        r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+", turn.text[:MAX_CHARS].casefold()
-    )
+    return likeness.words(turn.text[:MAX_CHARS])

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from kess.deliberation import blind, forms
-from kess.deliberation.table import PROVIDER_FAULTS, Halt, Shape, Table
-from kess.record.minutes import Claim, Synthesis, Turn
+from kess.deliberation.table import Halt, Shape, Table, require_reached
+from kess.record.minutes import PROVIDER_FAULTS, Claim, Sequel, Synthesis, Turn
 from kess.text import one_line
 
 TURN = "synthesis"
@@ -26,8 +26,7 @@ async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthes
     schema, guide = (forms.short(labels, each) if judge.brief else forms.full(each) for each in ([], ids))
     shape = Shape(schema, guide, lambda data: sieve(data).faults)
     turn = await table.ask(judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape)
-    if turn.fault in PROVIDER_FAULTS:
-        raise Halt(f"{judge.name} could not write the synthesis. {turn.cause}", turn.fault)
+    require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):
         return turn, synthesis
     turn = replace(
@@ -46,11 +45,11 @@ def _quorum(turns: Sequence[Turn]) -> list[Turn]:
         return answers
     silent = [turn for turn in turns if not turn.spoke]
     # The question is not to blame if there would have been two answers with every provider up.
-    down = [turn.fault for turn in silent if turn.fault in PROVIDER_FAULTS]
-    fault = min(down) if len(answers) + len(down) >= 2 else "request"
+    down = [turn for turn in silent if turn.fault in PROVIDER_FAULTS]
+    fault = min(str(turn.fault) for turn in down) if len(answers) + len(down) >= 2 else "request"
     causes = " ".join(f"{turn.seat.name}: {turn.cause}" for turn in silent)
     message = f"{len(answers)} of {len(turns)} agents answered, and a synthesis needs two. {causes}"
-    raise Halt(message, fault, (turn.id for turn in silent))
+    raise Halt(message, fault, (turn.id for turn in silent), (turn.seat for turn in down))
 
 
 class _Sieve:
@@ -77,6 +76,25 @@ class _Sieve:
             needs_human=self._data["needs_human"],
             dropped=self._dropped,
             labels={label: turn.id for label, turn in blind.labels(self._answers).items()},
+            sequel=self._sequel(),
+        )
+
+    def _sequel(self) -> Sequel:
+        """These are extras: one of the wrong shape is passed over, and costs no repair."""
+
+        def text(value: object, limit: int) -> str:
+            return one_line(self._words(value), limit) if isinstance(value, str) else ""
+
+        proposal, questions, days = map(self._data.get, ("proposal", "follow_ups", "revisit_in_days"))
+        proposal = proposal if isinstance(proposal, dict) else {}
+        action = text(proposal.get("action"), 4000)
+        asked = (text(each, 400) for each in (questions if isinstance(questions, list) else ()))
+        return Sequel(
+            for_person=text(self._data.get("question_for_human"), 1000) if self._data["needs_human"] else "",
+            proposal=action and (text(proposal.get("title"), 120) or one_line(action, 120)),
+            action=action,
+            follow_ups=tuple(filter(None, asked))[: forms.MAX_FOLLOW_UPS],
+            revisit_days=min(max(days, 0), 3650) if type(days) is int else 0,
         )
 
     def _sift(self, part: str) -> Iterator[Claim]:

@@ -13,22 +13,29 @@ from kess.deliberation import blind, prompts, replies
 from kess.deliberation.calls import Ask, Caller
 from kess.models.call import CallError, Message, Request
 from kess.models.providers import default_max_tokens, same_model
-from kess.record.minutes import Plan, Turn
+from kess.record.minutes import PROVIDER_FAULTS, Plan, Turn
 from kess.record.receipts import Call
-
-# These say nothing about the question, so they count against no thread.
-PROVIDER_FAULTS = ("outage", "access")
 
 T = TypeVar("T")
 
 
 class Halt(Exception):
-    """No conversation can come of this attempt. `redo` names turns that the next one must ask anew."""
+    """No conversation can come of this attempt.
 
-    def __init__(self, message: str, fault: str, redo: Iterable[str] = ()) -> None:
+    `redo` names turns that the next one must ask anew, and `down` the seats that could not be reached.
+    """
+
+    def __init__(self, message: str, fault: str, redo: Iterable[str] = (), down: Iterable[Seat] = ()) -> None:
         super().__init__(message)
         self.fault = fault
         self.redo = tuple(redo)
+        self.down = tuple(down)
+
+
+def require_reached(turns: Iterable[Turn], to_do: str) -> None:
+    for turn in turns:
+        if turn.fault in PROVIDER_FAULTS:
+            raise Halt(f"{turn.seat.name} could not {to_do}. {turn.cause}", turn.fault, down=[turn.seat])
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ class Table:
         ask = Ask(seat, turn, prompt, tuple(each.id for each in sees))
         values |= {
             "question": self.plan.question,
-            "notes": self.plan.notes,
+            "notes": self._notes(),
             "seen": self._seen(sees, blinded),
         }
         system, user = prompts.render(prompt, values, brief=seat.brief)
@@ -103,6 +110,15 @@ class Table:
 
     def halted_before(self, fault: str) -> bool:
         return any(past.result and past.result.fault == fault for past in self._caller.journal.earlier)
+
+    def _notes(self) -> str:
+        parts = [self.plan.notes]
+        for answer in self.plan.answers:
+            asked = f"The person who runs this collective was asked: {answer.asked}\n" if answer.asked else ""
+            parts.append(
+                f"{asked}{'They' if asked else 'The person who runs this collective'} said: {answer.text}"
+            )
+        return "\n\n".join(filter(None, parts))
 
     def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:
         if not blinded:

@@ -1,58 +1,94 @@
-"""One attempt at one plan: run its protocol, and leave on disk how it ended."""
+"""One attempt at one plan: run it at the table, and leave on disk how it ended."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from kess.deliberation import protocols
 from kess.deliberation.calls import Caller
-from kess.deliberation.table import PROVIDER_FAULTS, Halt, Table
+from kess.deliberation.look import look
+from kess.deliberation.table import Halt, Table
+from kess.orchestrator.sequel import everything_asked
 from kess.record import conversation, dates
+from kess.record.agenda import Agenda
 from kess.record.folder import Folder
 from kess.record.layout import lay_out
-from kess.record.receipts import Attempt, Result
+from kess.record.minutes import PROVIDER_FAULTS
+from kess.record.receipts import Attempt, Journal, Result
 
 MAX_FAILURES = 3
 
 
 async def attempt(folder: Folder, charter: str, caller: Caller) -> Result:
     journal = caller.journal
-    plan = journal.attempt.plan
+    table = Table(journal.attempt.plan, charter, caller)
     try:
-        minutes = await protocols.named(plan.protocol).run(Table(plan, charter, caller))
+        return await (_look if table.plan.is_look else _deliberate)(folder, table, journal)
     except Halt as halt:
-        over = halt.fault == "budget"
-        last_straw = _counts(halt.fault) and failures(journal.earlier) + 1 >= MAX_FAILURES
-        result = Result(
-            "over-budget" if over else "failed",
-            dates.stamp(dates.now()),
-            str(halt),
-            halt.fault,
-            halt.redo,
-            last_straw,
-        )
-        # Otherwise a record at its cap would gain a commit at every tick.
-        if journal.started or not over:
-            journal.end(result)
-        return result
-    synthesis = asdict(minutes.synthesis) if minutes.synthesis else None
-    causes = [
-        f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}"
-        for turn in (*minutes.turns, minutes.judge)
-        if turn.outcome != "answered"
-    ]
+        result = await _failure(table, journal, halt)
+    if _is_news(journal, result):
+        journal.end(result)
+    else:
+        journal.discard()
+    return result
+
+
+async def _deliberate(folder: Folder, table: Table, journal: Journal) -> Result:
+    minutes = await protocols.named(table.plan.protocol).run(table)
+    flawed = (turn for turn in (*minutes.turns, minutes.judge) if turn.outcome != "answered")
+    causes = " ".join(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}" for turn in flawed)
     result = Result(
-        "recorded" if minutes.whole else "partial",
-        dates.stamp(dates.now()),
-        None if minutes.whole else " ".join(causes),
-        synthesis=synthesis,
+        outcome="recorded" if minutes.whole else "partial",
+        time=dates.stamp(dates.now()),
+        error=None if minutes.whole else causes,
+        synthesis=asdict(minutes.synthesis) if minutes.synthesis else None,
     )
-    document = lay_out(plan, minutes, (*journal.earlier, journal.attempt), result.time)
+    document = lay_out(table.plan, minutes, (*journal.earlier, journal.attempt), result.time)
     journal.end(result)
     folder.write(document.conversation.path, conversation.write(document))
     return result
 
 
-def failures(attempts: Sequence[Attempt]) -> int:
+async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
+    found = await look(table, everything_asked(folder, Agenda.read(folder)))
+    outcome = "raised" if found.question else "declined"
+    journal.end(
+        result := Result(outcome, dates.stamp(dates.now()), raised=found.question, reason=found.reason)
+    )
+    return result
+
+
+async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
+    fault, error, redo = halt.fault, str(halt), halt.redo
+    # A question that crashes a server looks like an outage, and would hold up the agenda for ever.
+    if fault == "outage" and _last_fault(journal) in ("outage", "request") and not table.plan.is_look:
+        turns = [f"{seat.id}-roll-call" for seat in halt.down]
+        redo += tuple(turns)
+        with suppress(Halt):
+            asks = (
+                table.ask(seat, "roll-call", turn=turn) for seat, turn in zip(halt.down, turns, strict=True)
+            )
+            if not any(turn.fault for turn in await table.together(asks)):
+                fault, error = "request", f"{error} The same models answer other prompts."
+    last_straw = _counts(fault) and _failures(journal.earlier) + 1 >= MAX_FAILURES
+    outcome = "over-budget" if fault == "budget" else "failed"
+    return Result(outcome, dates.stamp(dates.now()), error, fault, redo, last_straw)
+
+
+def _is_news(journal: Journal, result: Result) -> bool:
+    """Otherwise a record at its cap, or with a provider down, would gain a commit at every tick."""
+    if journal.attempt.cost_usd or any(call.reply is not None for call in journal.attempt.calls):
+        return True
+    return result.fault != "budget" and not (
+        result.fault in PROVIDER_FAULTS and result.fault == _last_fault(journal)
+    )
+
+
+def _last_fault(journal: Journal) -> str | None:
+    return next((each.result.fault for each in reversed(journal.earlier) if each.result), None)
+
+
+def _failures(attempts: Sequence[Attempt]) -> int:
     """Failures that were the question's doing, since a person last put it back."""
     count = 0
     for result in (each.result for each in attempts if each.result):

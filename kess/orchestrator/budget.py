@@ -34,8 +34,8 @@ class Budget:
             if usd > left:
                 raise Halt(
                     f"The next call could cost up to {dollars(usd)}, and {cap} = {getattr(self._caps, cap):g} "
-                    f"leaves {dollars(left)}. Raise it under [budget] in kess.toml, lower the seats' max_tokens"
-                    f"{'' if cap == 'per_run_usd' else ', or wait'}.",
+                    f"leaves {dollars(left)}. {'Raise' if cap == 'per_run_usd' else 'Wait, raise'} it under "
+                    "[budget] in kess.toml, or lower the seats' max_tokens.",
                     "budget",
                 )
             # Calls in flight usually cost far less than was held for them.

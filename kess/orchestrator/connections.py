@@ -20,29 +20,36 @@ def require_own_names(config: Config) -> None:
         )
 
 
-def connect(folder: Folder, config: Config, seats: Iterable[Seat]) -> dict[str, Connection]:
-    require_own_names(config)
-    seated = {seat.model: seat for seat in seats}
-    if missing := sorted({key for key in map(providers.missing_key, seated) if key}):
-        raise KessError(
-            f"No key for the models in {FILE}. Set {listing(missing)}, or add --local to seat a small "
-            "embedded model everywhere, which needs no key."
-        )
-    # The embedded model answers one call at a time, and time spent in its queue must not count as its own.
-    limits = {
-        seat.provider: 1 if seat.provider == "local" else config.calls_per_provider
-        for seat in seated.values()
-    }
-    gates = {provider: asyncio.Semaphore(limit) for provider, limit in limits.items()}
-    connections = {
-        name: Connection(
-            providers.connect(name, config.servers, folder.root),
-            price_of(name, config.prices),
-            gates[seat.provider],
-        )
-        for name, seat in seated.items()
-    }
-    for connection in connections.values():
-        if prepare := getattr(connection.model, "prepare", None):
-            prepare()
-    return connections
+class Connections:
+    """One connection to each model, and one limit on calls in flight for each provider, for a whole run."""
+
+    def __init__(self, folder: Folder, config: Config) -> None:
+        require_own_names(config)
+        self._folder, self._config = folder, config
+        self._open: dict[str, Connection] = {}
+        self._gates: dict[str, asyncio.Semaphore] = {}
+
+    def reach(self, seats: Iterable[Seat]) -> dict[str, Connection]:
+        new = {seat.model: seat for seat in seats if seat.model not in self._open}
+        if missing := sorted({key for key in map(providers.missing_key, new) if key}):
+            raise KessError(
+                f"No key for the models in {FILE}. Set {listing(missing)}, or add --local to seat a small "
+                "embedded model everywhere, which needs no key."
+            )
+        made = {name: self._connect(seat) for name, seat in new.items()}
+        for connection in made.values():
+            if prepare := getattr(connection.model, "prepare", None):
+                prepare()
+        self._open |= made
+        return self._open
+
+    async def close(self) -> None:
+        for connection in self._open.values():
+            await connection.model.close()
+
+    def _connect(self, seat: Seat) -> Connection:
+        # The embedded model answers one call at a time, and time in its queue must not count as its own.
+        limit = 1 if seat.provider == "local" else self._config.calls_per_provider
+        model = providers.connect(seat.model, self._config.servers, self._folder.root)
+        gate = self._gates.setdefault(seat.provider, asyncio.Semaphore(limit))
+        return Connection(model, price_of(seat.model, self._config.prices), gate)

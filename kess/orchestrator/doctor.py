@@ -10,12 +10,13 @@ from kess.errors import KessError
 from kess.models import providers
 from kess.models.call import CallError, Model
 from kess.models.prices import FREE, price_of
-from kess.orchestrator import connections, pick, plans
+from kess.orchestrator import connections, notices, pick, plans
 from kess.orchestrator.budget import headroom
 from kess.orchestrator.sitting import run_to_end
-from kess.record import agenda, dates, ledger
+from kess.record import agenda, dates, ledger, pages
 from kess.record.folder import CHARTER, Folder
 from kess.record.git import Repository
+from kess.record.remote import Remote
 from kess.text import counted, dollars, listing
 
 _CHECK_SECONDS = 20
@@ -47,6 +48,9 @@ def examine(folder: Folder, local: bool) -> list[Check]:
         ),
         _check(CHARTER, lambda: counted(len(folder.charter().split()), "word")),
         _check(agenda.FILE, lambda: _agenda(folder, config.orchestrator.name)),
+        _check("notices", notices.check),
+        _check("site", lambda: _site(folder)),
+        *([_check("sync", lambda: _sync(folder, config))] if config.remote else []),
         _check("budget", lambda: _budget(folder, config)),
     ]
     if local:
@@ -80,6 +84,20 @@ def _agenda(folder: Folder, orchestrator: str) -> str:
         plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
         plans.require_protocol(thread.protocol or pick.DEFAULT_PROTOCOL, thread.id)
     return f"{counted(len(threads), 'thread')}, {len(due)} due"
+
+
+def _site(folder: Folder) -> str:
+    index = f"{pages.SITE}/index.html"
+    if folder.exists(index) and not pages.is_generated(folder, index):
+        raise KessError(
+            f"{index} is yours, so kess has no index. Move it, or `kess init` a subfolder instead."
+        )
+    return index
+
+
+def _sync(folder: Folder, config: Config) -> str:
+    Remote(Repository(folder.root), str(config.remote), config.id).fetch()
+    return f"runs pull from {config.remote} and push to it"
 
 
 def _budget(folder: Folder, config: Config) -> str:

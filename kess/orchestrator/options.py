@@ -1,8 +1,9 @@
 """How a caller wants a run done."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from kess.orchestrator.outcome import Listener
+from kess.orchestrator.outcome import Listener, Outcome
 
 
 @dataclass(frozen=True)
@@ -10,4 +11,12 @@ class Options:
     protocol: str | None = None
     local: bool = False
     dry_run: bool = False
+    max: int = 1
+    # Try at once, even while backing off from an outage.
+    now: bool = False
     listener: Listener = lambda progress: None
+    finished: Callable[[Outcome], None] = lambda outcome: None
+
+    def told(self, outcome: Outcome) -> Outcome:
+        self.finished(outcome)
+        return outcome

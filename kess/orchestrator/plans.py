@@ -17,6 +17,7 @@ from kess.orchestrator.outcome import Estimate, PlannedCall
 from kess.orchestrator.pick import Work
 from kess.record.folder import CHARTER
 from kess.record.minutes import Plan
+from kess.record.receipts import LOOK_MARK
 from kess.text import slug
 
 MAX_QUESTION_CHARS = 100_000
@@ -49,10 +50,16 @@ def require_protocol(name: str, thread: str | None) -> None:
         raise KessError(f"Thread {thread}: {error}" if thread else str(error)) from None
 
 
-def draw_up(work: Work, config: Config, charter: str, embedded: str | None, now: datetime) -> Plan:
+def draw_up(
+    work: Work, config: Config, charter: str, embedded: str | None, protocol: str | None, now: datetime
+) -> Plan:
     """A resumed plan keeps its id and seed, and takes today's roster and charter."""
-    require_askable(work.question, work.notes, f"Thread {work.thread}" if work.thread else "The question")
-    require_protocol(work.protocol, work.thread)
+    said = "".join(answer.asked + answer.text for answer in work.answers)
+    require_askable(
+        work.question, work.notes + said, f"Thread {work.thread}" if work.thread else "The question"
+    )
+    if not (is_look := work.key == "look"):
+        require_protocol(protocol or work.protocol, work.thread)
     _require_no_key(charter, CHARTER)
     _require_no_key(repr((config.orchestrator, config.agents)), f"A seat in {FILE}")
     earlier = work.earlier[-1].plan if work.earlier else None
@@ -63,20 +70,21 @@ def draw_up(work: Work, config: Config, charter: str, embedded: str | None, now:
     def seated(seat: Seat) -> Seat:
         return replace(seat, model=embedded, max_tokens=None, effort=None, brief=True) if embedded else seat
 
-    name = slug(work.thread or "") or slug(work.question) or "question"
+    name = LOOK_MARK if is_look else f"-{slug(work.thread or '') or slug(work.question) or 'question'}-"
     return Plan(
-        conversation=earlier.conversation if earlier else f"{now:%Y-%m-%d}-{name}-{secrets.token_hex(2)}",
+        conversation=earlier.conversation if earlier else f"{now:%Y-%m-%d}{name}{secrets.token_hex(2)}",
         question=work.question,
         notes=work.notes,
         thread=work.thread,
-        protocol=work.protocol,
+        protocol=work.protocol if is_look else protocol or work.protocol,
         orchestrator=seated(config.orchestrator),
-        agents=tuple(map(seated, config.agents)),
+        agents=() if is_look else tuple(map(seated, config.agents)),
         seed=earlier.seed if earlier else secrets.randbits(31),
         record=config.id,
         charter=_blob_id(charter) if charter.strip() else None,
         why=work.why,
         local=embedded is not None,
+        answers=work.answers,
     )
 
 
@@ -90,8 +98,11 @@ def choose_embedded() -> str:
 
 def estimate(plan: Plan, config: Config, charter: str, allowed_usd: float) -> Estimate:
     calls = []
-    for step, seat in protocols.named(plan.protocol).steps(plan):
-        context = {"framing": charter, "answer": ""}.get(step, " " * _TURN_CHARS * len(plan.agents))
+    looking = [("look", plan.orchestrator), ("vetting", plan.orchestrator)]
+    for step, seat in looking if plan.is_look else protocols.named(plan.protocol).steps(plan):
+        context = {"framing": charter, "answer": "", "look": charter + " " * 6 * _TURN_CHARS}.get(
+            step, " " * _TURN_CHARS * len(plan.agents)
+        )
         prompt = Message("user", plan.question + plan.notes + context)
         request = Request(" " * _INSTRUCTION_CHARS, (prompt,), max_tokens(seat))
         worst = price_of(seat.model, config.prices).worst_case(request)

@@ -1,61 +1,65 @@
-"""From receipts on disk to one commit: the log entry, the thread, the site.
+"""From receipts on disk to one commit: the log entry, the agenda, a proposal, the site.
 
-Every step follows from the files alone and may be done twice, so the same code finishes a run that was killed.
+Every step follows from the files alone and may be done twice, so the same code finishes a killed run.
 """
 
 from dataclasses import replace
 
 from kess.config import Config
-from kess.orchestrator import pick
+from kess.orchestrator import sequel
 from kess.orchestrator.outcome import Name, Outcome
 from kess.orchestrator.site import site_changes
+from kess.orchestrator.situation import Situation
 from kess.record import agenda, conversation, dates, pages, receipts, runlog
-from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.git import Repository
 from kess.record.receipts import Attempt, Result
 from kess.text import one_line
 
-_FOLDERS = ("conversations", "state/log", pages.SITE, agenda.FILE)
-_SUBJECTS = {"recorded": "Deliberate", "partial": "Deliberate, in part", "failed": "Keep a failed attempt"}
+_FOLDERS = ("conversations", "proposals", runlog.HOME, agenda.FILE)
+_SUBJECTS = {
+    "recorded": "Deliberate",
+    "partial": "Deliberate, in part",
+    "failed": "Keep a failed attempt",
+    "raised": "Raise a question",
+    "declined": "Decline to raise a question",
+}
+_OUTCOMES: dict[str, Name] = {"partial": "partial", "over-budget": "over-budget"}
+_OUTCOMES |= dict.fromkeys(("recorded", "raised", "declined"), "recorded")
 
 
 def require_publishable(folder: Folder, git: Repository) -> None:
     """Raise KessError for what would otherwise come to light only after the calls are paid for."""
     git.require_ready()
-    for name in _FOLDERS:
+    for name in (*_FOLDERS, pages.SITE):
         folder.path(name)
 
 
-def publish(folder: Folder, git: Repository, config: Config) -> list[Outcome]:
-    """Commit each attempt that has ended and is not yet committed."""
+def publish(folder: Folder, git: Repository, config: Config, only: str | None = None) -> list[Outcome]:
+    """Commit the attempt whose receipts are `only`, or else all that earlier runs left uncommitted."""
     with folder.writing():
-        new = [name for name, change in git.changes(["conversations"]).items() if change == "new"]
-        names = sorted(name for name in new if receipts.NAME.fullmatch(name))
-        paths, outcomes, lines = [], [], []
-        for name in names:
+        git.require_ready()
+        new = [only] if only else sorted(name for name, how in git.changes(_FOLDERS).items() if how == "new")
+        paths, outcomes, messages = [name for name in new if runlog.NAME.fullmatch(name)], [], []
+        for name in filter(receipts.NAME.fullmatch, new):
             if (attempt := receipts.read(folder, name)) is None:
                 folder.path(name).unlink()
                 continue
             front = _conversation_of(folder, attempt)
-            entry = _log_entry(attempt, front)
-            paths += [name, runlog.file_of(attempt.run), *([front.path] if front else [])]
-            if _move_thread(folder, attempt, front):
-                paths.append(agenda.FILE)
-            runlog.write(folder, entry)
+            files, raised = sequel.apply(Situation(folder, config, dates.now()), attempt, front)
+            entry = _log_entry(folder, attempt, front, raised)
+            paths += [name, runlog.write(folder, entry), *files, *([front.path] if front else [])]
             outcomes.append(_outcome(entry, front))
-            subject = _SUBJECTS.get(entry.outcome, "Keep an unfinished attempt")
-            body = entry.error or (front and front.position) or entry.why
-            lines.append(f"{subject}: {one_line(attempt.plan.question, 60)}\n\n{one_line(body, 400)}")
-        if not outcomes:
+            messages.append(_message(attempt, entry, front))
+        if not paths:
             return []
         changes = git.changes(_FOLDERS)
-        commit = git.commit(
-            [*(name for name in dict.fromkeys(paths) if name in changes), *site_changes(folder, git, config)],
-            "\n\n".join(lines),
-            config.orchestrator.name,
-        )
+        paths = [
+            *(name for name in dict.fromkeys(paths) if name in changes),
+            *site_changes(folder, git, config),
+        ]
+        commit = git.commit(paths, "\n\n".join(messages) or "Keep a log entry", config.orchestrator.name)
     return [replace(outcome, commit=commit) for outcome in outcomes]
 
 
@@ -67,63 +71,54 @@ def _conversation_of(folder: Folder, attempt: Attempt) -> Conversation | None:
     return conversation.read(folder, name).conversation if wrote else None
 
 
-def _log_entry(attempt: Attempt, front: Conversation | None) -> runlog.Entry:
-    result = attempt.result
+def _log_entry(
+    folder: Folder, attempt: Attempt, front: Conversation | None, raised: list[str]
+) -> runlog.Entry:
+    plan, result = attempt.plan, attempt.result
     if result is None or (result.outcome in ("recorded", "partial") and front is None):
         result = Result(
             "interrupted", attempt.reserves[-1].time if attempt.reserves else dates.stamp(dates.now())
         )
     usages = [call.usage for call in attempt.calls if call.usage]
     output = sum(usage["output"] for usage in usages)
-    plan = attempt.plan
+    is_first = receipts.files_of(folder, plan.conversation)[0] == receipts.file_of(
+        plan.conversation, attempt.run
+    )
     return runlog.Entry(
         run=attempt.run,
         record=plan.record,
         time=result.time,
         why=plan.why,
         outcome=result.outcome,
-        conversation=plan.conversation,
+        conversation=None if plan.is_look else plan.conversation,
         thread=plan.thread,
         input_tokens=sum(sum(usage.values()) for usage in usages) - output,
         output_tokens=output,
         cost_usd=attempt.cost_usd,
         error=result.error,
+        reason=result.reason,
+        raised=tuple(raised),
+        allowance=int(is_first) if plan.is_look else len(raised),
     )
 
 
-def _move_thread(folder: Folder, attempt: Attempt, front: Conversation | None) -> bool:
-    """Apply this attempt's change to the agenda as it is now. What a person changed meanwhile stands."""
-    plan, result = attempt.plan, attempt.result
-    if plan.thread is None or result is None or not (front or result.set_aside):
-        return False
-    current = Agenda.read(folder)
-    thread = current.threads.get(plan.thread)
-    if thread is None or pick.asked(thread) != (plan.question, plan.notes):
-        return False
-    changes: dict[str, str] = {"conversation": front.id} if front else {}
-    if thread.status == "pending":
-        changes["status"] = "done" if front and not front.needs_human else "waiting"
-        if changes["status"] == "waiting":
-            cause = (
-                "The synthesis leaves the decision to a person."
-                if front
-                else f"It failed three times. {result.error}"
-            )
-            changes |= {"waiting_for": cause, "waiting_since": result.time}
-    if changes:
-        current.update(thread.id, changes)
-        current.write(folder)
-    return True
+def _message(attempt: Attempt, entry: runlog.Entry, front: Conversation | None) -> str:
+    subject = _SUBJECTS.get(entry.outcome, "Keep an unfinished attempt")
+    about = (attempt.result and attempt.result.raised) or attempt.plan.question
+    body = entry.error or entry.reason or (front and front.position) or entry.why
+    return f"{subject}{'' if entry.outcome == 'declined' else f': {one_line(about, 60)}'}\n\n{one_line(body, 400)}"
 
 
 def _outcome(entry: runlog.Entry, front: Conversation | None) -> Outcome:
+    why = {
+        "raised": f"{entry.why}, so a question was raised as thread {', '.join(entry.raised)}",
+        "declined": f"{entry.why}, and no question was raised. {entry.reason}",
+    }.get(entry.outcome, entry.why)
     outcome = Outcome(
-        "over-budget" if entry.outcome == "over-budget" else "failed",
-        cost_usd=entry.cost_usd,
-        error=entry.error,
-        why=entry.why,
+        _OUTCOMES.get(entry.outcome, "failed"), cost_usd=entry.cost_usd, error=entry.error, why=why
     )
-    if front is None:
-        return outcome
-    name: Name = "recorded" if front.status == "complete" else "partial"
-    return replace(outcome, outcome=name, conversation=front.id, path=front.path, position=front.position)
+    return (
+        replace(outcome, conversation=front.id, path=front.path, position=front.position)
+        if front
+        else outcome
+    )

@@ -1,94 +1,169 @@
-"""A sitting: the part of a run that holds the lock, calls models and commits."""
+"""A sitting: the part of a run that calls models. It takes up work until it has done enough or must stop."""
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from kess.config import Config
-from kess.deliberation.calls import Ask, Caller, Connection
+from kess.deliberation.calls import Ask, Caller
 from kess.errors import KessError
-from kess.orchestrator import connections, plans
+from kess.orchestrator import plans
 from kess.orchestrator.attempt import attempt
 from kess.orchestrator.budget import Budget, headroom
+from kess.orchestrator.clone import Clone, stopped
+from kess.orchestrator.connections import Connections
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome, Progress
 from kess.orchestrator.pick import Work
 from kess.orchestrator.publish import publish
+from kess.orchestrator.situation import Situation
 from kess.record import dates, ledger, receipts
-from kess.record.folder import Folder
-from kess.record.git import Repository
-from kess.record.minutes import Plan
-from kess.record.receipts import Attempt, Journal, Result
+from kess.record.minutes import PROVIDER_FAULTS, Plan
+from kess.record.receipts import Attempt, Journal
 from kess.text import one_line
 
 log = logging.getLogger("kess")
 
 T = TypeVar("T")
+# What there is to do, best first. It is asked anew before each piece of work, since people and clones steer.
+Choice = Callable[[Situation], Sequence[Work]]
 
 
 class Sitting:
-    def __init__(self, folder: Folder, config: Config, options: Options) -> None:
-        self._folder, self._config, self._options = folder, config, options
-        self._charter = folder.charter()
-        self._before = ledger.spend(folder, config.id, dates.now())
+    def __init__(self, clone: Clone, options: Options) -> None:
+        self._clone, self._options = clone, options
+        self._folder, self._config = clone.folder, clone.config
+        self._charter = self._folder.charter()
+        self._spent = ledger.spend(self._folder, self._config.id, dates.now())
+        self._budget = Budget(self._config.caps, self._spent)
+        self._connections = Connections(self._folder, self._config)
+        self._seen: set[str] = set()
+        self._left = options.max
+        self._tidy = True
+        self._outcomes: list[Outcome] = []
 
     def rehearse(self, work: Work) -> Outcome:
-        allowed = headroom(self._config.caps, self._before, 0)[1]
+        allowed = headroom(self._config.caps, self._spent, 0)[1]
         estimate = plans.estimate(self._plan(work), self._config, self._charter, allowed)
-        return Outcome("idle", why="a dry run makes no call", plan=estimate)
+        return Outcome("idle", why=f"a dry run makes no call; {work.why}", plan=estimate)
 
-    def deliberate(self, git: Repository, work: Work) -> Outcome:
-        plan = self._plan(work)
-        connected = connections.connect(self._folder, self._config, plan.seats)
-        if git.branch() is None:
+    def sit(self, choice: Choice, first: Work) -> list[Outcome]:
+        """Empty if other clones hold all the work."""
+        # A missing key is raised, and a model downloaded, before anything is claimed or changed.
+        self._connections.reach(self._plan(first).seats)
+        if self._clone.git.branch() is None:
             log.warning("HEAD is detached. Keep what this run commits with `git switch -c NAME`.")
-        log.info("Deliberating on: %s", one_line(plan.question, 200))
-        journal = Journal(self._folder, Attempt(receipts.new_run(dates.now()), plan), work.earlier)
         self._folder.mark_tidy(False)
+        run_to_end(self._work_through(choice))
+        self._folder.mark_tidy(self._tidy)
+        return self._outcomes
+
+    async def _work_through(self, choice: Choice) -> None:
+        picking = asyncio.Lock()
+
+        async def worker() -> None:
+            while True:
+                async with picking:
+                    if self._left <= 0 or not (work := await asyncio.to_thread(self._take, choice)):
+                        return
+                    self._left -= 1
+                self._finish(await self._do(work))
+
         try:
-            result = run_to_end(self._attempt(connected, journal))
-            outcomes = publish(self._folder, git, self._config)
+            await asyncio.gather(*(worker() for _ in range(min(self._left, self._config.calls_per_provider))))
+        finally:
+            await self._connections.close()
+
+    def _take(self, choice: Choice) -> Work | None:
+        def options() -> Sequence[Work]:
+            situation = self._clone.situation()
+            return () if situation.pause else choice(situation)
+
+        try:
+            for work in options():
+                if work.key not in self._seen:
+                    self._seen.add(work.key)
+                    if claimed := self._clone.claim(work, options):
+                        return claimed
         except (KessError, OSError) as error:
+            self._stop(Outcome("failed", error=str(error)))
+        return None
+
+    async def _do(self, work: Work) -> Outcome:
+        renewing = asyncio.create_task(self._renew(work))
+        try:
+            outcome = await self._attempt(work)
+        finally:
+            renewing.cancel()
+        # Replies that are on disk but not committed keep their claim too.
+        return await asyncio.to_thread(self._clone.deliver, outcome, work.key if self._tidy else None)
+
+    async def _attempt(self, work: Work) -> Outcome:
+        try:
+            plan = self._plan(work)
+            connected = self._connections.reach(plan.seats)
+        except KessError as error:
+            return Outcome("invalid", error=str(error), why=work.why)
+        log.info(
+            "Looking for a question." if plan.is_look else f"Deliberating on: {one_line(plan.question, 200)}"
+        )
+        if work.earlier:
+            log.info("Resuming: stored replies are not asked for again.")
+        journal = Journal(self._folder, Attempt(receipts.new_run(dates.now()), plan), work.earlier)
+        caller = Caller(
+            connected, journal, self._budget, self._config.timeout_seconds, partial(self._report, plan)
+        )
+        try:
+            result = await attempt(self._folder, self._charter, caller)
+            if result.fault in ("budget", *PROVIDER_FAULTS):
+                self._left = 0
+            if result.fault in PROVIDER_FAULTS:
+                self._folder.mark_tried(dates.now())
+            if not (journal.started or work.key):
+                result = replace(result, error=f"{result.error} Nothing was kept, so ask again then.")
+            if not journal.started:
+                return Outcome(
+                    "over-budget" if result.fault == "budget" else "failed", error=result.error, why=work.why
+                )
+            [outcome] = await asyncio.to_thread(
+                publish, self._folder, self._clone.git, self._config, journal.name
+            )
+        except (KessError, OSError) as error:
+            self._left, self._tidy = 0, False
             return replace(stopped(error), cost_usd=journal.attempt.cost_usd, why=work.why)
-        self._folder.mark_tidy(True)
-        return outcomes[-1] if outcomes else Outcome("over-budget", error=result.error, why=work.why)
+        return outcome
+
+    async def _renew(self, work: Work) -> None:
+        while work.key:
+            await asyncio.sleep(self._config.claim_minutes * 60 / 3)
+            await asyncio.to_thread(self._clone.renew, work.key)
+
+    def _finish(self, outcome: Outcome) -> None:
+        if outcome.outcome == "undelivered":
+            self._left = 0
+        self._outcomes.append(outcome)
+        self._options.finished(outcome)
+
+    def _stop(self, outcome: Outcome) -> None:
+        self._left = 0
+        self._finish(outcome)
 
     def _plan(self, work: Work) -> Plan:
-        options = self._options
-        work = replace(work, protocol=options.protocol or work.protocol)
-        embedded = plans.choose_embedded() if options.local else None
-        return plans.draw_up(work, self._config, self._charter, embedded, dates.now())
+        embedded = self._embedded if self._options.local else None
+        return plans.draw_up(work, self._config, self._charter, embedded, self._options.protocol, dates.now())
 
-    async def _attempt(self, connected: dict[str, Connection], journal: Journal) -> Result:
-        def report(ask: Ask, state: str) -> None:
-            seat, done = ask.seat, not state.startswith("asking")
-            event = Progress(
-                journal.attempt.plan.conversation, ask.turn, seat.name, seat.model, ask.step, state, done
-            )
-            self._options.listener(event)
+    @cached_property
+    def _embedded(self) -> str:
+        return plans.choose_embedded()
 
-        budget = Budget(self._config.caps, self._before)
-        try:
-            return await attempt(
-                self._folder,
-                self._charter,
-                Caller(connected, journal, budget, self._config.timeout_seconds, report),
-            )
-        finally:
-            for connection in connected.values():
-                await connection.model.close()
-
-
-def stopped(error: KessError | OSError) -> Outcome:
-    """Once a call has been made, a fault is no longer "nothing was changed"."""
-    cause = str(error) if isinstance(error, KessError) else f"Cannot write to the record: {error.strerror}"
-    return Outcome(
-        "failed",
-        error=f"{cause.rstrip('.')}. The replies so far are on disk, and the next `kess run` goes on from them.",
-    )
+    def _report(self, plan: Plan, ask: Ask, state: str) -> None:
+        seat, done = ask.seat, not state.startswith("asking")
+        self._options.listener(
+            Progress(plan.conversation, ask.turn, seat.name, seat.model, ask.step, state, done)
+        )
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:

@@ -1,11 +1,12 @@
-"""What a person does to the agenda. Each change is committed at once, as theirs."""
+"""What a person does to the agenda, and pausing. Each change is committed at once, as theirs."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 
 from kess.errors import KessError
 from kess.orchestrator.acting import acting
-from kess.record import agenda, dates
-from kess.record.agenda import Agenda, Thread
+from kess.record import agenda, dates, pauses
+from kess.record.agenda import Agenda, Answer, Thread
 from kess.record.folder import Folder
 from kess.text import one_line, printable
 
@@ -61,6 +62,43 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
         )
 
     return _change(folder, "Drop thread", drop)
+
+
+def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
+    from kess.orchestrator.plans import require_askable
+
+    text = printable(text).strip()
+    if not text:
+        raise KessError("The answer is empty. Write what the agents should know.")
+    require_askable(text, "", "The answer")
+
+    def answer(current: Agenda) -> Thread:
+        thread = current.get(thread_id)
+        if thread.status in agenda.CLOSED:
+            raise KessError(f"Thread {thread_id} is {thread.status}. `kess thread add` asks it anew.")
+        # Why a thread failed, or that it came from a parent, is no question that the agents should see.
+        said = Answer(dates.stamp(dates.now()), text, thread.waiting_for if thread.conversation else "")
+        cleared = {key: None for key in ("waiting_for", "waiting_since") if getattr(thread, key)}
+        answers = [asdict(each) for each in (*thread.answers, said)]
+        return current.update(
+            thread_id, {"status": "pending", "owner": "kess", "answers": answers, **cleared}
+        )
+
+    return _change(folder, "Answer thread", answer)
+
+
+def set_paused(folder: Folder, paused: bool, reason: str) -> bool:
+    """Whether that changed anything."""
+    from kess.orchestrator.plans import require_askable
+
+    require_askable("Pause", reason, "The reason")
+    with acting(folder) as act:
+        if changed := paused != bool(pauses.current(folder, act.config.id)):
+            act.commit(
+                [pauses.write(folder, act.config.id, paused, one_line(reason))],
+                "Pause" if paused else "Unpause",
+            )
+    return changed
 
 
 def _change(folder: Folder, subject: str, change: Callable[[Agenda], Thread]) -> Thread:

@@ -1,17 +1,17 @@
-"""One tick: finish what an earlier run left, else deliberate on the best due thread, else do nothing."""
+"""One tick: sync and finish what was left, then deliberate, or remind, or look for a question, or do nothing."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from kess.config import Config
 from kess.errors import KessError
-from kess.orchestrator import pick
+from kess.orchestrator import pick, reminders
+from kess.orchestrator.clone import Clone, stopped
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.pick import Work
-from kess.record import dates, ledger
-from kess.record.agenda import Agenda
+from kess.orchestrator.situation import Situation
+from kess.record import dates, runlog
 from kess.record.folder import Folder
 from kess.text import printable
 
@@ -21,70 +21,204 @@ BUSY = Outcome("busy", why="another run holds this record, so nothing was asked"
 log = logging.getLogger("kess")
 
 
-def run(folder: Folder, options: Options) -> Outcome:
-    config = folder.config()
+def run(folder: Folder, options: Options) -> list[Outcome]:
+    """At least one outcome. Each is also handed to `options.finished` as soon as it is known."""
+    clone = Clone(folder, folder.config())
+    _require_protocol(options)
+    situation = clone.situation()
+    for doubt in filter(None, (thread.doubt() for thread in situation.threads)):
+        log.warning(doubt)
+    if options.dry_run:
+        return [options.told(each) for each in _rehearse(clone, situation, options)]
+    # The usual tick ends here, having touched neither git nor a lock.
+    if folder.is_tidy() and not clone.config.remote and (rest := _at_rest(situation, options)):
+        return [options.told(rest)]
+    with folder.running() as alone:
+        return _tick(clone, options) if alone else [options.told(BUSY)]
 
-    def next_work() -> Work | None:
-        threads = pick.due(Agenda.read(folder).threads.values(), config.orchestrator.name, dates.now())
-        return next(iter(pick.queue(threads, ledger.unfinished(folder, config.id))), None)
 
-    for thread in Agenda.read(folder).threads.values():
-        if doubt := thread.doubt():
-            log.warning(doubt)
-    if folder.is_tidy() and not options.protocol and next_work() is None:
-        return IDLE
-    return _tick(folder, config, options, next_work, leftovers_suffice=True)
+def _tick(clone: Clone, options: Options) -> list[Outcome]:
+    clone, caught_up = _catch_up(clone)
+    if caught_up and (caught_up[-1].conversation or caught_up[-1].exit_code):
+        return [options.told(each) for each in caught_up[-options.max :]]
+    situation = clone.situation()
+    if rest := _at_rest(situation, options):
+        return [options.told(caught_up[-1] if caught_up and rest is IDLE else rest)]
+
+    if situation.queue and not _backing_off(situation, options):
+        outcomes = _sit(clone, options, lambda now: now.queue)
+        # Work that cannot move must not keep the person from hearing of it.
+        if outcomes and not any(each.commit for each in outcomes):
+            _remind(clone)
+        if outcomes:
+            return outcomes
+    if reminded := _remind(clone):
+        return [options.told(reminded)]
+    looks = _may_look(situation, options) and not _backing_off(situation, options)
+    if looks and (
+        outcomes := _sit(clone, options, lambda now: [now.look] if now.look and not now.queue else [])
+    ):
+        return outcomes
+    return [options.told(Outcome("idle", why="other clones hold all that is due"))]
 
 
 def ask(folder: Folder, question: str, notes: str, options: Options) -> Outcome:
-    config = folder.config()
-    question, notes = printable(question).strip(), printable(notes).strip()
+    clone = Clone(folder, folder.config())
+    _require_protocol(options)
+    asked = Work(
+        printable(question).strip(), printable(notes).strip(), None, pick.DEFAULT_PROTOCOL, "a person asked"
+    )
 
-    def next_work() -> Work:
+    def choice(situation: Situation) -> list[Work]:
         # Asking again after a failure or a Ctrl-C must not pay twice.
-        for attempts in ledger.unfinished(folder, config.id):
-            plan = attempts[-1].plan
-            if (plan.thread, plan.question, plan.notes) == (
-                None,
-                question,
-                notes,
-            ) and plan.local == options.local:
-                return pick.resuming(attempts)
-        return Work(question, notes, None, pick.DEFAULT_PROTOCOL, "a person asked")
+        same = (None, asked.question, asked.notes, options.local)
+        plans = ((attempts[-1].plan, attempts) for attempts in situation.unfinished)
+        begun = (
+            attempts
+            for plan, attempts in plans
+            if (plan.thread, plan.question, plan.notes, plan.local) == same
+        )
+        return [next(map(pick.resuming, begun), asked)]
 
-    return _tick(folder, config, options, next_work, leftovers_suffice=False)
+    from kess.orchestrator.sitting import Sitting
 
-
-def _tick(
-    folder: Folder,
-    config: Config,
-    options: Options,
-    next_work: Callable[[], Work | None],
-    *,
-    leftovers_suffice: bool,
-) -> Outcome:
-    # Imported late, so that an idle tick pays for none of it.
-    from kess.deliberation import protocols
-    from kess.orchestrator.publish import publish, require_publishable
-    from kess.orchestrator.sitting import Sitting, stopped
-    from kess.record.git import Repository
-
-    if options.protocol:
-        protocols.named(options.protocol)
     if options.dry_run:
-        work = next_work()
-        return Sitting(folder, config, options).rehearse(work) if work else IDLE
-    git = Repository(folder.root)
+        return Sitting(clone, options).rehearse(choice(clone.situation())[0])
     with folder.running() as alone:
         if not alone:
             return BUSY
-        require_publishable(folder, git)
-        try:
-            leftovers = [outcome for outcome in publish(folder, git, config) if outcome.conversation]
-        except (KessError, OSError) as error:
-            return stopped(error)
-        folder.mark_tidy(True)
-        if leftovers and leftovers_suffice:
-            return replace(leftovers[-1], cost_usd=0.0)
-        work = next_work()
-        return Sitting(folder, config, options).deliberate(git, work) if work else IDLE
+        clone, caught_up = _catch_up(clone, offline_too=True)
+        if caught_up and caught_up[-1].outcome == "failed":
+            return caught_up[-1]
+        return _paused(clone.situation()) or next(iter(_sit(clone, options, choice)), BUSY)
+
+
+def tidy_up(folder: Folder) -> None:
+    """Commit what an interrupted tick left, unless another run has begun."""
+    with folder.running() as alone:
+        if alone:
+            _commit_leftovers(Clone(folder, folder.config()))
+
+
+def _at_rest(situation: Situation, options: Options) -> Outcome | None:
+    """The outcome of a tick that has nothing to do."""
+    if paused := _paused(situation):
+        return paused
+    if reminders.owed(situation):
+        return None
+    if not (situation.queue or _may_look(situation, options)):
+        return IDLE
+    return _backing_off(situation, options)
+
+
+def _paused(situation: Situation) -> Outcome | None:
+    if not (pause := situation.pause):
+        return None
+    reason = f" ({pause.reason})" if pause.reason else ""
+    return Outcome(
+        "paused", why=f"a person paused this record on {pause.time[:10]}{reason}, until `kess unpause`"
+    )
+
+
+def _backing_off(situation: Situation, options: Options) -> Outcome | None:
+    work = next(iter(situation.queue), None) or situation.look
+    if options.now or not (work and work.outage):
+        return None
+    retry = pick.retry_at(work.outage, situation.folder.last_tried())
+    if retry is None or retry <= situation.now:
+        return None
+    return Outcome("idle", why=f"backing off from an outage until {dates.stamp(retry)}; --now tries at once")
+
+
+def _may_look(situation: Situation, options: Options) -> bool:
+    """A quiet record needs no key: without one, there is simply no look."""
+    if situation.queue or not situation.look:
+        return False
+    from kess.models.providers import missing_key
+
+    return options.local or not missing_key(situation.config.orchestrator.model)
+
+
+def _catch_up(clone: Clone, *, offline_too: bool = False) -> tuple[Clone, list[Outcome]]:
+    """Commit what was left, pull, and deliver. The outcomes say what that finished, or why it could not."""
+    if not clone.folder.is_tidy():
+        clone.git.require_ready()
+    try:
+        finished = _commit_leftovers(clone)
+    except (KessError, OSError) as error:
+        return clone, [stopped(error)]
+    if clone.sync is None:
+        return clone, finished
+    from kess.orchestrator.sync import Unreachable
+
+    try:
+        if clone.sync.pull() and (config := clone.folder.config()) != clone.config:
+            clone = Clone(clone.folder, config)
+    except Unreachable as error:
+        if offline_too:
+            log.warning("%s", error)
+            return clone, []
+        return clone, [
+            Outcome("undelivered" if clone.sync and clone.sync.ahead() else "failed", error=str(error))
+        ]
+    if clone.sync and clone.sync.ahead():
+        finished = finished or [
+            Outcome("recorded", commit=clone.git.head(), why="earlier commits were undelivered")
+        ]
+    return clone, [*finished[:-1], *map(clone.deliver, finished[-1:])]
+
+
+def _commit_leftovers(clone: Clone) -> list[Outcome]:
+    if clone.folder.is_tidy():
+        return []
+    from kess.orchestrator.publish import publish
+
+    outcomes = publish(clone.folder, clone.git, clone.config)
+    clone.folder.mark_tidy(True)
+    return [replace(outcome, cost_usd=0.0) for outcome in outcomes if outcome.conversation]
+
+
+def _sit(clone: Clone, options: Options, choice: Callable[[Situation], Sequence[Work]]) -> list[Outcome]:
+    # Imported late, so that an idle tick pays for none of it.
+    from kess.orchestrator.publish import require_publishable
+    from kess.orchestrator.sitting import Sitting
+
+    if not (first := next((work for work in choice(clone.situation()) if clone.is_free(work.key)), None)):
+        return []
+    require_publishable(clone.folder, clone.git)
+    return Sitting(clone, options).sit(choice, first)
+
+
+def _remind(clone: Clone) -> Outcome | None:
+    if not (reminders.owed(clone.situation()) and clone.hold("remind")):
+        return None
+    situation, outcome = clone.situation(), IDLE
+    if items := reminders.owed(situation):
+        with clone.folder.writing():
+            clone.git.require_ready()
+            clone.folder.mark_tidy(False)
+            entry = reminders.send(situation, items)
+            message = f"Remind a person: {entry.why}"
+            commit = clone.git.commit(
+                [runlog.write(clone.folder, entry)], message, clone.config.orchestrator.name
+            )
+            clone.folder.mark_tidy(True)
+        outcome = Outcome("recorded", commit=commit, why=f"a reminder was due, of {entry.why}")
+    return clone.deliver(outcome, "remind")
+
+
+def _rehearse(clone: Clone, situation: Situation, options: Options) -> list[Outcome]:
+    from kess.orchestrator.sitting import Sitting
+
+    if paused := _paused(situation):
+        return [paused]
+    look = [situation.look] if situation.look and _may_look(situation, options) else []
+    works = situation.queue[: options.max] or look
+    return list(map(Sitting(clone, options).rehearse, works)) if works else [IDLE]
+
+
+def _require_protocol(options: Options) -> None:
+    if options.protocol:
+        from kess.deliberation import protocols
+
+        protocols.named(options.protocol)

@@ -3,10 +3,11 @@
 import json
 import re
 import zlib
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from kess.errors import KessError
@@ -61,6 +62,7 @@ class Thread:
     raised_by: str
     source: str
     answers: tuple[Answer, ...] = ()
+    other_keys: Sequence[str] = ()
 
     def time(self, key: str) -> datetime | None:
         """Parsed on demand, so that a bad date on a closed thread stops nothing."""
@@ -79,6 +81,11 @@ class Thread:
             )
         if self.priority not in PRIORITIES and self.status == "pending":
             return f'{FILE}: thread {self.id} has the unknown priority "{self.priority}", taken as normal.'
+        for key in self.other_keys if self.status == "pending" else ():
+            if hint := did_you_mean(
+                key, ("priority", "not_before", "status", "owner", "notes", "protocol"), 0.8
+            ):
+                return f'{FILE}: thread {self.id} has the key "{key}", which kess passes over.{hint}'
         return None
 
 
@@ -115,7 +122,7 @@ class Agenda:
     def update(self, thread_id: str, changes: Mapping[str, Any]) -> Thread:
         self.get(thread_id)
         home, item = self._items[thread_id]
-        keys = {key.strip().lower(): key for key in item}
+        keys = {_spelt(key): key for key in item}
         if not item.get(keys.get("id", "id")):
             changes = {"id": thread_id, **changes}
         item.update({keys.get(key, key): value for key, value in changes.items()})
@@ -261,15 +268,22 @@ def _diagnose(text: str, error: json.JSONDecodeError) -> tuple[int, str]:
     return error.pos, f"not valid JSON at column {error.colno} ({error.msg.removesuffix(' at')})."
 
 
+@cache
+def _spelt(key: str) -> str:
+    """`Not-Before`, `not before` and `notBefore` are all `not_before`."""
+    return re.sub(r"[- ]|(?<=[a-z])(?=[A-Z])", "_", key.strip()).lower()
+
+
 def _values(item: object, number: int) -> dict[str, Any]:
     if not isinstance(item, dict):
         raise KessError(f'{FILE}: thread number {number} must look like {{"title": "A question?"}}.')
-    typed = {key.strip().lower(): value for key, value in item.items() if value is not None}
+    typed = {_spelt(key): value for key, value in item.items() if value is not None}
     if isinstance(notes := typed.get("notes"), list) and all(isinstance(line, str) for line in notes):
         typed["notes"] = "\n".join(notes)
     if "description" in typed:
         typed.setdefault("notes" if typed.get("title") else "title", typed["description"])
     values: dict[str, Any] = {"answers": _answers(typed.get("answers"))}
+    values["other_keys"] = [key for key in typed if key not in Thread.__annotations__]
     for key in Thread.__annotations__.keys() - values.keys():
         value = typed.get(key, "")
         if type(value) not in (str, int):

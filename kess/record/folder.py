@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from kess import config
@@ -14,6 +15,7 @@ CHARTER = "CHARTER.md"
 SCRATCH = ".kess"
 MAX_CONFIG_BYTES = 1_000_000
 MAX_CHARTER_BYTES = 200_000
+ROOM_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Folder:
 
     @classmethod
     def find(cls, start: Path) -> "Folder":
-        start = start.resolve()
+        start = start.expanduser().resolve()
         if not start.is_dir():
             raise KessError(f"{start} is not a folder.")
         for root in (start, *start.parents):
@@ -75,6 +77,13 @@ class Folder:
             found += [f"{prefix}/{file}" for file in files if not file.startswith(".")]
         return sorted(found)
 
+    def names(self, name: str) -> list[str]:
+        """What one folder holds, which is far quicker than a walk."""
+        try:
+            return os.listdir(self.path(name))  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
     def write(self, name: str, text: str) -> None:
         """All or nothing, and on disk when it returns."""
         target, draft = self.path(name), self.scratch(f"draft-{os.urandom(8).hex()}")
@@ -117,6 +126,29 @@ class Folder:
             self.scratch("tidy").touch()
         else:
             self.scratch("tidy").unlink(missing_ok=True)
+
+    def last_tried(self) -> datetime | None:
+        """When a provider last failed here. Kept out of git, which hears of an outage only once."""
+        with suppress(OSError, ValueError):
+            return datetime.fromtimestamp(float(self.path(f"{SCRATCH}/tried").read_bytes()), UTC)
+        return None
+
+    def mark_tried(self, time: datetime) -> None:
+        self.scratch("tried").write_text(str(time.timestamp()))
+
+    def hold_room(self) -> None:
+        """Set disk space aside for replies, or raise OSError, so that no call starts on a full disk."""
+        room = self.scratch("room")
+        try:
+            if not room.exists() or room.stat().st_size < ROOM_BYTES:
+                # Random, because a file system may store zeros in no space at all.
+                room.write_text(os.urandom(ROOM_BYTES // 2).hex())
+        except OSError:
+            self.give_up_room()
+            raise
+
+    def give_up_room(self) -> None:
+        self.path(f"{SCRATCH}/room").unlink(missing_ok=True)
 
     def config(self) -> config.Config:
         text = self.read(config.FILE, MAX_CONFIG_BYTES)

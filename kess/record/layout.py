@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
 from kess.record.markdown import Block, Section, escape
-from kess.record.minutes import Claim, Framing, Minutes, Plan, Synthesis, Turn
+from kess.record.minutes import Claim, Framing, Minutes, Plan, Sequel, Synthesis, Turn
 from kess.record.receipts import Attempt
 from kess.text import counted, dollars, listing, one_line
 
@@ -31,16 +31,17 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
         cost_usd=round(sum(attempt.cost_usd for attempt in attempts), 6),
     )
     sections = [Section("", tuple(_prose(notice) for notice in _notices(minutes)))]
-    if plan.notes or plan.question != front.title:
-        notes = (_prose("**Notes**"), Block("quote", plan.notes)) if plan.notes else ()
-        sections.append(Section("Question", (Block("quote", plan.question), *notes)))
+    if plan.notes or plan.answers or plan.question != front.title:
+        sections.append(Section("Question", tuple(_question(plan))))
     cites = _Citations(minutes.turns)
     if synthesis:
         sections.append(Section("Position", tuple(_position(synthesis, cites))))
         sections.append(Section("Dissent", tuple(_dissent(synthesis, cites))))
     for turn in minutes.turns:
         sections.append(Section(turn.seat.name, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
-    closing = _synthesis(synthesis, minutes.judge, cites) if synthesis else _no_synthesis(minutes.judge)
+    closing = (
+        _synthesis(synthesis, minutes.judge, cites, front.id) if synthesis else _no_synthesis(minutes.judge)
+    )
     sections.append(Section("Synthesis", (*closing, _account(front, attempts))))
     return Document(front, sections)
 
@@ -96,11 +97,36 @@ def _notices(minutes: Minutes) -> Iterator[str]:
         yield "**There is no synthesis.** The answers stand by themselves."
 
 
+def _question(plan: Plan) -> Iterator[Block]:
+    yield Block("quote", plan.question)
+    if plan.notes:
+        yield from (_prose("**Notes**"), Block("quote", plan.notes))
+    for answer in plan.answers:
+        asked = f", to: {escape(answer.asked)}" if answer.asked else ""
+        yield from (
+            _prose(f"**A person's answer**, on {escape(answer.date[:10])}{asked}"),
+            Block("quote", answer.text),
+        )
+
+
+def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
+    if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
+        yield _prose("### What should follow")
+    if sequel.proposal:
+        yield _prose(f"**Proposal:** [{escape(sequel.proposal)}](../../proposals/{conversation_id}.md)")
+    for question in sequel.follow_ups:
+        yield _prose(f"**Suggested question:** {escape(question)}")
+    if sequel.revisit_days:
+        yield _prose(f"**Revisit** after {counted(sequel.revisit_days, 'day')} or more.")
+
+
 def _position(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
     yield _prose(escape(synthesis.position.text))
     yield _prose(f"*Rests on points by {_names(cites.holders(synthesis.position))}.*")
     if synthesis.needs_human:
-        yield _prose("**The synthesis leaves this decision to a person.**")
+        yield _prose(
+            f"**The synthesis leaves this decision to a person.** {escape(synthesis.sequel.for_person)}".strip()
+        )
 
 
 def _dissent(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
@@ -134,7 +160,7 @@ def _turn(turn: Turn, framing: Framing | None) -> Iterator[Block]:
     yield from (Block("point", point.text, point.id) for point in turn.points)
 
 
-def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations) -> Iterator[Block]:
+def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations, conversation_id: str) -> Iterator[Block]:
     names = {turn.id: escape(turn.seat.name) for turn in cites.turns}
     order = ", ".join(f"{label} was {names[turn]}" for label, turn in synthesis.labels.items())
     yield _prose(
@@ -159,6 +185,7 @@ def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations) -> Iterator
             f"**{escape(claim.text)}** *A tension of {claim.kind}, between {_names(cites.holders(claim))}.*"
         )
         yield from cites.quotes(claim)
+    yield from _sequel(synthesis.sequel, conversation_id)
     yield _prose("### What was checked")
     yield _prose(
         "The program checked that each cited point exists, and copied the quotes. It did not check that a "

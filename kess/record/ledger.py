@@ -1,12 +1,13 @@
 """What the receipts say about a whole record: what it has spent, and what it has not finished."""
 
 import logging
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from kess.errors import KessError
-from kess.record import conversation, dates, receipts, runlog
+from kess.record import dates, receipts, runlog
 from kess.record.folder import Folder
 from kess.record.receipts import Attempt
 
@@ -37,24 +38,36 @@ def spend(folder: Folder, record: str, now: datetime) -> Spend:
     )
 
 
-def unfinished(folder: Folder, record: str) -> list[list[Attempt]]:
-    """The attempts at each of this record's plans that never had a conversation, oldest plan first."""
-    names = folder.walk("conversations")
-    written = set(names)
-    files = defaultdict(list)
-    for name in filter(None, map(receipts.NAME.fullmatch, names)):
-        if conversation.file_of(name["id"]) not in written:
-            files[name["id"]].append(name[0])
+def unfinished(folder: Folder, record: str, now: datetime) -> list[list[Attempt]]:
+    """The attempts at each of this record's plans that never came to an end, oldest plan first."""
+    stale = f"{now - timedelta(days=7):%Y-%m-%d}"
     plans = []
-    for group in files.values():
+    for plan, files in _without_conversation(folder).items():
+        if receipts.LOOK_MARK in plan and plan < stale:
+            continue
         try:
-            attempts = receipts.read_all(folder, group)
+            attempts = receipts.read_all(folder, sorted(files))
         except KessError as error:
             log.warning("%s", error)
             continue
         if not attempts or attempts[-1].plan.record != record:
             continue
         # A conversation that was published and is gone was deleted on purpose.
-        if runlog.outcome_of(folder, attempts[-1].run) not in ("recorded", "partial"):
+        entry = runlog.read(folder, runlog.file_of(attempts[-1].run))
+        if not (entry and entry.outcome in ("recorded", "partial", "raised", "declined")):
             plans.append(attempts)
     return sorted(plans, key=lambda attempts: attempts[0].run)
+
+
+def _without_conversation(folder: Folder) -> dict[str, list[str]]:
+    """Receipts files by plan, from names alone: an idle tick does this, at any size."""
+    files = defaultdict(list)
+    for month in folder.names("conversations"):
+        if re.fullmatch(r"\d{4}-\d\d", month):
+            home = f"conversations/{month}"
+            written = set(folder.names(home))
+            for name in folder.names(f"{home}/receipts"):
+                plan = name.partition(".")[0]
+                if f"{plan}.md" not in written and receipts.NAME.fullmatch(file := f"{home}/receipts/{name}"):
+                    files[plan].append(file)
+    return files

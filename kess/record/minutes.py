@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kess.config import Seat
+from kess.record.agenda import Answer
+
+# The protocol of a plan in which the orchestrator looks for a question. No conversation comes of it.
+LOOK = "look"
+# These say nothing about the question, so they count against no thread.
+PROVIDER_FAULTS = ("outage", "access")
 
 TurnOutcome = Literal["answered", "truncated", "refused", "failed"]
 
@@ -26,6 +32,11 @@ class Plan:
     why: str
     local: bool = False
     sources: tuple[str, ...] = ()
+    answers: tuple[Answer, ...] = ()
+
+    @property
+    def is_look(self) -> bool:
+        return self.protocol == LOOK
 
     @property
     def seats(self) -> tuple[Seat, ...]:
@@ -78,6 +89,17 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Sequel:
+    """What a synthesis suggests should follow it. `proposal` is the title of the `action`."""
+
+    for_person: str = ""
+    proposal: str = ""
+    action: str = ""
+    follow_ups: tuple[str, ...] = ()
+    revisit_days: int = 0
+
+
+@dataclass(frozen=True)
 class Synthesis:
     """Only claims whose citations hold. `labels` maps each neutral label to the turn that wore it."""
 
@@ -89,6 +111,7 @@ class Synthesis:
     needs_human: bool
     dropped: int
     labels: Mapping[str, str]
+    sequel: Sequel
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,18 @@ from kess import schemas
 from kess.config import Seat
 from kess.errors import KessError
 from kess.record import dates
+from kess.record.agenda import Answer
 from kess.record.folder import Folder
-from kess.record.minutes import Plan, Point
+from kess.record.minutes import Plan, Point, Sequel
 from kess.version import __version__
 
 MAX_BYTES = 500_000_000
 ID = r"\d{4}-\d\d-\d\d-[a-z0-9-]+"
 RUN = r"\d{8}T\d{9}Z-[0-9a-f]+"
 NAME = re.compile(rf"conversations/\d{{4}}-\d\d/receipts/(?P<id>{ID})\.(?P<run>{RUN})\.jsonl")
+
+# No slug has two hyphens in a row, so this tells the id of a look from that of a conversation.
+LOOK_MARK = "--look-"
 
 T = TypeVar("T")
 
@@ -72,6 +76,13 @@ class Result:
     redo: tuple[str, ...] = ()
     set_aside: bool = False
     synthesis: Mapping[str, Any] | None = None
+    # Of a look: the question that it raised, and why it did or did not.
+    raised: str = ""
+    reason: str = ""
+
+    @property
+    def sequel(self) -> Sequel:
+        return _build(Sequel, (self.synthesis or {}).get("sequel", {}))
 
 
 @dataclass
@@ -162,7 +173,9 @@ def _charge(line: Mapping[str, Any]) -> dict[str, Any]:
 
 def _plan(line: Mapping[str, Any]) -> Plan:
     orchestrator, *agents = (_build(Seat, seat) for seat in line["seats"])
-    return _build(Plan, line, orchestrator=orchestrator, agents=tuple(agents), sources=tuple(line["sources"]))
+    answers = tuple(_build(Answer, each) for each in line.get("answers", ()))
+    typed = {"agents": tuple(agents), "sources": tuple(line["sources"]), "answers": answers}
+    return _build(Plan, line, orchestrator=orchestrator, **typed)
 
 
 def _build(kind: type[T], line: Mapping[str, Any], **typed: Any) -> T:
@@ -197,6 +210,7 @@ class Journal:
         return next((c for c in reversed(self._replies) if (c.turn, c.requested, c.request) == wanted), None)
 
     def reserve(self, turn: str, cost_usd: float) -> Reserve:
+        self._folder.hold_room()
         reserve = Reserve(len(self.attempt.reserves) + 1, turn, cost_usd, dates.stamp(dates.now()))
         self._append("reserve", asdict(reserve))
         self.attempt.reserves.append(reserve)
@@ -210,6 +224,10 @@ class Journal:
         self._append("result", asdict(result))
         self.attempt.result = result
 
+    def discard(self) -> None:
+        self._folder.path(self.name).unlink(missing_ok=True)
+        self._size = 0
+
     def _append(self, kind: str, values: Mapping[str, Any]) -> None:
         lines = [{"kind": kind, **values}]
         if not self.started:
@@ -221,4 +239,11 @@ class Journal:
         # Some readers of JSON lines also break at these three.
         for separator in "\x85\u2028\u2029":
             text = text.replace(separator, f"\\u{ord(separator):04x}")
-        self._size = self._folder.append(self.name, text, self._size)
+        try:
+            self._size = self._folder.append(self.name, text, self._size)
+        except OSError:
+            if kind != "call":
+                raise
+            # The disk has filled up under a reply that is paid for.
+            self._folder.give_up_room()
+            self._size = self._folder.append(self.name, text, self._size)

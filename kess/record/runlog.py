@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import datetime
 
 from kess import schemas
+from kess.record import dates
 from kess.record.folder import Folder
 from kess.record.receipts import RUN
 
+HOME = "state/log"
 MAX_BYTES = 1_000_000
-NAME = re.compile(rf"state/log/\d{{4}}-\d\d/(?P<run>{RUN})\.json")
+NAME = re.compile(rf"{HOME}/\d{{4}}-\d\d/(?P<run>{RUN})\.json")
 
 
 @dataclass(frozen=True)
@@ -26,19 +30,38 @@ class Entry:
     output_tokens: int = 0
     cost_usd: float = 0.0
     error: str | None = None
+    # Why a look raised a question, or did not.
+    reason: str = ""
+    # The threads that Kess raised, and how much of questions_per_week this run used.
+    raised: Sequence[str] = ()
+    allowance: int = 0
+    reminded: Sequence[str] = ()
 
 
 def file_of(run: str) -> str:
-    return f"state/log/{run[:4]}-{run[4:6]}/{run}.json"
+    return f"{HOME}/{run[:4]}-{run[4:6]}/{run}.json"
 
 
-def outcome_of(folder: Folder, run: str) -> str | None:
-    """None where the run has no entry that can be read."""
+def read(folder: Folder, name: str) -> Entry | None:
+    """None where there is no entry that can be read."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        return str(json.loads(folder.read_bytes(file_of(run), MAX_BYTES) or b"")["outcome"])
+        values = json.loads(folder.read_bytes(name, MAX_BYTES) or b"")
+        entry = Entry(**{each.name: values[each.name] for each in fields(Entry) if each.name in values})
+        return replace(
+            entry, time=dates.stamp(datetime.fromisoformat(entry.time)), allowance=int(entry.allowance)
+        )
     return None
 
 
-def write(folder: Folder, entry: Entry) -> None:
+def since(folder: Folder, record: str, start: datetime) -> list[Entry]:
+    """This record's entries for runs that began at `start` or later, oldest first."""
+    first, month = f"{start:%Y%m%dT%H%M%S}", f"{start:%Y-%m}"
+    homes = (f"{HOME}/{each}" for each in folder.names(HOME) if each >= month)
+    names = sorted(f"{home}/{each}" for home in homes for each in folder.names(home) if each >= first)
+    return [entry for name in names if (entry := read(folder, name)) and entry.record == record]
+
+
+def write(folder: Folder, entry: Entry) -> str:
     values = {"format": schemas.FORMAT, **asdict(entry)}
     folder.write(file_of(entry.run), json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+    return file_of(entry.run)

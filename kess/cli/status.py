@@ -1,0 +1,73 @@
+"""`status`."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+
+import click
+
+from kess.cli import output
+from kess.cli.options import in_record
+from kess.orchestrator import status as report
+from kess.orchestrator.situation import Situation
+from kess.record import dates
+from kess.record.folder import Folder
+from kess.text import dollars, one_line
+
+_SPEND = {"per_day_usd": "today", "per_month_usd": "this month", "per_run_usd": "at most in a run"}
+
+
+def _start(_context: click.Context, _option: click.Parameter, typed: str) -> datetime:
+    try:
+        return dates.parse(typed) if len(typed) > 7 else dates.now() - dates.span(typed)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+
+
+@click.command()
+@click.option(
+    "--since", default="14d", show_default=True, metavar="SPAN|DATE", callback=_start, help="How far back."
+)
+@in_record
+def status(folder: Folder, since: datetime, as_json: bool) -> None:
+    """Show on one screen what waits on you, what was decided, and what it cost. --json has all of it.
+
+    Example: kess status --since 30d
+    """
+    now = dates.now()
+    found = report.status(Situation(folder, folder.config(), now), since)
+    if as_json:
+        return output.data(found)
+    paused = f". PAUSED since {found.paused.time[:10]}. {found.paused.reason}" if found.paused else ""
+    _line(f"{found.name}, since {found.since[:10]}{paused}")
+    waiting = []
+    for item in found.waiting:
+        age = dates.age(dates.parse(item.since), now) if item.since else "?"
+        name = "" if item.kind == "outage" else f" {item.id}"
+        waiting.append(f"{age} {item.kind}{name}: {item.detail or item.title}")
+    _part("Waiting on you", waiting, 5, "`kess thread answer`, `kess proposal accept|reject`")
+    decided = [
+        f"{each.date[5:10]} {each.id[-4:]} {'[corrected] ' * bool(each.corrections)}{each.position or each.title}"
+        for each in found.decisions
+    ]
+    _part("Decided", decided, 5, "`kess show ID`")
+    _part("Failures", [f"{each.time[5:10]} {each.about}: {each.error}" for each in found.failures], 2)
+    seats = [f"{each.name} ({each.requested}): {each.what}, {each.times}×" for each in found.absences]
+    _part("Absent or substituted", seats, 3)
+    caps = {cap.name: f"{dollars(cap.spent_usd)} of {dollars(cap.cap_usd)}" for cap in found.spend}
+    _line("Spend: " + "; ".join(f"{caps[name]} {words}" for name, words in _SPEND.items()), whole=True)
+    return _line(f"Next: {found.next}", whole=True)
+
+
+def _part(heading: str, rows: Sequence[str], most: int, hint: str = "") -> None:
+    count = f"{most} of {len(rows)}" if len(rows) > most else len(rows) or "none"
+    click.secho(f"{heading}: {count}", bold=True, nl=False)
+    click.secho(f"   {hint}" if rows and hint else "", dim=True)
+    for row in rows[:most]:
+        _line(row, "  ")
+
+
+def _line(text: str, indent: str = "", *, whole: bool = False) -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() and not whole else 200
+    output.say(indent + one_line(text, width - len(indent)))

@@ -1,0 +1,69 @@
+"""A look: the orchestrator searches the charter and the record for a question worth raising, or declines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kess.deliberation import forms, likeness
+from kess.deliberation.table import Shape, Table, require_reached
+from kess.text import one_line
+
+# However large the record, a prompt holds this many earlier questions at most.
+RECENT, RECENT_IF_BRIEF, NEAREST = 60, 8, 10
+QUESTION_CHARS = range(15, 400)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A question of the record, and what came of it."""
+
+    question: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """With no `question`, the look was declined, and `reason` says why."""
+
+    reason: str
+    question: str = ""
+
+
+async def look(table: Table, record: Sequence[Earlier]) -> Found:
+    """`record` is every question ever asked, dropped ones too, newest first."""
+    seat = table.plan.orchestrator
+    recent = _listed(record[: RECENT_IF_BRIEF if seat.brief else RECENT])
+    turn = await table.ask(
+        seat, "look", turn="look", shape=_shape(forms.look()), charter=table.charter, earlier=recent
+    )
+    require_reached([turn], "look for a question")
+    if turn.data is None:
+        return Found(f"Its reply could not be used. {turn.cause}")
+    question, reason = one_line(turn.data["question"]), one_line(turn.data["reason"], 1000)
+    if turn.data["decision"] == "decline":
+        return Found(reason)
+    if len(question) not in QUESTION_CHARS:
+        return Found("What it wrote was too short or too long for a question.")
+    if repeat := likeness.asked_before(question, (each.question for each in record)):
+        return Found(f'"{question}" was asked before, as "{one_line(repeat, 200)}"')
+
+    # Shared words miss a paraphrase, and an author is a poor judge in the context that it wrote in.
+    nearest = sorted(record, key=lambda each: -likeness.overlap(question, each.question))[:NEAREST]
+    values: dict[str, Any] = {"candidate": question, "earlier": _listed(nearest)}
+    vetting = await table.ask(
+        seat, "vetting", turn="vetting", sees=[turn], shape=_shape(forms.vetting()), **values
+    )
+    require_reached([vetting], "check its question")
+    if vetting.data is None:
+        return Found(f'"{question}" could not be checked. {vetting.cause}')
+    if (verdict := vetting.data["verdict"]) != forms.WORTH_ASKING:
+        return Found(f'"{question}" was judged {verdict}.')
+    return Found(reason, question)
+
+
+def _shape(schema: Mapping[str, Any]) -> Shape:
+    return Shape(schema, schema)
+
+
+def _listed(record: Sequence[Earlier]) -> str:
+    return "\n".join(f"- {one_line(each.question, 200)} ({one_line(each.result, 200)})" for each in record)

@@ -1,0 +1,61 @@
+"""Telling a person what waits on them, less and less often while they stay away."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from kess.orchestrator import notices
+from kess.orchestrator.situation import WEEK, Situation, Waiting
+from kess.record import dates, receipts, runlog
+from kess.text import counted, one_line
+
+DAY = timedelta(days=1)
+LISTED = 20
+
+log = logging.getLogger("kess")
+
+
+def due(waiting: Sequence[Waiting], entries: Iterable[runlog.Entry], now: datetime) -> list[Waiting]:
+    """An item is due when it has gone as long unmentioned as it had waited: a day at least, a week at most.
+
+    Others ride along unless they were mentioned in the last day, so that reminders merge into one.
+    """
+    last = {key: dates.parse(entry.time) for entry in entries for key in entry.reminded}
+
+    def is_due(item: Waiting) -> bool:
+        if item.key not in last:
+            return True
+        waited = last[item.key] - dates.parse(item.since) if item.since else WEEK
+        return now - last[item.key] >= min(max(waited, DAY), WEEK)
+
+    if not any(map(is_due, waiting)):
+        return []
+    return [item for item in waiting if item.key not in last or now - last[item.key] >= DAY]
+
+
+def owed(situation: Situation) -> list[Waiting]:
+    return due(situation.waiting, situation.this_week, situation.now) if notices.configured() else []
+
+
+def send(situation: Situation, items: Sequence[Waiting]) -> runlog.Entry:
+    """A notice that fails is logged like one that arrived, so that a dead webhook is not tried at every tick."""
+    lines = [f"- {describe(item, situation.now)}" for item in items[:LISTED]]
+    more = [f"- and {len(items) - LISTED} more"] if len(items) > LISTED else []
+    title = f"{situation.config.name}: {counted(len(items), 'item')} waiting on you"
+    if error := notices.send(title, "\n".join([*lines, *more, "", "`kess status` shows the rest."])):
+        log.warning("The reminder was not delivered: %s", error)
+    return runlog.Entry(
+        run=receipts.new_run(situation.now),
+        record=situation.config.id,
+        time=dates.stamp(situation.now),
+        why=f"{counted(len(items), 'item')} waiting on a person",
+        outcome="reminded",
+        error=error,
+        reminded=tuple(item.key for item in items),
+    )
+
+
+def describe(item: Waiting, now: datetime) -> str:
+    age = f", for {dates.age(dates.parse(item.since), now)}" if item.since else ""
+    name = item.kind if item.kind == "outage" else f"{item.kind} {item.id}"
+    return one_line(f"{name}{age}: {item.title} {item.detail}", 500)

@@ -1,0 +1,130 @@
+"""Where a record stands at one moment. Each part is read when first needed, and an idle tick needs few."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from kess.config import Config
+from kess.orchestrator import pick
+from kess.orchestrator.pick import Work
+from kess.record import agenda, cache, dates, ledger, pauses, proposals, runlog
+from kess.record.agenda import Answer, Thread
+from kess.record.folder import Folder
+from kess.record.proposals import Proposal
+from kess.record.receipts import Attempt
+from kess.text import one_line
+
+WEEK = timedelta(days=7)
+MAX_UNDECIDED = 5
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Something that only a person can move. `kind` is `thread`, `proposal` or `outage`."""
+
+    kind: str
+    id: str
+    title: str
+    since: str | None
+    detail: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+
+@dataclass(frozen=True)
+class Situation:
+    folder: Folder
+    config: Config
+    now: datetime
+
+    @cached_property
+    def pause(self) -> pauses.Pause | None:
+        return pauses.current(self.folder, self.config.id)
+
+    @cached_property
+    def threads(self) -> list[Thread]:
+        """The open ones. The closed ones pile up for ever, and must not slow an idle tick."""
+
+        def read() -> list[object]:
+            threads = agenda.Agenda.read(self.folder).threads.values()
+            return [asdict(thread) for thread in threads if thread.status not in agenda.CLOSED]
+
+        kept = cache.remembered(self.folder, "threads", [agenda.FILE], read)
+        return [Thread(**each | {"answers": tuple(Answer(**a) for a in each["answers"])}) for each in kept]
+
+    @cached_property
+    def undecided(self) -> list[Proposal]:
+        def read() -> list[object]:
+            return [asdict(each) for each in proposals.undecided(self.folder, self.config.id)]
+
+        files = ["kess.toml", *self.folder.walk("proposals")]
+        return [Proposal(**each) for each in cache.remembered(self.folder, "proposals", files, read)]
+
+    @cached_property
+    def this_week(self) -> list[runlog.Entry]:
+        return runlog.since(self.folder, self.config.id, self.now - WEEK)
+
+    @cached_property
+    def unfinished(self) -> list[list[Attempt]]:
+        return ledger.unfinished(self.folder, self.config.id, self.now)
+
+    @property
+    def held_back(self) -> bool:
+        """Whether so much waits on a person that Kess must add nothing."""
+        return len(self.undecided) >= MAX_UNDECIDED
+
+    @property
+    def allowance(self) -> int:
+        return max(0, self.config.questions_per_week - sum(entry.allowance for entry in self.this_week))
+
+    @cached_property
+    def queue(self) -> list[Work]:
+        due = pick.due(self.threads, self.config.orchestrator.name, self.now)
+        return pick.queue([each for each in due if not (each.raised_by and self.held_back)], self.unfinished)
+
+    @cached_property
+    def look(self) -> Work | None:
+        """The look that is due once the queue is empty."""
+        if not self.config.questions_per_week:
+            return None
+        begun = next((each for each in self.unfinished if each[-1].plan.is_look), None)
+        if not (begun or self.allowance) or self.held_back:
+            return None
+        return pick.resuming(begun) if begun else pick.LOOK
+
+    @cached_property
+    def waiting(self) -> list[Waiting]:
+        """An outage first, since it stops everything else; then the oldest first."""
+        return sorted(self._waiting(), key=lambda each: (each.kind != "outage", each.since or ""))
+
+    def _waiting(self) -> Iterator[Waiting]:
+        first = next(iter(self.queue), None) or self.look
+        if first and (outage := first.outage):
+            yield Waiting(
+                "outage", outage.time, "The models cannot be reached", outage.time, outage.error or ""
+            )
+        owners = pick.owners(self.config.orchestrator.name)
+        for thread in self.threads:
+            if thread.status == "waiting" or (thread.status == "pending" and thread.owner not in owners):
+                detail = thread.waiting_for or (
+                    "" if thread.owner in owners else f"It belongs to {thread.owner}."
+                )
+                yield Waiting(
+                    "thread", thread.id, one_line(thread.title, 200), _waiting_since(thread), detail
+                )
+        for proposal in self.undecided:
+            yield Waiting("proposal", proposal.id, one_line(proposal.title, 200), _stamped(proposal.date), "")
+
+
+def _waiting_since(thread: Thread) -> str | None:
+    return _stamped(thread.waiting_since or thread.created)
+
+
+def _stamped(typed: str) -> str | None:
+    try:
+        return dates.stamp(dates.parse(typed))
+    except ValueError:
+        return None
