@@ -61,7 +61,7 @@ async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
 async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
     fault, error, redo = halt.fault, str(halt), halt.redo
     # A question that crashes a server looks like an outage, and would hold up the agenda for ever.
-    if fault == "outage" and _last_fault(journal) in ("outage", "request") and not table.plan.is_look:
+    if fault == "outage" and _last_fault(journal) in ("outage", "request"):
         turns = [f"{seat.id}-roll-call" for seat in halt.down]
         redo += tuple(turns)
         with suppress(Halt):
@@ -70,6 +70,9 @@ async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
             )
             if not any(turn.fault for turn in await table.together(asks)):
                 fault, error = "request", f"{error} The same models answer other prompts."
+    # A look has no thread to set aside, and the next one is shown the same record.
+    if table.plan.is_look and _counts(fault):
+        return Result("declined", dates.stamp(dates.now()), reason=error)
     last_straw = _counts(fault) and _failures(journal.earlier) + 1 >= MAX_FAILURES
     outcome = "over-budget" if fault == "budget" else "failed"
     return Result(outcome, dates.stamp(dates.now()), error, fault, redo, last_straw)

@@ -81,9 +81,6 @@ def _log_entry(
         )
     usages = [call.usage for call in attempt.calls if call.usage]
     output = sum(usage["output"] for usage in usages)
-    is_first = receipts.files_of(folder, plan.conversation)[0] == receipts.file_of(
-        plan.conversation, attempt.run
-    )
     return runlog.Entry(
         run=attempt.run,
         record=plan.record,
@@ -98,7 +95,8 @@ def _log_entry(
         error=result.error,
         reason=result.reason,
         raised=tuple(raised),
-        allowance=int(is_first) if plan.is_look else len(raised),
+        # A look counts when it ends, so that a delayed one falls in the week of its question.
+        allowance=int(result.outcome in ("raised", "declined")) if plan.is_look else len(raised),
     )
 
 

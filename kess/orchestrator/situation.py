@@ -78,7 +78,13 @@ class Situation:
 
     @property
     def allowance(self) -> int:
-        return max(0, self.config.questions_per_week - sum(entry.allowance for entry in self.this_week))
+        """A look that is under way holds one, and uses it when it ends."""
+        used = sum(entry.allowance for entry in self.this_week) + bool(self._begun_look)
+        return max(0, self.config.questions_per_week - used)
+
+    @property
+    def _begun_look(self) -> list[Attempt] | None:
+        return next((each for each in self.unfinished if each[-1].plan.is_look), None)
 
     @cached_property
     def queue(self) -> list[Work]:
@@ -90,7 +96,7 @@ class Situation:
         """The look that is due once the queue is empty."""
         if not self.config.questions_per_week:
             return None
-        begun = next((each for each in self.unfinished if each[-1].plan.is_look), None)
+        begun = self._begun_look
         if not (begun or self.allowance) or self.held_back:
             return None
         return pick.resuming(begun) if begun else pick.LOOK
