@@ -66,7 +66,8 @@ class Config:
     parent: str | None
 
 
-def parse(text: str) -> Config:
+def parse(text: str, *, fits_schema: bool = False) -> Config:
+    """`fits_schema` says that this very text has passed before, which spares the import of jsonschema."""
     refuse_conflict(text, FILE)
     try:
         raw = tomllib.loads(text, parse_float=_finite)
@@ -78,7 +79,8 @@ def parse(text: str) -> Config:
         if _meant_as_cap(place, key):
             raise KessError(f"{message} Caps go under [budget], and kess does not run on a cap in doubt.")
         log.warning(message)
-    schemas.require(raw, "config", FILE)
+    if not fits_schema:
+        schemas.require(raw, "config", FILE)
 
     orchestrator = _seat({"name": "Kess", **raw["orchestrator"]}, "kess", "")
     agents = tuple(

@@ -12,8 +12,8 @@ from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.pick import Work
 from kess.orchestrator.situation import Situation
 from kess.record import dates
-from kess.record.folder import Folder
-from kess.record.git import Repository
+from kess.record.folder import SCRATCH, STALE_SITE, Folder
+from kess.record.git import Glance, Repository
 
 if TYPE_CHECKING:
     from kess.orchestrator.sync import Sync
@@ -38,6 +38,20 @@ class Clone:
 
     def situation(self) -> Situation:
         return Situation(self.folder, self.config, dates.now())
+
+    def is_settled(self) -> bool:
+        """Whether there is surely nothing to commit, pull or push. It takes no lock and writes nothing."""
+        if not self.folder.is_tidy():
+            return False
+        if self.config.remote is None:
+            return True
+        from kess.record.remote import Remote
+
+        # The full way meets the same fault, and reports it.
+        with suppress(KessError, OSError):
+            remote = Remote(Glance(self.folder.root), self.config.remote, self.config.id)
+            return not self.folder.exists(f"{SCRATCH}/{STALE_SITE}") and remote.is_level()
+        return False
 
     def is_free(self, key: str) -> bool:
         return not (self.sync and self.sync.taken(key))

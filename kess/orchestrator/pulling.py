@@ -4,12 +4,10 @@ from kess.errors import KessError
 from kess.record import agenda, dates, merge, pages
 from kess.record.agenda import Agenda
 from kess.record.agenda_merge import Foreign
-from kess.record.folder import Folder
+from kess.record.folder import STALE_SITE, Folder
 from kess.record.git import GitError, Repository
 from kess.record.remote import Collective, Remote
 
-# Exists from before a merge lands until its site is committed, so that a kill in between is made good.
-STALE_SITE = "stale-site"
 _MOST_ARGUMENTS = 100
 
 

@@ -37,20 +37,24 @@ def owed(situation: Situation) -> list[Waiting]:
     return due(situation.waiting, situation.this_week, situation.now) if notices.configured() else []
 
 
-def send(situation: Situation, items: Sequence[Waiting]) -> runlog.Entry:
-    """A notice that fails is logged like one that arrived, so that a dead webhook is not tried at every tick."""
+def send(situation: Situation, items: Sequence[Waiting]) -> str | None:
+    """Why the notice did not arrive, if it did not."""
     lines = [f"- {describe(item, situation.now)}" for item in items[:LISTED]]
     more = [f"- and {len(items) - LISTED} more"] if len(items) > LISTED else []
     title = f"{situation.config.name}: {counted(len(items), 'item')} waiting on you"
     if error := notices.send(title, "\n".join([*lines, *more, "", "`kess status` shows the rest."])):
         log.warning("The reminder was not delivered: %s", error)
+    return error
+
+
+def entry(situation: Situation, items: Sequence[Waiting]) -> runlog.Entry:
+    """A notice that fails is logged like one that arrived, so that a dead webhook is not tried at every tick."""
     return runlog.Entry(
         run=receipts.new_run(situation.now),
         record=situation.config.id,
         time=dates.stamp(situation.now),
         why=f"{counted(len(items), 'item')} waiting on a person",
         outcome="reminded",
-        error=error,
         reminded=tuple(item.key for item in items),
     )
 

@@ -48,7 +48,7 @@ class Sitting:
     def rehearse(self, work: Work) -> Outcome:
         allowed = headroom(self._config.caps, self._spent, 0)[1]
         estimate = plans.estimate(self._plan(work), self._config, self._charter, allowed)
-        return Outcome("idle", why=f"a dry run makes no call; {work.why}", plan=estimate)
+        return Outcome("idle", why=work.why, plan=estimate)
 
     def sit(self, choice: Choice, first: Work) -> list[Outcome]:
         """Empty if other clones hold all the work."""
@@ -83,11 +83,11 @@ class Sitting:
             return () if situation.pause else choice(situation)
 
         try:
-            for work in options():
-                if work.key not in self._seen:
-                    self._seen.add(work.key)
-                    if claimed := self._clone.claim(work, options):
-                        return claimed
+            # A lost claim brings news, such as all that other clones have finished meanwhile.
+            while work := next((each for each in options() if each.key not in self._seen), None):
+                self._seen.add(work.key)
+                if claimed := self._clone.claim(work, options):
+                    return claimed
         except (KessError, OSError) as error:
             self._stop(Outcome("failed", error=str(error)))
         return None

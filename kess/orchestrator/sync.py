@@ -12,7 +12,7 @@ from kess.errors import KessError, Undelivered, file_faults
 from kess.orchestrator import pulling
 from kess.record import dates
 from kess.record.claims import Claims
-from kess.record.folder import SCRATCH, Folder
+from kess.record.folder import SCRATCH, STALE_SITE, Folder
 from kess.record.git import GitError, Repository
 from kess.record.remote import Collective, Remote, Unreachable, is_contention
 from kess.text import counted
@@ -73,9 +73,16 @@ class Sync:
             self._require_own()
             self._claims.release(key)
 
+    def release_all(self) -> None:
+        """Give up what earlier runs of this clone still hold. Only for the holder of `folder.running()`."""
+        with suppress(KessError, OSError), self._folder.writing():
+            self._require_own()
+            self._claims.release_all()
+
     def taken(self, key: str) -> bool:
         """Whether another clone held an unexpired claim at the last fetch."""
-        return self._claims.taken(key, dates.now())
+        with self._folder.writing():
+            return self._claims.taken(key, dates.now())
 
     def stranger(self) -> Collective | None:
         """The collective on the remote, if it is another than this one."""
@@ -85,7 +92,7 @@ class Sync:
     def _merge(self) -> bool:
         if moved := self.remote.distance()[1] > 0:
             pulling.take_in(self._folder, self.remote, self.stranger(), self._config.orchestrator.name)
-        if self._folder.exists(f"{SCRATCH}/{pulling.STALE_SITE}"):
+        if self._folder.exists(f"{SCRATCH}/{STALE_SITE}"):
             self._rebuild_site()
         return moved
 
@@ -101,7 +108,7 @@ class Sync:
         except KessError as error:
             log.warning("The site is not rebuilt after the merge; the next sync tries again. %s", error)
         else:
-            self._folder.scratch(pulling.STALE_SITE).unlink(missing_ok=True)
+            self._folder.scratch(STALE_SITE).unlink(missing_ok=True)
 
     def _push(self) -> None:
         refusal, refused_at, stuck = None, None, 0

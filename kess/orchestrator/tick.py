@@ -4,14 +4,14 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from kess.errors import KessError
+from kess.errors import KessError, file_faults
 from kess.orchestrator import pick, reminders
 from kess.orchestrator.clone import Clone, stopped
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.pick import Work
 from kess.orchestrator.situation import Situation
-from kess.record import dates, runlog
+from kess.record import cache, dates, runlog
 from kess.record.folder import Folder
 from kess.text import printable
 
@@ -23,16 +23,21 @@ log = logging.getLogger("kess")
 
 def run(folder: Folder, options: Options) -> list[Outcome]:
     """At least one outcome. Each is also handed to `options.finished` as soon as it is known."""
-    clone = Clone(folder, folder.config())
+    clone = Clone(folder, cache.config(folder))
     _require_protocol(options)
     situation = clone.situation()
-    for doubt in filter(None, (thread.doubt() for thread in situation.threads)):
-        log.warning(doubt)
-    if options.dry_run:
-        return [options.told(each) for each in _rehearse(clone, situation, options)]
-    # The usual tick ends here, having touched neither git nor a lock.
-    if folder.is_tidy() and not clone.config.remote and (rest := _at_rest(situation, options)):
-        return [options.told(rest)]
+    try:
+        for doubt in filter(None, (thread.doubt() for thread in situation.threads)):
+            log.warning(doubt)
+        if options.dry_run:
+            return [options.told(each) for each in _rehearse(clone, situation, options)]
+        # The usual tick ends here, having taken no lock.
+        if (rest := _at_rest(situation, options)) and clone.is_settled():
+            return [options.told(rest)]
+    except KessError:
+        # A broken agenda that came from the remote is mended there, so the pull must still happen.
+        if options.dry_run or not clone.config.remote:
+            raise
     with folder.running() as alone:
         return _tick(clone, options) if alone else [options.told(BUSY)]
 
@@ -48,8 +53,9 @@ def _tick(clone: Clone, options: Options) -> list[Outcome]:
     if situation.queue and not _backing_off(situation, options):
         outcomes = _sit(clone, options, lambda now: now.queue)
         # Work that cannot move must not keep the person from hearing of it.
-        if outcomes and not any(each.commit for each in outcomes):
-            _remind(clone)
+        stuck = outcomes and not any(each.commit for each in outcomes) and clone.folder.is_tidy()
+        if stuck and (reminded := _remind(clone)) and reminded.error:
+            log.warning("%s", reminded.error)
         if outcomes:
             return outcomes
     if reminded := _remind(clone):
@@ -165,7 +171,11 @@ def _catch_up(clone: Clone, *, offline_too: bool = False) -> tuple[Clone, list[O
         finished = finished or [
             Outcome("recorded", commit=clone.git.head(), why="earlier commits were undelivered")
         ]
-    return clone, [*finished[:-1], *map(clone.deliver, finished[-1:])]
+    finished[-1:] = map(clone.deliver, finished[-1:])
+    # A run that was killed, or could not push, kept its claims until now.
+    if clone.sync and not any(each.outcome == "undelivered" for each in finished):
+        clone.sync.release_all()
+    return clone, finished
 
 
 def _commit_leftovers(clone: Clone) -> list[Outcome]:
@@ -190,21 +200,29 @@ def _sit(clone: Clone, options: Options, choice: Callable[[Situation], Sequence[
 
 
 def _remind(clone: Clone) -> Outcome | None:
-    if not (reminders.owed(clone.situation()) and clone.hold("remind")):
+    if not reminders.owed(clone.situation()):
         return None
-    situation, outcome = clone.situation(), IDLE
-    if items := reminders.owed(situation):
-        with clone.folder.writing():
-            clone.git.require_ready()
-            clone.folder.mark_tidy(False)
-            entry = reminders.send(situation, items)
-            message = f"Remind a person: {entry.why}"
-            commit = clone.git.commit(
-                [runlog.write(clone.folder, entry)], message, clone.config.orchestrator.name
-            )
-            clone.folder.mark_tidy(True)
-        outcome = Outcome("recorded", commit=commit, why=f"a reminder was due, of {entry.why}")
-    return clone.deliver(outcome, "remind")
+    clone.git.require_ready()
+    try:
+        with file_faults():
+            return clone.deliver(_send_reminder(clone), "remind") if clone.hold("remind") else None
+    except KessError as error:
+        return Outcome("failed", error=str(error), why="a reminder was due")
+
+
+def _send_reminder(clone: Clone) -> Outcome:
+    situation = clone.situation()
+    if not (items := reminders.owed(situation)):
+        return IDLE
+    with clone.folder.writing():
+        clone.folder.mark_tidy(False)
+        # Logged first, or a full disk would let the same notice go out at every tick.
+        name = runlog.write(clone.folder, entry := reminders.entry(situation, items))
+        if error := reminders.send(situation, items):
+            runlog.write(clone.folder, replace(entry, error=error))
+        commit = clone.git.commit([name], f"Remind a person: {entry.why}", clone.config.orchestrator.name)
+        clone.folder.mark_tidy(True)
+    return Outcome("recorded", commit=commit, why=f"a reminder was due, of {entry.why}")
 
 
 def _rehearse(clone: Clone, situation: Situation, options: Options) -> list[Outcome]:

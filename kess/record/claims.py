@@ -34,59 +34,73 @@ class Claims:
         self._known: tuple[int, dict[str, Claim]] | None = None
 
     def taken(self, key: str, now: datetime) -> bool:
-        seen, held = self._look(key)
+        seen, held = self._look(digest(key))
         return seen is not None and seen.stands(now) and not (held and held.holder == seen.holder)
 
     def claim(self, key: str, now: datetime, length: timedelta) -> bool:
+        name = digest(key)
         if self.taken(key, now):
             self._remote.fetch()
         for _ in range(_TRIES):
-            seen, held = self._look(key)
+            seen, held = self._look(name)
             if self.taken(key, now):
-                self._note(self._remote.held, key, None)
+                self._note(self._remote.held, name, None)
                 return False
             commit = self._commit(held.holder if held and held.holder else secrets.token_hex(8), now + length)
-            self._note(self._remote.held, key, commit)
+            self._note(self._remote.held, name, commit)
             try:
-                self._swap(key, seen, commit)
+                self._swap(name, seen, commit)
             except GitError as error:
                 refusal = error
                 self._remote.fetch()
-                if self._look(key)[0] == seen and not is_contention(error):
+                if self._look(name)[0] == seen and not is_contention(error):
                     break
             else:
                 return True
         raise Unreachable(f"Cannot push a claim to {self._remote.name}. {refusal}")
 
     def release(self, key: str) -> None:
-        seen, held = self._look(key)
+        self._release(digest(key))
+
+    def release_all(self) -> None:
+        for ref in self._refs():
+            if ref.startswith(f"{self._remote.held}/"):
+                self._release(ref.rpartition("/")[2])
+
+    def _release(self, name: str) -> None:
+        seen, held = self._look(name)
         if held is None:
             return
         try:
-            self._swap(key, seen if seen and seen.holder == held.holder else held, None)
+            self._swap(name, seen if seen and seen.holder == held.holder else held, None)
         except GitError as error:
             # Unless it was taken over, the claim is still there, and must still be known as ours.
             if "stale info" not in str(error):
                 raise
-        self._note(self._remote.held, key, None)
+        self._note(self._remote.held, name, None)
 
-    def _swap(self, key: str, old: Claim | None, new: str | None) -> None:
-        ref = f"{self._remote.claims}/{digest(key)}"
+    def _swap(self, name: str, old: Claim | None, new: str | None) -> None:
+        ref = f"{self._remote.claims}/{name}"
         self._remote.send(new or "", ref, f"--force-with-lease={ref}:{old.commit if old else ''}")
-        self._note(self._remote.seen, key, new)
+        self._note(self._remote.seen, name, new)
 
     def _commit(self, holder: str, expires: datetime) -> str:
         tree = self._git.run("mktree")
         message = f"Claim by {holder} until {dates.stamp(expires)}"
         return self._git.run("commit-tree", "-m", message, tree, env=self._git.identity("Kess"))
 
-    def _note(self, space: str, key: str, commit: str | None) -> None:
-        ref = f"{space}/{digest(key)}"
+    def _note(self, space: str, name: str, commit: str | None) -> None:
+        ref = f"{space}/{name}"
         self._git.run("update-ref", *((ref, commit) if commit else ("-d", ref)))
         self._known = None
 
-    def _look(self, key: str) -> tuple[Claim | None, Claim | None]:
-        """The claim on the remote, and the one that this clone last made. One git call serves every key."""
+    def _look(self, name: str) -> tuple[Claim | None, Claim | None]:
+        """The claim on the remote, and the one that this clone last made."""
+        refs = self._refs()
+        return refs.get(f"{self._remote.seen}/{name}"), refs.get(f"{self._remote.held}/{name}")
+
+    def _refs(self) -> dict[str, Claim]:
+        """One git call serves every key."""
         remote, known = self._remote, self._known
         if known is None or known[0] != remote.fetches:
             fetches = remote.fetches
@@ -94,7 +108,7 @@ class Claims:
             lines = self._git.run("for-each-ref", form, remote.seen, remote.held).split("\n")
             rows = (line.split(" ", 2) for line in lines if line)
             known = self._known = fetches, {ref: _parse(commit, subject) for ref, commit, subject in rows}
-        return known[1].get(f"{remote.seen}/{digest(key)}"), known[1].get(f"{remote.held}/{digest(key)}")
+        return known[1]
 
 
 def _parse(commit: str, subject: str) -> Claim:

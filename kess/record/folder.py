@@ -13,6 +13,8 @@ from kess.text import decode, printable, refuse_conflict
 
 CHARTER = "CHARTER.md"
 SCRATCH = ".kess"
+# Exists from before a merge lands until its site is committed, so that a kill in between is made good.
+STALE_SITE = "stale-site"
 MAX_CONFIG_BYTES = 1_000_000
 MAX_CHARTER_BYTES = 200_000
 ROOM_BYTES = 2_000_000
@@ -151,10 +153,13 @@ class Folder:
         self.path(f"{SCRATCH}/room").unlink(missing_ok=True)
 
     def config(self) -> config.Config:
+        return config.parse(self.config_text())
+
+    def config_text(self) -> str:
         text = self.read(config.FILE, MAX_CONFIG_BYTES)
         if text is None:
             raise KessError(f"This record has no {config.FILE}, so it is read-only. `kess init` adds one.")
-        return config.parse(text)
+        return text
 
     def charter(self) -> str:
         text = self.read(CHARTER, MAX_CHARTER_BYTES) or ""

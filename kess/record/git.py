@@ -5,12 +5,12 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from kess.errors import KessError
 from kess.text import one_line
@@ -34,12 +34,7 @@ class Repository:
     """Paths are from the record's root, which may lie below the repository's."""
 
     def __init__(self, root: Path) -> None:
-        # Otherwise importing GitPython on a machine without git raises.
-        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-        import git
-
         self.root = root
-        self._git = git.Git(root)
 
     def run(
         self,
@@ -59,23 +54,9 @@ class Repository:
         timeout: float | None = None,
     ) -> bytes:
         """What the command printed, byte for byte."""
-        from git import GitCommandNotFound
-
         settings = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
-        with tempfile.TemporaryFile() as source:
-            source.write(stdin)
-            source.seek(0)
-            try:
-                process = self._git.execute(
-                    ["git", "--literal-pathspecs", *map(_as_utf8, arguments)],
-                    istream=source,
-                    env={name: _as_utf8(value) for name, value in settings.items()},
-                    as_process=True,
-                    # Killed with kess's process group, git would leave its index.lock behind.
-                    start_new_session=True,
-                )
-            except GitCommandNotFound:
-                raise KessError("git is not installed, or not on PATH. Install it.") from None
+        command = ["git", "--literal-pathspecs", *map(_as_utf8, arguments)]
+        process = self._start(command, stdin, {name: _as_utf8(value) for name, value in settings.items()})
         try:
             out, err = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
@@ -90,6 +71,24 @@ class Repository:
         if status := process.returncode:
             raise GitError(f"git {arguments[0]} failed: {_words(err or out) or f'exit {status}'}")
         return bytes(out)
+
+    def _start(self, command: list[str], stdin: bytes, env: dict[str, str]) -> Any:
+        # Otherwise importing GitPython on a machine without git raises.
+        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+        import tempfile
+
+        import git
+
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            try:
+                # Killed with kess's process group, git would leave its index.lock behind.
+                return git.Git(self.root).execute(
+                    command, istream=source, env=env, as_process=True, start_new_session=True
+                )
+            except git.GitCommandNotFound:
+                raise KessError("git is not installed, or not on PATH. Install it.") from None
 
     def ask(self, *arguments: str) -> str | None:
         """The output of a command whose failure only means no."""
@@ -178,6 +177,21 @@ class Repository:
     @cached_property
     def _knows_person(self) -> bool:
         return self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") is not None
+
+
+class Glance(Repository):
+    """For the few questions of an idle tick, which cost far less than importing GitPython. Takes no input."""
+
+    def _start(self, command: list[str], stdin: bytes, env: dict[str, str]) -> Any:
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=os.environ | env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
 
 
 def _end(pid: int) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from kess.errors import KessError
-from kess.record import dates, receipts, runlog
+from kess.record import cache, dates, receipts, runlog
 from kess.record.folder import Folder
 from kess.record.receipts import Attempt
 
@@ -60,14 +60,20 @@ def unfinished(folder: Folder, record: str, now: datetime) -> list[list[Attempt]
 
 
 def _without_conversation(folder: Folder) -> dict[str, list[str]]:
-    """Receipts files by plan, from names alone: an idle tick does this, at any size."""
-    files = defaultdict(list)
-    for month in folder.names("conversations"):
-        if re.fullmatch(r"\d{4}-\d\d", month):
-            home = f"conversations/{month}"
+    """Receipts files by plan, from names alone, which change only with the folders that hold them."""
+    months = (name for name in sorted(folder.names("conversations")) if re.fullmatch(r"\d{4}-\d\d", name))
+    homes = [f"conversations/{month}" for month in months]
+
+    def find() -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for home in homes:
             written = set(folder.names(home))
             for name in folder.names(f"{home}/receipts"):
                 plan = name.partition(".")[0]
                 if f"{plan}.md" not in written and receipts.NAME.fullmatch(file := f"{home}/receipts/{name}"):
                     files[plan].append(file)
-    return files
+        return files
+
+    folders = [*homes, *(f"{home}/receipts" for home in homes)]
+    found: dict[str, list[str]] = cache.remembered(folder, "unwritten", folders, find)
+    return found

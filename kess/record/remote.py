@@ -30,7 +30,7 @@ class Collective:
 
 
 class Remote:
-    """What it tells is as of the last fetch, and only `fetch`, `deepen` and `send` use the network."""
+    """What it tells is as of the last fetch, except that `is_level` asks anew."""
 
     def __init__(self, git: Repository, name: str, record: str) -> None:
         # The name may come from a stranger's config, and git would also take a URL or an option for it.
@@ -65,6 +65,13 @@ class Remote:
                     raise Unreachable(f"Cannot fetch from {self.name}. {error}") from None
                 time.sleep(0.2)
         self.fetches += 1
+
+    def is_level(self) -> bool:
+        """Whether the remote's branch is at this very commit, found without writing anything."""
+        ref = f"refs/heads/{self.branch}"
+        return f"{self.git.head()}\t{ref}" in self._network("ls-remote", "--heads", self.name, ref).split(
+            "\n"
+        )
 
     def deepen(self) -> bool:
         """Fetch the history that a shallow clone lacks, and say whether it lacked any."""
@@ -110,8 +117,8 @@ class Remote:
     def _length(self, ref: str) -> int:
         return int(self.git.ask("rev-list", "--count", ref, "--") or 0)
 
-    def _network(self, *arguments: str) -> None:
-        self.git.run(*arguments, env=_NO_PROMPT, timeout=_TIMEOUT_SECONDS)
+    def _network(self, *arguments: str) -> str:
+        return self.git.run(*arguments, env=_NO_PROMPT, timeout=_TIMEOUT_SECONDS)
 
 
 def is_contention(error: GitError) -> bool:
