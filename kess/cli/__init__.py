@@ -49,6 +49,8 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         cause = error.format_message()
+        if "unexpected extra argument" in cause:
+            output.tell('Put a text of several words in quotes, as in: kess ask "Should we move?"')
     except Undelivered as error:
         output.tell(f"kess: {error}")
         if "--json" in arguments:

@@ -39,9 +39,9 @@ class Display:
         live = self._live or self._start()
         cells = {
             "seat": event.seat,
-            "model": one_line(event.model, 40),
+            "model": one_line(event.model.rpartition("/")[2], 24),
             "step": step,
-            "state": one_line(event.state, 30),
+            "state": one_line(event.state, 14),
         }
         if (key := (event.conversation, event.turn)) not in self._rows:
             self._rows[key] = live.add_task("", total=1, **cells)  # type: ignore[arg-type]

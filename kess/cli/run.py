@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -78,14 +79,15 @@ def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
         output.data(outcome)
     elif outcome.plan:
         _estimate(outcome.plan)
+        output.tell(f"No call was made. Why this: {outcome.why}.")
     elif outcome.path:
         sections = conversation.read(folder, outcome.path).sections
         output.sections([each for each in sections if each.heading in ("", "Position", "Dissent")])
         page = f"site/{outcome.path.removesuffix('.md')}.html"
         rows = {
             "Cost": dollars(outcome.cost_usd),
-            "Record": outcome.path,
-            "Page": page,
+            "Record": _from_here(folder, outcome.path),
+            "Page": _from_here(folder, page),
             "Commit": (outcome.commit or "")[:10],
         }
         output.columns(list(rows.items()))
@@ -97,6 +99,10 @@ def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
         )
         output.tell(f"kess: {outcome.outcome}: {outcome.error}{spent}")
     return outcome.exit_code
+
+
+def _from_here(folder: Folder, name: str) -> str:
+    return name if Path.cwd().resolve() == folder.root else str(folder.root / name)
 
 
 def _estimate(plan: Estimate) -> None:

@@ -4,17 +4,22 @@ A synthesis has two, and each comes twice: with `ids`, as strict as a server can
 without, as loose as is usable.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from kess.text import one_line
 
 Schema = dict[str, Any]
 
 TENSIONS = ("fact", "value", "uncertainty")
-SAME, OPPOSITE = "same answer", "opposite answer"
 WORTH_ASKING = "worth asking"
 MAX_FOLLOW_UPS = 2
 # Hosted services refuse very long enums.
 _MAX_ENUM = 200
+_POLAR = re.compile(
+    r"(should|shall|is|are|was|were|do|does|did|can|could|will|would|must|may|has|have) ", re.I
+)
 _TEXT: Schema = {"type": "string"}
 
 
@@ -42,39 +47,39 @@ def full(ids: Sequence[str] = ()) -> Schema:
     )
 
 
-def short(labels: Sequence[str], ids: Sequence[str] = ()) -> Schema:
-    """For a small judge, which given the full form cites the wrong speakers or leaves every list empty.
+def is_polar(question: str) -> bool:
+    """Whether an English question asks for yes or no."""
+    return bool(_POLAR.match(question)) and not re.search(r"\bor\b(?! not\b)", question.partition("?")[0])
 
-    It must say of each speaker in turn whether they share its answer, and can cite only that speaker there.
-    """
+
+def short(labels: Sequence[str], polar: bool, ids: Sequence[str] = ()) -> Schema:
+    """For a small judge, which can read a yes or a no and choose a speaker, but cannot compare two views."""
     # The upper bound ends a loop while there are still tokens left to close the JSON.
     text = _TEXT | ({"minLength": 10, "maxLength": 300} if ids else {})
+    means = {"means": _choice("yes", "no")} if polar else {}
     speakers = {
-        label: _fields(
-            ids,
-            says=text,
-            point=_point([each for each in ids if each[0] == label]),
-            stance=_choice(SAME, OPPOSITE),
+        f"Speaker {label}": _fields(
+            ids, sentence=text, **means, id=_point([each for each in ids if each[0] == label])
         )
         for label in labels
     }
-    return _fields(ids, answer=text, because=text, **speakers, best=_point(ids))
+    return _fields(ids, **speakers, best=_choice(*speakers), reason=text)
 
 
-def short_as_full(data: Mapping[str, Any], labels: Sequence[str]) -> dict[str, Any]:
-    speakers = [data[label] for label in labels]
-    backing = [speaker["point"] for speaker in speakers if speaker["stance"] == SAME]
+def short_as_full(data: Mapping[str, Any], points: Mapping[str, str], polar: bool) -> dict[str, Any]:
+    """The position is the chosen speaker's own sentence, and the sides follow from each yes and no."""
+    best = data[data["best"]]
+    speakers = [data[key] for key in dict.fromkeys(f"Speaker {each[0]}" for each in points)]
+    backing = [each for each in speakers if each is best or (polar and each["means"] == best["means"])]
+    against = [each for each in speakers if polar and each not in backing]
+    sentence = re.sub(r"^(\d+[.)]|[-*+]) +", "", points.get(best["id"], ""))
     return {
         "position": {
-            "claim": data["answer"],
-            "reasons": data["because"],
-            "points": backing or [data["best"]],
+            "claim": one_line(sentence, 400),
+            "reasons": data["reason"],
+            "points": [each["id"] for each in backing],
         },
-        "dissent": [
-            {"claim": each["says"], "points": [each["point"]]}
-            for each in speakers
-            if each["stance"] == OPPOSITE
-        ],
+        "dissent": [{"claim": f"Answers {each['means']}.", "points": [each["id"]]} for each in against],
         "agreements": [],
         "tensions": [],
         "needs_human": False,

@@ -18,14 +18,20 @@ async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthes
     """The orchestrator's turn, and its synthesis unless two attempts gave nothing usable."""
     answers = table.shuffled(_quorum(turns), TURN)
     judge = table.plan.orchestrator
-    labels, ids = list(blind.labels(answers)), list(blind.aliases(answers))
+    labels, ids = list(blind.labels(answers)), blind.aliases(answers)
+    texts = {point.id: point.text for answer in answers for point in answer.points}
+    points, polar = {alias: texts[point] for alias, point in ids.items()}, forms.is_polar(table.plan.question)
 
     def sieve(data: Mapping[str, Any]) -> _Sieve:
-        return _Sieve(forms.short_as_full(data, labels) if judge.brief else data, answers)
+        return _Sieve(forms.short_as_full(data, points, polar) if judge.brief else data, answers)
 
-    schema, guide = (forms.short(labels, each) if judge.brief else forms.full(each) for each in ([], ids))
+    schema, guide = (
+        forms.short(labels, polar, each) if judge.brief else forms.full(each) for each in ([], [*ids])
+    )
     shape = Shape(schema, guide, lambda data: sieve(data).faults)
-    turn = await table.ask(judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape)
+    turn = await table.ask(
+        judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape, polar=polar
+    )
     require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):
         return turn, synthesis

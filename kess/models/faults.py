@@ -59,6 +59,8 @@ def refused(
         )
     if status == 404 or (status == 400 and _NO_MODEL.search(body)):
         fix = f"Check the model's name in kess.toml, and {provider.url_setting}."
+        if provider.wire == "openai":
+            fix += " The address usually ends in /v1."
         if provider.wire == "ollama":
             fix = f"Run `ollama pull {endpoint.name}`."
         return error("access", f"has no model {endpoint.name}", fix)

@@ -9,7 +9,7 @@ from pathlib import Path
 from kess import config
 from kess.errors import KessError
 from kess.orchestrator.site import rebuild_site
-from kess.record import agenda, pages
+from kess.record import agenda
 from kess.record.folder import CHARTER, Folder
 from kess.record.git import GitError, Repository
 from kess.text import one_line
@@ -50,8 +50,8 @@ def found(root: Path, name: str | None) -> Founded:
     with folder.writing():
         for file in created:
             folder.write(file, starters[file])
-        if not folder.exists(pages.SITE):
-            created += rebuild_site(folder, folder.config()).changed
+        # Where site/ is someone's own, this is also the first word of a name that is taken.
+        created += rebuild_site(folder, folder.config()).changed if created else ()
         try:
             commit = git.commit(created, "Start a kess record")
         except GitError as error:

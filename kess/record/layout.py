@@ -92,7 +92,7 @@ def _notices(minutes: Minutes) -> Iterator[str]:
     for name, requested, served in sorted(swaps):
         yield f"**A different model answered for {escape(name)}:** {escape(served)}, not {escape(requested)}."
     if minutes.synthesis and minutes.judge.seat.brief:
-        yield "**A small model judged**, and such models misplace speakers. Read its claims against the quotes."
+        yield "**A small model judged.** It chose one answer as the position, and did not weigh the rest."
     if minutes.synthesis is None:
         yield "**There is no synthesis.** The answers stand by themselves."
 

@@ -10,6 +10,7 @@ from kess.errors import KessError
 from kess.text import one_line
 
 FORMAT = 1
+_BARE = {"number": "a plain number", "integer": "a whole number", "boolean": "true or false"}
 
 
 @cache
@@ -26,6 +27,15 @@ def faults(value: object, schema: Mapping[str, Any]) -> list[str]:
     for error in Draft202012Validator(schema).iter_errors(value):
         place = error.json_path.removeprefix("$").removeprefix(".")
         cause = error.message.replace(repr(error.instance), one_line(repr(error.instance), 60))
+        fix = error.schema.get("description") if isinstance(error.schema, dict) else None
+        if fix and error.validator in ("pattern", "const"):
+            cause = f"{one_line(repr(error.instance), 60)} is not {fix}"
+        elif (
+            error.validator == "type"
+            and isinstance(error.instance, str)
+            and str(error.validator_value) in _BARE
+        ):
+            cause += f"; write {_BARE[str(error.validator_value)]}, without quotes"
         found.append(one_line(f"{place}: {cause}" if place else cause, 200))
     return found
 

@@ -46,7 +46,7 @@ def pages(folder: Folder, name: str) -> Iterator[tuple[str, str]]:
         closed=[each for each in reversed(every) if each.status != "open"],
         corrections=corrections,
     )
-    yield "style.css", templates.get_template("style.css").render()
+    yield "kess.css", templates.get_template("kess.css").render()
 
 
 def _templates(name: str) -> Environment:

@@ -2,49 +2,59 @@
 
 import json
 
-from collective import QUESTION, point
+import pytest
+from collective import point
+
+from kess.deliberation.forms import is_polar
+
+MEANS = {"Keep it open": "no", "Close it": "yes", "Stay open": "no"}
 
 
-def judge(stances):
+@pytest.fixture
+def small(lab):
     def reply(call):
-        if not call.schema:
-            return None
-        ids = {words: point(call, words) for words in stances}
+        ids = {words: point(call, words) for words in MEANS}
         speakers = {
-            ids[words][0]: {"says": words, "point": ids[words], "stance": stances[words]} for words in stances
+            f"Speaker {ids[words][0]}": {"sentence": words, "means": MEANS[words], "id": ids[words]}
+            for words in ids
         }
-        return json.dumps(
-            {"answer": "Stay open.", "because": "Access.", **speakers, "best": ids["Keep it open"]}
-        )
+        return json.dumps({**speakers, "best": f"Speaker {ids['Stay open'][0]}", "reason": "Access matters."})
 
-    return reply
-
-
-def test_a_small_judge_places_each_speaker_and_can_cite_only_that_speaker(lab):
     lab.edit("kess.toml", 'model = "lab/kess"', 'model = "lab/kess"\nbrief = true')
-    lab.override(
-        judge({"Keep it open": "same answer", "Close it": "opposite answer", "Stay open": "same answer"})
-    )
+    lab.judge(reply)
+    return lab
 
-    outcome = lab.json("ask", QUESTION)
 
-    text = lab.read(outcome["path"])
+def test_a_small_judge_chooses_a_speaker_and_the_sides_follow_from_yes_and_no(small):
+    outcome = small.ask()
+
+    assert outcome["position"] == "Stay open, because nurses and bakers come at night."
+    text = small.read(outcome["path"])
     assert "Rests on points by Maren and Pip" in text
-    assert "**Vera:** Close it\n\n[Vera, point 1](#vera-1-1):" in text
-    assert "A small model judged" in lab.page(outcome)
-    [call] = lab.calls("synthesis")
+    assert "**Vera:** Answers yes.\n\n[Vera, point 1](#vera-1-1):" in text
+    assert "A small model judged" in small.page(outcome)
+    [call] = small.calls("synthesis")
     for label in "ABC":
-        assert {each[0] for each in call.schema["properties"][label]["properties"]["point"]["enum"]} == {
-            label
-        }
+        assert {
+            each[0] for each in call.schema["properties"][f"Speaker {label}"]["properties"]["id"]["enum"]
+        } == {label}
 
 
-def test_a_point_cannot_both_carry_the_position_and_be_its_only_dissent(lab):
-    lab.edit("kess.toml", 'model = "lab/kess"', 'model = "lab/kess"\nbrief = true')
-    lab.override(judge(dict.fromkeys(("Keep it open", "Close it", "Stay open"), "opposite answer")))
+def test_on_an_open_question_it_claims_no_sides_and_the_others_are_unheard(small):
+    text = small.read(small.ask("When should the reading room close?")["path"])
 
-    text = lab.read(lab.json("ask", QUESTION)["path"])
+    assert "Rests on points by Pip." in text
+    assert "cites nothing by [Maren](#maren-1-1) and [Vera](#vera-1-1)" in text
 
-    assert len(lab.calls("repair")) == 1
-    assert "Rests on points by Maren." in text and "**Maren:**" not in text
-    assert "**Dropped as unsupported:** 1 claim" in text
+
+@pytest.mark.parametrize(
+    ("question", "polar"),
+    [
+        ("Should we move?", True),
+        ("Is it worth it or not?", True),
+        ("Should we stay or go?", False),
+        ("Island life?", False),
+    ],
+)
+def test_which_questions_ask_for_yes_or_no(question, polar):
+    assert is_polar(question) == polar
