@@ -1,8 +1,10 @@
 """The record as a Python object."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from kess.errors import KessError, file_faults
 from kess.orchestrator import tick
@@ -11,6 +13,25 @@ from kess.orchestrator.outcome import Outcome
 from kess.record import conversation
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
+
+
+class How(TypedDict, total=False):
+    """The keywords that `ask` and `run` share, each as the flag of its name."""
+
+    protocol: str | None
+    local: bool
+    dry_run: bool
+    context: Sequence[str]
+    research: bool
+    fresh: bool
+
+
+def _options(how: How) -> Options:
+    for unknown in how.keys() - How.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {unknown!r}")
+    context = how.get("context", ())
+    listed = [context] if isinstance(context, str | os.PathLike) else context
+    return replace(Options(**how), context=tuple(map(os.fspath, listed)))
 
 
 @dataclass(frozen=True)
@@ -25,24 +46,25 @@ class Record:
         question: str,
         *,
         notes: str = "",
-        protocol: str | None = None,
-        local: bool = False,
-        dry_run: bool = False,
+        frame: str | os.PathLike[str] | None = None,
+        **how: Unpack[How],
     ) -> Outcome:
         """Deliberate on a question now, and commit the conversation."""
-        return tick.ask(Folder(self.root), question, notes, Options(protocol, local, dry_run))
+        return tick.ask(
+            Folder(self.root), question, notes, replace(_options(how), frame=Path(frame) if frame else None)
+        )
 
     @file_faults()
-    def run(self, *, protocol: str | None = None, local: bool = False, dry_run: bool = False) -> Outcome:
+    def run(self, **how: Unpack[How]) -> Outcome:
         """Do one tick, as `kess run` does."""
-        return tick.run(Folder(self.root), Options(protocol, local, dry_run))[-1]
+        return tick.run(Folder(self.root), _options(how))[-1]
 
     @file_faults()
-    def run_many(self, limit: int, *, protocol: str | None = None, local: bool = False) -> list[Outcome]:
+    def run_many(self, limit: int, **how: Unpack[How]) -> list[Outcome]:
         """Do one tick that takes up to `limit` threads, as `kess run --max` does."""
         if limit < 1:
             raise KessError(f"The limit is {limit}. Make it 1 or more.")
-        return tick.run(Folder(self.root), Options(protocol, local, max=limit))
+        return tick.run(Folder(self.root), replace(_options(how), max=limit))
 
     @file_faults()
     def conversations(self) -> list[Conversation]:

@@ -64,6 +64,10 @@ class Config:
     claim_minutes: float
     # The name of the collective that this one was forked from.
     parent: str | None
+    protocols: Mapping[str, Mapping[str, Any]]
+    memory: str
+    catalog: str | None
+    catalog_commit: str | None
 
 
 def parse(text: str, *, fits_schema: bool = False) -> Config:
@@ -103,6 +107,10 @@ def parse(text: str, *, fits_schema: bool = False) -> Config:
         remote=raw.get("sync", {}).get("remote"),
         claim_minutes=raw.get("sync", {}).get("claim_minutes", 60),
         parent=raw.get("parent", {}).get("name"),
+        protocols=raw.get("protocols", {}),
+        memory=raw.get("memory", {}).get("source", "record"),
+        catalog=raw.get("prompts", {}).get("catalog"),
+        catalog_commit=raw.get("prompts", {}).get("commit"),
     )
 
 

@@ -23,6 +23,11 @@ _MAX_STDIN_BYTES = 2_000_000
 def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         click.option("--dry-run", is_flag=True, help="Show the plan and its cost, and make no call."),
+        click.option("--fresh", is_flag=True, help="Recall nothing of earlier conversations."),
+        click.option("--research", is_flag=True, help="Let the agents search and read the web."),
+        click.option(
+            "--context", multiple=True, metavar="DIR|URL", help="Let the agents read this. Repeatable."
+        ),
         click.option("--local", is_flag=True, help="Seat the embedded model everywhere. Needs no key."),
         click.option("--protocol", metavar="NAME", help="How to deliberate.  [default: independent]"),
     ):
@@ -33,6 +38,7 @@ def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @click.argument("question")
 @click.option("--notes", default="", help="Context for the agents.")
+@click.option("--frame", type=Path, metavar="FILE", help="A decision frame, for the consortium protocol.")
 @_deliberating
 @in_record
 def ask(folder: Folder, question: str, notes: str, as_json: bool, **options: Any) -> int:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from kess.config import Seat
 from kess.deliberation import replies
+from kess.deliberation.tools import Toolbox
 from kess.models.call import MAX_REPLY_CHARS, CallError, Model, Reply, Request
 from kess.models.prices import Price
 from kess.models.providers import scrub
@@ -42,6 +43,10 @@ class Ask:
     turn: str
     step: str
     sees: tuple[str, ...]
+    # Whether the reply is speech that can be cited, and so is split into points.
+    cited: bool = False
+    # How many rounds of tool calls it may take first, where there are tools.
+    tool_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Caller:
     purse: Purse
     timeout_seconds: float
     report: Callable[[Ask, str], None]
+    toolbox: Toolbox | None = None
 
     def stored(self, ask: Ask, request: Request) -> Call | None:
         return self.journal.stored(ask.turn, ask.seat.model, _written(request))
@@ -101,7 +107,11 @@ class Caller:
             started, error = time.monotonic(), None
             try:
                 call = _answered(
-                    call, await self._complete(connection.model, request, seconds), connection.price, worst
+                    call,
+                    await self._complete(connection.model, request, seconds),
+                    connection.price,
+                    worst,
+                    ask.cited,
                 )
             except CallError as failure:
                 error = failure
@@ -127,7 +137,7 @@ class Caller:
         return reply
 
 
-def _answered(call: Call, reply: Reply, price: Price, worst: float) -> Call:
+def _answered(call: Call, reply: Reply, price: Price, worst: float, cited: bool) -> Call:
     text = scrub(reply.text)
     return replace(
         call,
@@ -138,7 +148,7 @@ def _answered(call: Call, reply: Reply, price: Price, worst: float) -> Call:
         usage=asdict(reply.usage) if reply.usage else None,
         cost_usd=round(price.cost(reply.usage), 6) if reply.usage else worst,
         estimated=reply.usage is None,
-        points=replies.split_points(call.turn, replies.spoken(text)) if call.step == "answer" else (),
+        points=replies.split_points(call.turn, replies.spoken(text)) if cited else (),
     )
 
 

@@ -9,10 +9,11 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 
-def render(name: str, values: dict[str, Any], *, brief: bool = False) -> tuple[str, str]:
-    """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
-    system, user = (template.render(values).strip() for template in _load(name, brief))
-    return system, user
+class Prompts:
+    def render(self, name: str, values: dict[str, Any], *, brief: bool = False) -> tuple[str, str]:
+        """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
+        system, user = (template.render(values).strip() for template in _load(name, brief))
+        return system, user
 
 
 def material(text: str, tag: str) -> str:

@@ -3,18 +3,25 @@
 import asyncio
 import json
 import random
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from kess import schemas
 from kess.config import Seat
-from kess.deliberation import blind, prompts, replies
+from kess.deliberation import blind, replies
 from kess.deliberation.calls import Ask, Caller
+from kess.deliberation.prompts import Prompts
 from kess.models.call import CallError, Message, Request
 from kess.models.providers import default_max_tokens, same_model
 from kess.record.minutes import PROVIDER_FAULTS, Plan, Turn
 from kess.record.receipts import Call
+
+# How many rounds of tool calls an agent gets for one turn, unless its protocol says otherwise.
+TOOL_STEPS = 8
+# A turn named `<seat>-<round>` is speech, and its points can be cited.
+_SPEECH = re.compile(r".+-\d+")
 
 T = TypeVar("T")
 
@@ -64,10 +71,11 @@ def max_tokens(seat: Seat) -> int:
 
 
 class Table:
-    def __init__(self, plan: Plan, charter: str, caller: Caller) -> None:
+    def __init__(self, plan: Plan, charter: str, caller: Caller, prompts: Prompts) -> None:
         self.plan = plan
         self.charter = charter
         self._caller = caller
+        self._prompts = prompts
 
     async def ask(
         self,
@@ -78,16 +86,19 @@ class Table:
         sees: Sequence[Turn] = (),
         blinded: bool = False,
         shape: Shape | None = None,
+        tool_steps: int = 0,
         **values: Any,
     ) -> Turn:
         """Put the named prompt to a seat. A seat that fails gives a turn that says why; only a cap raises."""
-        ask = Ask(seat, turn, prompt, tuple(each.id for each in sees))
+        ask = Ask(
+            seat, turn, prompt, tuple(each.id for each in sees), bool(_SPEECH.fullmatch(turn)), tool_steps
+        )
         values |= {
             "question": self.plan.question,
             "notes": self._notes(),
             "seen": self._seen(sees, blinded),
         }
-        system, user = prompts.render(prompt, values, brief=seat.brief)
+        system, user = self._prompts.render(prompt, values, brief=seat.brief)
         request = Request(
             system, (Message("user", user),), max_tokens(seat), shape.guide if shape else None, seat.effort
         )
@@ -118,6 +129,9 @@ class Table:
             parts.append(
                 f"{asked}{'They' if asked else 'The person who runs this collective'} said: {answer.text}"
             )
+        if self.plan.recalled:
+            known = "\n".join(f"- {each.title} {each.text}" for each in self.plan.recalled)
+            parts.append(f"From the record, which may be wrong or out of date:\n{known}")
         return "\n\n".join(filter(None, parts))
 
     def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:
@@ -145,7 +159,7 @@ class Table:
         first, faults = _validated(first, shape)
         if not faults:
             return first
-        _, complaint = prompts.render(
+        _, complaint = self._prompts.render(
             "repair", {"faults": faults[:8], "schema": json.dumps(shape.schema), "fits": bool(first.data)}
         )
         messages = (*request.messages, Message("assistant", first.text), Message("user", complaint))

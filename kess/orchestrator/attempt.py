@@ -7,6 +7,7 @@ from dataclasses import asdict
 from kess.deliberation import protocols
 from kess.deliberation.calls import Caller
 from kess.deliberation.look import look
+from kess.deliberation.prompts import Prompts
 from kess.deliberation.table import Halt, Table
 from kess.orchestrator.sequel import everything_asked
 from kess.record import conversation, dates
@@ -19,9 +20,9 @@ from kess.record.receipts import Attempt, Journal, Result
 MAX_FAILURES = 3
 
 
-async def attempt(folder: Folder, charter: str, caller: Caller) -> Result:
+async def attempt(folder: Folder, charter: str, caller: Caller, prompts: Prompts) -> Result:
     journal = caller.journal
-    table = Table(journal.attempt.plan, charter, caller)
+    table = Table(journal.attempt.plan, charter, caller, prompts)
     try:
         return await (_look if table.plan.is_look else _deliberate)(folder, table, journal)
     except Halt as halt:

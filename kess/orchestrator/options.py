@@ -1,7 +1,8 @@
 """How a caller wants a run done."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from kess.orchestrator.outcome import Listener, Outcome
 
@@ -14,6 +15,10 @@ class Options:
     max: int = 1
     # Try at once, even while backing off from an outage.
     now: bool = False
+    context: Sequence[str] = ()
+    research: bool = False
+    fresh: bool = False
+    frame: Path | None = None
     listener: Listener = lambda progress: None
     finished: Callable[[Outcome], None] = lambda outcome: None
 

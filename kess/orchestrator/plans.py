@@ -13,6 +13,7 @@ from kess.errors import KessError
 from kess.models.call import Message, Request
 from kess.models.prices import price_of
 from kess.models.providers import scrub
+from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Estimate, PlannedCall
 from kess.orchestrator.pick import Work
 from kess.record.folder import CHARTER
@@ -51,7 +52,7 @@ def require_protocol(name: str, thread: str | None) -> None:
 
 
 def draw_up(
-    work: Work, config: Config, charter: str, embedded: str | None, protocol: str | None, now: datetime
+    work: Work, config: Config, charter: str, embedded: str | None, options: Options, now: datetime
 ) -> Plan:
     """A resumed plan keeps its id and seed, and takes today's roster and charter."""
     said = "".join(answer.asked + answer.text for answer in work.answers)
@@ -59,7 +60,7 @@ def draw_up(
         work.question, work.notes + said, f"Thread {work.thread}" if work.thread else "The question"
     )
     if not (is_look := work.key == "look"):
-        require_protocol(protocol or work.protocol, work.thread)
+        require_protocol(options.protocol or work.protocol, work.thread)
     _require_no_key(charter, CHARTER)
     _require_no_key(repr((config.orchestrator, config.agents)), f"A seat in {FILE}")
     earlier = work.earlier[-1].plan if work.earlier else None
@@ -76,7 +77,7 @@ def draw_up(
         question=work.question,
         notes=work.notes,
         thread=work.thread,
-        protocol=work.protocol if is_look else protocol or work.protocol,
+        protocol=work.protocol if is_look else options.protocol or work.protocol,
         orchestrator=seated(config.orchestrator),
         agents=() if is_look else tuple(map(seated, config.agents)),
         seed=earlier.seed if earlier else secrets.randbits(31),

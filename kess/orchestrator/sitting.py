@@ -9,8 +9,9 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from kess.deliberation.calls import Ask, Caller
+from kess.deliberation.tools import Toolbox
 from kess.errors import KessError
-from kess.orchestrator import plans
+from kess.orchestrator import evidence, overrides, plans, recall
 from kess.orchestrator.attempt import attempt
 from kess.orchestrator.budget import Budget, headroom
 from kess.orchestrator.clone import Clone, stopped
@@ -20,7 +21,7 @@ from kess.orchestrator.outcome import Outcome, Progress
 from kess.orchestrator.pick import Work
 from kess.orchestrator.publish import publish
 from kess.orchestrator.situation import Situation
-from kess.record import dates, ledger, receipts
+from kess.record import conversation, dates, ledger, receipts
 from kess.record.minutes import PROVIDER_FAULTS, Plan
 from kess.record.receipts import Attempt, Journal
 from kess.text import one_line
@@ -37,6 +38,7 @@ class Sitting:
         self._clone, self._options = clone, options
         self._folder, self._config = clone.folder, clone.config
         self._charter = self._folder.charter()
+        self._prompts = overrides.load(self._folder, self._config)
         self._spent = ledger.spend(self._folder, self._config.id, dates.now())
         self._budget = Budget(self._config.caps, self._spent)
         self._connections = Connections(self._folder, self._config)
@@ -47,13 +49,13 @@ class Sitting:
 
     def rehearse(self, work: Work) -> Outcome:
         allowed = headroom(self._config.caps, self._spent, 0)[1]
-        estimate = plans.estimate(self._plan(work), self._config, self._charter, allowed)
+        estimate = plans.estimate(self._plan(work)[0], self._config, self._charter, allowed)
         return Outcome("idle", why=work.why, plan=estimate)
 
     def sit(self, choice: Choice, first: Work) -> list[Outcome]:
         """Empty if other clones hold all the work."""
         # A missing key is raised, and a model downloaded, before anything is claimed or changed.
-        self._connections.reach(self._plan(first).seats)
+        self._connections.reach(self._plan(first)[0].seats)
         if self._clone.git.branch() is None:
             log.warning("HEAD is detached. Keep what this run commits with `git switch -c NAME`.")
         self._folder.mark_tidy(False)
@@ -103,7 +105,7 @@ class Sitting:
 
     async def _attempt(self, work: Work) -> Outcome:
         try:
-            plan = self._plan(work)
+            plan, toolbox = self._plan(work)
             connected = self._connections.reach(plan.seats)
         except KessError as error:
             return Outcome("invalid", error=str(error), why=work.why)
@@ -114,10 +116,15 @@ class Sitting:
             log.info("Resuming: stored replies are not asked for again.")
         journal = Journal(self._folder, Attempt(receipts.new_run(dates.now()), plan), work.earlier)
         caller = Caller(
-            connected, journal, self._budget, self._config.timeout_seconds, partial(self._report, plan)
+            connected,
+            journal,
+            self._budget,
+            self._config.timeout_seconds,
+            partial(self._report, plan),
+            toolbox,
         )
         try:
-            result = await attempt(self._folder, self._charter, caller)
+            result = await attempt(self._folder, self._charter, caller, self._prompts)
             if result.fault in ("budget", *PROVIDER_FAULTS):
                 self._left = 0
             if result.fault in PROVIDER_FAULTS:
@@ -131,6 +138,9 @@ class Sitting:
             [outcome] = await asyncio.to_thread(
                 publish, self._folder, self._clone.git, self._config, journal.name
             )
+            if outcome.path:
+                front = conversation.read(self._folder, outcome.path).conversation
+                await asyncio.to_thread(recall.remember, self._folder, self._config, front)
         except (KessError, OSError) as error:
             self._left, self._tidy = 0, False
             return replace(stopped(error), cost_usd=journal.attempt.cost_usd, why=work.why)
@@ -151,9 +161,19 @@ class Sitting:
         self._left = 0
         self._finish(outcome)
 
-    def _plan(self, work: Work) -> Plan:
-        embedded = self._embedded if self._options.local else None
-        return plans.draw_up(work, self._config, self._charter, embedded, self._options.protocol, dates.now())
+    def _plan(self, work: Work) -> tuple[Plan, Toolbox | None]:
+        options, earlier = self._options, work.earlier[-1].plan if work.earlier else None
+        embedded = self._embedded if options.local else None
+        plan = plans.draw_up(work, self._config, self._charter, embedded, options, dates.now())
+        if plan.is_look:
+            return plan, None
+        # A resumed plan keeps what it recalled, or every stored reply would be to another request.
+        if not options.fresh:
+            plan = replace(
+                plan,
+                recalled=earlier.recalled if earlier else recall.recall(self._folder, self._config, plan),
+            )
+        return evidence.gather(self._folder, options, plan, earlier)
 
     @cached_property
     def _embedded(self) -> str:

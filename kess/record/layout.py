@@ -1,6 +1,7 @@
 """How the minutes of a deliberation are set out as a conversation."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote
 
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
@@ -39,6 +40,8 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
         sections.append(Section("Dissent", tuple(_dissent(synthesis, cites))))
     for turn in minutes.turns:
         sections.append(Section(turn.seat.name, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
+    if plan.recalled or plan.sources or plan.research:
+        sections.append(Section("Sources", tuple(_sources(plan))))
     closing = (
         _synthesis(synthesis, minutes.judge, cites, front.id) if synthesis else _no_synthesis(minutes.judge)
     )
@@ -109,6 +112,14 @@ def _question(plan: Plan) -> Iterator[Block]:
         )
 
 
+def _sources(plan: Plan) -> Iterator[Block]:
+    for each in plan.recalled:
+        yield _prose(f"Recalled from [{escape(each.title)}](../../{quote(each.path)}):")
+        yield Block("quote", each.text)
+    if readable := [*map(escape, plan.sources), *["the web"] * plan.research]:
+        yield _prose(f"The agents could read {listing(readable)}. Each tool call is in the receipts.")
+
+
 def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
     if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
         yield _prose("### What should follow")
@@ -158,6 +169,7 @@ def _turn(turn: Turn, framing: Framing | None) -> Iterator[Block]:
     truncated = "**Answer**, truncated at the token limit"
     yield _prose({"answered": "**Answer**", "truncated": truncated, "refused": "**Refused**"}[turn.outcome])
     yield from (Block("point", point.text, point.id) for point in turn.points)
+    yield from (_prose(f"*{escape(remark)}*") for remark in turn.remarks)
 
 
 def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations, conversation_id: str) -> Iterator[Block]:

@@ -16,6 +16,15 @@ TurnOutcome = Literal["answered", "truncated", "refused", "failed"]
 
 
 @dataclass(frozen=True)
+class Recalled:
+    """A decision or a fact that the agents were reminded of. `path` is its file, from the record's root."""
+
+    path: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """Everything that one attempt at a conversation was asked to do."""
 
@@ -33,6 +42,10 @@ class Plan:
     local: bool = False
     sources: tuple[str, ...] = ()
     answers: tuple[Answer, ...] = ()
+    research: bool = False
+    recalled: tuple[Recalled, ...] = ()
+    # The protocol's own settings, such as a round limit or a decision frame.
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def is_look(self) -> bool:
@@ -65,6 +78,8 @@ class Turn:
     fault: str | None = None
     # The reply as JSON, when a schema was given and the reply fits it.
     data: Mapping[str, Any] | None = None
+    # Plain sentences that the program has to say about this turn, such as that a `file:line` is false.
+    remarks: tuple[str, ...] = ()
 
     @property
     def spoke(self) -> bool:

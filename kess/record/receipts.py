@@ -14,7 +14,7 @@ from kess.errors import KessError
 from kess.record import dates
 from kess.record.agenda import Answer
 from kess.record.folder import Folder
-from kess.record.minutes import Plan, Point, Sequel
+from kess.record.minutes import Plan, Point, Recalled, Sequel
 from kess.version import __version__
 
 MAX_BYTES = 500_000_000
@@ -174,7 +174,8 @@ def _charge(line: Mapping[str, Any]) -> dict[str, Any]:
 def _plan(line: Mapping[str, Any]) -> Plan:
     orchestrator, *agents = (_build(Seat, seat) for seat in line["seats"])
     answers = tuple(_build(Answer, each) for each in line.get("answers", ()))
-    typed = {"agents": tuple(agents), "sources": tuple(line["sources"]), "answers": answers}
+    typed: dict[str, Any] = {"agents": tuple(agents), "sources": tuple(line["sources"]), "answers": answers}
+    typed["recalled"] = tuple(_build(Recalled, each) for each in line.get("recalled", ()))
     return _build(Plan, line, orchestrator=orchestrator, **typed)
 
 

@@ -3,7 +3,7 @@
 from kess.config import Seat
 from kess.deliberation.framing import frame
 from kess.deliberation.synthesis import synthesise
-from kess.deliberation.table import Table
+from kess.deliberation.table import TOOL_STEPS, Table
 from kess.record.minutes import Minutes, Plan
 
 
@@ -15,6 +15,7 @@ async def run(table: Table) -> Minutes:
             "answer",
             turn=f"{agent.id}-1",
             sees=[] if framing.replaced else [framing.turn],
+            tool_steps=TOOL_STEPS,
             lens=agent.lens,
         )
         for agent, framing in zip(table.plan.agents, framings, strict=True)
