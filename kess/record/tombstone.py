@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from kess import schemas
 from kess.config import Seat
 from kess.errors import KessError
-from kess.record import corrections, front_matter, markdown, proposals, receipts, runlog
+from kess.record import corrections, front_matter, index, markdown, proposals, receipts, runlog
 from kess.record.conversation import Conversation, Retraction
 from kess.record.folder import SCRATCH, Folder
 from kess.record.markdown import Block, Section, escape
@@ -40,6 +40,8 @@ def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str)
     _delete_drafts(folder, front.id)
     if front.status != RETRACTED:
         folder.write(front.path, _conversation(front, retraction, date))
+    # After the tombstone, or a search in between would put the words back.
+    index.discard(folder)
 
 
 def belongs_to(front: Conversation, name: str) -> bool:

@@ -1,0 +1,56 @@
+"""state/memory/*.md: what people want every deliberation to know, a paragraph or list item at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kess.record.folder import Folder
+from kess.record.front_matter import stem
+from kess.text import one_line, printable, refuse_conflict
+
+HOME = "state/memory"
+MAX_BYTES = 2_000_000
+
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_UNDERLINED = re.compile(r"^(\w.*)\n(?:={3,}|-{3,}) *$", re.MULTILINE)
+_HEADING = re.compile(r"#{1,6}\s+(.*)")
+_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+|(?=\|)")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """`heading` is the nearest one above it, or else the file's name."""
+
+    heading: str
+    text: str
+
+
+def files(folder: Folder) -> list[str]:
+    return [name for name in folder.walk(HOME) if name.lower().endswith(".md")]
+
+
+def read(folder: Folder, name: str) -> list[Fact]:
+    text = printable(folder.read(name, MAX_BYTES) or "")
+    refuse_conflict(text, name)
+    text = _UNDERLINED.sub(r"# \1", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+    return [
+        Fact(one_line(heading), one_line(" ".join(lines)))
+        for heading, lines in _passages(text, stem(name))
+        if any(lines)
+    ]
+
+
+def _passages(text: str, heading: str) -> Iterator[tuple[str, list[str]]]:
+    lines: list[str] = []
+    for line in text.split("\n"):
+        title, item = _HEADING.match(line), _ITEM.match(line)
+        if title or not re.search(r"[^\W_]", line):
+            yield heading, lines
+            heading, lines = title[1].rstrip("# ") if title else heading, []
+        elif item:
+            yield heading, lines
+            lines = [line[item.end() :]]
+        else:
+            lines.append(line)
+    yield heading, lines
