@@ -1,19 +1,114 @@
 """Prompts are strict, sandboxed templates: the system text, a line of `=====`, then the user text."""
 
 import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import StrictUndefined, Template
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from kess.deliberation import sandbox
+from kess.errors import KessError
+from kess.text import did_you_mean, listing
+
+_BRIEF = ".brief"
+_DIVIDER = re.compile(r"^=====[ \t]*$", re.MULTILINE)
+# What the table gives a prompt besides its own values, and the fields of each turn in `seen`.
+_FROM_TABLE = ("question", "notes", "seen")
+_SEEN_FIELDS = ("label", "text", "round")
+# Without these a receipt would say that a seat was asked, or saw, what it never read.
+_ESSENTIAL = {"question": "the question", "seen": "the earlier turns"}
 
 
-class Prompts:
-    def render(self, name: str, values: dict[str, Any], *, brief: bool = False) -> tuple[str, str]:
-        """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
-        system, user = (template.render(values).strip() for template in _load(name, brief))
+class Prompt:
+    """One template, checked and compiled. `place` names its file in messages."""
+
+    def __init__(self, place: str, text: str) -> None:
+        self.place = place
+        system, *rest = _DIVIDER.split(text)
+        if not rest:
+            raise KessError(
+                f"{place}, line 1: there is no ===== line. Put one between the system text and the user text."
+            )
+        lines = system.count("\n")
+        if rest[1:]:
+            second = lines + rest[0].count("\n") + 1
+            raise KessError(f"{place}, line {second}: a second ===== line. Keep only one.")
+        if not rest[0].strip():
+            raise KessError(f"{place}, line {lines + 1}: nothing follows =====. Write the user text there.")
+        self.user_line = lines + 2
+        # The blank lines keep line numbers true, and are stripped from what is rendered.
+        parts = [_sandbox().admit(part, place) for part in (system, "\n" * lines + rest[0])]
+        self._templates, (first, last) = [part[0] for part in parts], (part[1] for part in parts)
+        self.uses = sandbox.Uses(
+            {**last.variables, **first.variables}, {**last.fields, **first.fields}, first.shown | last.shown
+        )
+
+    def render(self, values: Mapping[str, Any]) -> tuple[str, str]:
+        system, user = (sandbox.render(each, values, self.place).strip() for each in self._templates)
         return system, user
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """Each of `overrides` maps `NAME` or `NAME.brief` to a template, and the first to have a prompt wins.
+
+    `brought(name)` gives the templates of the installed protocol that the prompt `name` belongs to.
+    """
+
+    overrides: Sequence[Mapping[str, Prompt]] = ()
+    brought: Callable[[str], Mapping[str, Prompt]] = lambda name: {}
+
+    def render(self, name: str, values: Mapping[str, Any], *, brief: bool = False) -> tuple[str, str]:
+        """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
+        for layer in (*self.overrides, self.originals(name)):
+            if prompt := (brief and layer.get(name + _BRIEF)) or layer.get(name):
+                return prompt.render({"brief": brief, **values})
+        raise KessError(f"The protocol asks for a prompt {name}, and brings none of that name.")
+
+    def originals(self, name: str) -> Mapping[str, Prompt]:
+        """The forms of a prompt as kess or a plugin ships them. Empty if there is no such prompt."""
+        forms = (name, name + _BRIEF)
+        if name in packaged():
+            return {form: _packaged(form) for form in forms if form in packaged()}
+        return {form: prompt for form, prompt in self.brought(name).items() if form in forms}
+
+    def require_fit(self, form: str, override: Prompt) -> None:
+        """Raise KessError unless `override` can stand in for a prompt that exists."""
+        name = name_of(form)
+        originals = self.originals(name)
+        # A repair continues an exchange, so the table adds nothing to it.
+        variables, fields = {"brief", *(() if name == "repair" else _FROM_TABLE)}, set(_SEEN_FIELDS)
+        for original in originals.values():
+            variables |= original.uses.variables.keys()
+            fields |= original.uses.fields.keys()
+        for kind, used, given in (
+            ("variable", override.uses.variables, variables),
+            ("field", override.uses.fields, fields),
+        ):
+            if unknown := sorted(used.keys() - given, key=used.__getitem__):
+                raise KessError(
+                    f"{override.place}, line {used[unknown[0]]}: the prompt {name} has no {kind} {unknown[0]}."
+                    f"{did_you_mean(unknown[0], given)} It has {listing(sorted(given))}."
+                )
+        original = originals.get(form) or originals[name]
+        for variable, meaning in _ESSENTIAL.items():
+            if variable in original.uses.shown - override.uses.shown:
+                raise KessError(
+                    f"{override.place}, line {override.user_line}: the text leaves out {meaning}, which the "
+                    f"model must read. Use `{variable}` as {original.place} does."
+                )
+
+
+def name_of(form: str) -> str:
+    return form.removesuffix(_BRIEF)
+
+
+@cache
+def packaged() -> frozenset[str]:
+    """`NAME` and `NAME.brief` for each template that kess ships."""
+    names = (each.name for each in (files("kess") / "prompts").iterdir())
+    return frozenset(name.removesuffix(".md") for name in names if name.endswith(".md"))
 
 
 def material(text: str, tag: str) -> str:
@@ -26,11 +121,11 @@ def material(text: str, tag: str) -> str:
 
 
 @cache
-def _load(name: str, brief: bool) -> list[Template]:
-    environment = ImmutableSandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["material"] = material
-    full, short = (files("kess") / "prompts" / f"{name}{form}.md" for form in ("", ".brief"))
-    source = (short if brief and short.is_file() else full).read_text(encoding="utf-8")
-    return [environment.from_string(part) for part in source.split("\n=====\n")]
+def _sandbox() -> sandbox.Sandbox:
+    return sandbox.Sandbox(material=material)
+
+
+@cache
+def _packaged(form: str) -> Prompt:
+    text = (files("kess") / "prompts" / f"{form}.md").read_text(encoding="utf-8")
+    return Prompt(f"kess/prompts/{form}.md", text)
