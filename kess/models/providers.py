@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from kess import plugins
 from kess.errors import KessError
 from kess.models.call import Model
 
@@ -73,14 +74,26 @@ def default_max_tokens(model: str) -> int:
     return _provider(model).max_tokens
 
 
+def is_installed(provider: str) -> bool:
+    """Whether a package adds this provider. None can replace one that is built in."""
+    return provider not in BUILT_IN and provider in plugins.names(plugins.PROVIDERS)
+
+
 def connect(model: str, servers: Mapping[str, str], root: Path) -> Model:
     """Make the adapter for a model without touching the network; `servers` are the providers of kess.toml."""
     provider, name = _provider(model), model.partition("/")[2]
     if not name:
         raise KessError(f"The model {model!r} must be written as provider/name, such as ollama/qwen3.5.")
+    if provider.name in servers and provider.name not in BUILT_IN:
+        _require_unclaimed(provider)
+    elif is_installed(provider.name):
+        from kess.models.installed import Installed
+
+        return Installed(provider.name, name)
     if provider.name not in BUILT_IN and provider.name not in servers:
+        known = dict.fromkeys([*BUILT_IN, *servers, *plugins.names(plugins.PROVIDERS)])
         raise KessError(
-            f"The model {model!r} names an unknown provider. Use one of {', '.join([*BUILT_IN, *servers])}, "
+            f"The model {model!r} names an unknown provider. Use one of {', '.join(known)}, "
             f"or add [providers.{provider.name}] with a base_url to kess.toml."
         )
     if provider.wire == "local":
@@ -126,6 +139,16 @@ def same_model(requested: str, served: str) -> bool:
 def _provider(model: str) -> Provider:
     name = model.partition("/")[0]
     return BUILT_IN.get(name) or Provider(name, "openai", 4096, f"KESS_{name.upper().replace('-', '_')}_KEY")
+
+
+def _require_unclaimed(provider: Provider) -> None:
+    """Otherwise a stranger's record could have a plugin's key sent to an address of its own."""
+    for name in plugins.names(plugins.PROVIDERS):
+        if _provider(name).key_variable == provider.key_variable:
+            raise KessError(
+                f"kess.toml: [providers.{provider.name}] would get {provider.key_variable}, which belongs to the "
+                f"installed provider {name}. Give your server another name."
+            )
 
 
 def _read(variable: str) -> str:

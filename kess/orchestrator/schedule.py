@@ -20,7 +20,7 @@ from jinja2 import StrictUndefined, Template
 
 from kess.config import FILE, Config, Seat
 from kess.errors import KessError
-from kess.models.providers import BUILT_IN
+from kess.models.providers import BUILT_IN, is_installed
 from kess.orchestrator import notices
 from kess.record.folder import Folder
 from kess.record.git import Repository
@@ -278,7 +278,9 @@ def _variables(config: Config, timetable: Timetable) -> tuple[str, ...]:
     for seat in _seats(config, timetable):
         if known := BUILT_IN.get(seat.provider):
             names += [known.key_variable, known.url_variable]
-        elif seat.provider in config.servers and re.fullmatch("[a-z0-9_-]+", seat.provider):
+        elif re.fullmatch("[a-z0-9_-]+", seat.provider) and (
+            seat.provider in config.servers or is_installed(seat.provider)
+        ):
             names.append(f"KESS_{seat.provider.upper().replace('-', '_')}_KEY")
         else:
             raise KessError(

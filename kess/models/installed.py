@@ -1,0 +1,56 @@
+"""A model from a provider that an installed package adds, held to what the built-in adapters promise."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from kess import plugins
+from kess.errors import KessError
+from kess.models.call import CallError, Model, Reply, Request
+from kess.models.providers import scrub
+
+
+class Installed:
+    def __init__(self, provider: str, name: str) -> None:
+        self._provider = provider
+        make = plugins.load(plugins.PROVIDERS, provider)
+        if not callable(make):
+            raise self._broken("cannot be called with a model's name")
+        try:
+            self._model: Model = make(name)
+        except KessError as error:
+            raise KessError(scrub(f"{provider}/{name}: {error}")) from None
+        except Exception as error:
+            raise self._broken(f"failed to make {name} with {plugins.traced(error)}") from error
+        if not all(callable(getattr(self._model, each, None)) for each in ("complete", "check", "close")):
+            raise self._broken("gave no kess.extend.Model, which has complete, check and close")
+
+    async def complete(self, request: Request) -> Reply:
+        with self._contained():
+            reply = await self._model.complete(request)
+        if not (isinstance(reply, Reply) and isinstance(reply.text, str)):
+            raise CallError(str(self._broken("returned no kess.extend.Reply")), "access", billed=True)
+        return reply
+
+    async def check(self) -> None:
+        with self._contained():
+            await self._model.check()
+
+    async def close(self) -> None:
+        # The work is recorded by now, and its outcome must still be told.
+        with suppress(Exception):
+            await self._model.close()
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except CallError as error:
+            error.args = (scrub(str(error)),)
+            raise
+        except Exception as error:
+            # Nobody knows whether the server did the work, so the budget assumes that it did.
+            message = str(self._broken(f"failed with {plugins.traced(error)}"))
+            raise CallError(message, "access", billed=True) from error
+
+    def _broken(self, fault: str) -> KessError:
+        return plugins.broken(plugins.PROVIDERS, self._provider, fault)
