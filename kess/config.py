@@ -13,7 +13,7 @@ from kess.text import did_you_mean, one_line, refuse_conflict, slug
 
 FILE = "kess.toml"
 # A speaker of such a name or id would pass for a section of the conversation.
-_RESERVED = ("question", "position", "dissent", "synthesis")
+_RESERVED = ("question", "position", "dissent", "synthesis", "sources")
 _LENSES = (
     "first principles: what does the question assume?",
     "evidence and consequences: what would it cost, what would fail?",
@@ -35,6 +35,8 @@ class Seat:
     effort: str | None = None
     # A small model, which gets the short prompts.
     brief: bool = False
+    # For a seat that is a role in a protocol: the id of the agent who plays it.
+    agent: str = ""
 
     @property
     def provider(self) -> str:

@@ -1,7 +1,7 @@
 """Hiding who is speaking from a blind reader, while leaving alone what is being spoken about."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from string import ascii_uppercase
 
 from kess.record.minutes import Plan, Turn
@@ -24,16 +24,23 @@ _OPENS_SENTENCE = re.compile(r"(^|[.!?:\n]|\n *([-*+]|\d+\)))[\s\"'“*_#>(]*$")
 
 
 def labels(turns: Sequence[Turn]) -> dict[str, Turn]:
-    """Each turn under the neutral label that its place gives it."""
-    return dict(zip(ascii_uppercase, turns, strict=False))
+    """A neutral label for each speaker, in order of appearance, with that speaker's first turn."""
+    first: dict[str, Turn] = {}
+    for turn in turns:
+        first.setdefault(turn.seat.id, turn)
+    return dict(zip(ascii_uppercase, first.values(), strict=False))
+
+
+def by_seat(turns: Sequence[Turn]) -> dict[str, str]:
+    return {turn.seat.id: label for label, turn in labels(turns).items()}
 
 
 def aliases(turns: Sequence[Turn]) -> dict[str, str]:
-    """The real id of each point, by the id that a blind reader sees."""
+    """The real id of each point, by the id that a blind reader sees. A speaker's numbers run on over turns."""
     return {
         f"{label}.{number}": point.id
-        for label, turn in labels(turns).items()
-        for number, point in enumerate(turn.points, 1)
+        for seat, label in by_seat(turns).items()
+        for number, point in enumerate((p for turn in turns if turn.seat.id == seat for p in turn.points), 1)
     }
 
 
@@ -85,11 +92,11 @@ class Blinder:
         self._ids = re.compile(rf"(?<![\w/])(?:{_any(exact)})(?![\w-])", re.IGNORECASE)
         self._names = re.compile(rf"(?<![A-Za-z0-9])(?:{_any(unasked)})(?![A-Za-z0-9]| [A-Z][a-z])")
 
-    def numbered(self, label: str, turn: Turn) -> str:
+    def numbered(self, turn: Turn, shown: Mapping[str, str]) -> str:
         """Each point under its blind id. Its later lines are indented, so that none passes for another point."""
         # A list's own numbers beside the ids would give a reader two numberings to confuse.
-        texts = (re.sub(r"^\d{1,2}[.)] +", "", self.hide(point.text)) for point in turn.points)
-        return "\n".join(f"[{label}.{n}] " + text.replace("\n", "\n    ") for n, text in enumerate(texts, 1))
+        texts = {point.id: re.sub(r"^\d{1,2}[.)] +", "", self.hide(point.text)) for point in turn.points}
+        return "\n".join(f"[{shown[point]}] " + text.replace("\n", "\n    ") for point, text in texts.items())
 
     def hide(self, text: str) -> str:
         for claim in self._claims:

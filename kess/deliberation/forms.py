@@ -8,19 +8,23 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kess.text import one_line
+from kess.deliberation import replies
+from kess.record.frame import Frame
 
 Schema = dict[str, Any]
 
 TENSIONS = ("fact", "value", "uncertainty")
 WORTH_ASKING = "worth asking"
 MAX_FOLLOW_UPS = 2
+OPEN, NO_OBJECTION, NOTHING = "still open", "no objection left", "nothing"
+MOST_EXPERTS = 4
 # Hosted services refuse very long enums.
 _MAX_ENUM = 200
 _POLAR = re.compile(
     r"(should|shall|is|are|was|were|do|does|did|can|could|will|would|must|may|has|have) ", re.I
 )
 _TEXT: Schema = {"type": "string"}
+_ONE_TO_FIVE: Schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}
 
 
 def full(ids: Sequence[str] = ()) -> Schema:
@@ -72,10 +76,10 @@ def short_as_full(data: Mapping[str, Any], points: Mapping[str, str], polar: boo
     speakers = [data[key] for key in dict.fromkeys(f"Speaker {each[0]}" for each in points)]
     backing = [each for each in speakers if each is best or (polar and each["means"] == best["means"])]
     against = [each for each in speakers if polar and each not in backing]
-    sentence = re.sub(r"^(\d+[.)]|[-*+]) +", "", points.get(best["id"], ""))
     return {
+        **data,
         "position": {
-            "claim": one_line(sentence, 400),
+            "claim": replies.sentence(points.get(best["id"], "")),
             "reasons": data["reason"],
             "points": [each["id"] for each in backing],
         },
@@ -84,6 +88,54 @@ def short_as_full(data: Mapping[str, Any], points: Mapping[str, str], polar: boo
         "tensions": [],
         "needs_human": False,
     }
+
+
+def widened(form: Schema, claims: Sequence[str], words: Mapping[str, Sequence[str]]) -> Schema:
+    """A synthesis with a protocol's own lists of claims, and its own words: each a choice, or else free."""
+    more = dict.fromkeys(claims, form["properties"].get("dissent"))
+    more |= {name: _choice(*choices) if choices else _TEXT for name, choices in words.items()}
+    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+
+
+def convergence(labels: Sequence[str]) -> Schema:
+    positions = _fields(True, **dict.fromkeys(labels, _choice("same", "changed")))
+    states = _choice("a clear decision", "the trade-offs are agreed", "nothing new was said", OPEN)
+    return _fields(True, positions=positions, reason=_TEXT, state=states)
+
+
+def objection() -> Schema:
+    return _fields(True, reason=_TEXT, state=_choice("an objection remains", NO_OBJECTION))
+
+
+def ballot(labels: Sequence[str], strict: bool) -> Schema:
+    score = {"type": "integer", "enum": list(range(1, 11))} if strict else {"type": "number"}
+    count = {"minItems": len(labels), "maxItems": len(labels)} if strict else {}
+    ranking = {"type": "array", "items": _choice(*labels) if strict else _TEXT, **count}
+    return _fields(
+        strict, reason=_TEXT, scores=_fields(strict, **dict.fromkeys(labels, score)), ranking=ranking
+    )
+
+
+def frame(brief: bool) -> Schema:
+    def several(item: Schema, least: int, most: int, if_brief: int) -> Schema:
+        return {"type": "array", "items": item, "minItems": least, "maxItems": if_brief if brief else most}
+
+    return _fields(
+        True,
+        question=_TEXT,
+        context=_TEXT,
+        candidates=several(_TEXT, 2, 5, 3),
+        criteria=several(_fields(True, name=_TEXT, weight=_ONE_TO_FIVE), 2, 6, 3),
+        # A small model invents them, and then rules everything out.
+        non_negotiables=several(_TEXT, 0, 4, 0),
+        experts=several(_fields(True, name=_TEXT, focus=_TEXT), 2, MOST_EXPERTS, 2),
+    )
+
+
+def scores(frame: Frame) -> Schema:
+    criteria = _fields(True, **dict.fromkeys(frame.criteria, _ONE_TO_FIVE))
+    each = _fields(True, scores=criteria, breaks=_choice(NOTHING, *frame.non_negotiables))
+    return _fields(True, **dict.fromkeys(frame.candidates, each))
 
 
 def look() -> Schema:
@@ -96,7 +148,7 @@ def vetting() -> Schema:
     )
 
 
-def _fields(strict: object, **properties: Schema) -> Schema:
+def _fields(strict: object, /, **properties: Schema) -> Schema:
     closed = {"additionalProperties": False} if strict else {}
     return {"type": "object", "properties": properties, "required": list(properties), **closed}
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from kess.record.minutes import Point
-from kess.text import printable
+from kess.text import one_line, printable
 
 MAX_POINTS = 200
 
@@ -64,3 +64,8 @@ def json_objects(text: str) -> list[dict[str, Any]]:
                 value, end = decoder.raw_decode(text, brace.start())
                 found.append(value)
     return found
+
+
+def sentence(point: str) -> str:
+    """A point as one line that can stand as a position."""
+    return one_line(re.sub(r"^(\d+[.)]|[-*+]|#+) +|\*\*", "", point), 400)

@@ -1,7 +1,7 @@
 """The blind, cited synthesis. The model makes claims; the program keeps those whose citations hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kess.deliberation import blind, forms
@@ -14,23 +14,55 @@ TURN = "synthesis"
 SPEAKERS = {"position": 1, "dissent": 1, "agreements": 2, "tensions": 2}
 
 
-async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthesis | None]:
+@dataclass(frozen=True)
+class Task:
+    """What a protocol adds to the synthesis.
+
+    `facts` gives what the program has worked out, from the speakers' labels by seat. `claims` names further
+    lists of cited claims, and `words` further values, each with its choices or none.
+    """
+
+    facts: Callable[[Mapping[str, str]], list[str]] = lambda labels: []
+    claims: Sequence[str] = ()
+    words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # False where the speakers were not asked for a yes or a no, whatever the question.
+    takes_sides: bool = True
+
+
+async def synthesise(
+    table: Table, turns: Sequence[Turn], task: Task | None = None
+) -> tuple[Turn, Synthesis | None]:
     """The orchestrator's turn, and its synthesis unless two attempts gave nothing usable."""
-    answers = table.shuffled(_quorum(turns), TURN)
-    judge = table.plan.orchestrator
+    answers, judge, task = table.shuffled(quorum(turns), TURN), table.plan.orchestrator, task or Task()
+    if judge.brief:
+        task = replace(task, claims=(), words={name: each for name, each in task.words.items() if each})
     labels, ids = list(blind.labels(answers)), blind.aliases(answers)
     texts = {point.id: point.text for answer in answers for point in answer.points}
-    points, polar = {alias: texts[point] for alias, point in ids.items()}, forms.is_polar(table.plan.question)
+    points, polar = (
+        {alias: texts[point] for alias, point in ids.items()},
+        forms.is_polar(table.plan.question) and task.takes_sides,
+    )
 
     def sieve(data: Mapping[str, Any]) -> _Sieve:
-        return _Sieve(forms.short_as_full(data, points, polar) if judge.brief else data, answers)
+        return _Sieve(forms.short_as_full(data, points, polar) if judge.brief else data, answers, task)
 
-    schema, guide = (
-        forms.short(labels, polar, each) if judge.brief else forms.full(each) for each in ([], [*ids])
-    )
-    shape = Shape(schema, guide, lambda data: sieve(data).faults)
+    def form(ids: Sequence[str]) -> forms.Schema:
+        return forms.widened(
+            forms.short(labels, polar, ids) if judge.brief else forms.full(ids), task.claims, task.words
+        )
+
+    facts = task.facts({seat: f"Speaker {label}" for seat, label in blind.by_seat(answers).items()})
+    shape = Shape(form([]), form([*ids]), lambda data: sieve(data).faults)
     turn = await table.ask(
-        judge, "synthesis", turn=TURN, sees=answers, blinded=True, shape=shape, polar=polar
+        judge,
+        "synthesis",
+        turn=TURN,
+        sees=answers,
+        blinded=True,
+        shape=shape,
+        polar=polar,
+        facts=facts,
+        protocol=table.plan.protocol,
     )
     require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):
@@ -45,29 +77,39 @@ async def synthesise(table: Table, turns: Sequence[Turn]) -> tuple[Turn, Synthes
     raise Halt(f"{judge.name} wrote no usable synthesis. {turn.cause}", "synthesis", [TURN])
 
 
-def _quorum(turns: Sequence[Turn]) -> list[Turn]:
+def leave_to_person(synthesis: Synthesis, question: str) -> Synthesis:
+    return replace(
+        synthesis,
+        needs_human=True,
+        sequel=replace(synthesis.sequel, for_person=synthesis.sequel.for_person or question),
+    )
+
+
+def quorum(turns: Sequence[Turn], least: int = 2) -> list[Turn]:
+    """The turns in which someone spoke. Halts if those are of too few seats."""
     answers = [turn for turn in turns if turn.spoke]
-    if len(answers) >= 2:
+    if (heard := len({turn.seat.id for turn in answers})) >= least:
         return answers
     silent = [turn for turn in turns if not turn.spoke]
     # The question is not to blame if there would have been two answers with every provider up.
     down = [turn for turn in silent if turn.fault in PROVIDER_FAULTS]
-    fault = min(str(turn.fault) for turn in down) if len(answers) + len(down) >= 2 else "request"
+    fault = min(str(turn.fault) for turn in down) if heard + len(down) >= least else "request"
     causes = " ".join(f"{turn.seat.name}: {turn.cause}" for turn in silent)
-    message = f"{len(answers)} of {len(turns)} agents answered, and a synthesis needs two. {causes}"
+    needed = "a synthesis needs two" if least == 2 else "one must"
+    message = f"{heard} of {len(turns)} agents answered, and {needed}. {causes}"
     raise Halt(message, fault, (turn.id for turn in silent), (turn.seat for turn in down))
 
 
 class _Sieve:
     """Sorts a reply's claims into those that hold and those that do not, and says what is wrong."""
 
-    def __init__(self, data: Mapping[str, Any], answers: Sequence[Turn]) -> None:
-        self._data, self._answers = data, answers
+    def __init__(self, data: Mapping[str, Any], answers: Sequence[Turn], task: Task) -> None:
+        self._data, self._answers, self._task = data, answers, task
         self._ids = blind.aliases(answers)
         self.faults: list[str] = []
         self._dropped = 0
         self._claims: dict[str, tuple[Claim, ...]] = {}
-        for part in SPEAKERS:
+        for part in (*SPEAKERS, *task.claims):
             self._claims[part] = tuple(self._sift(part))
 
     def synthesis(self) -> Synthesis | None:
@@ -83,6 +125,8 @@ class _Sieve:
             dropped=self._dropped,
             labels={label: turn.id for label, turn in blind.labels(self._answers).items()},
             sequel=self._sequel(),
+            claims={part: self._claims[part] for part in self._task.claims},
+            words={name: self._words(self._data[name]) for name in self._task.words},
         )
 
     def _sequel(self) -> Sequel:
@@ -105,7 +149,7 @@ class _Sieve:
 
     def _sift(self, part: str) -> Iterator[Claim]:
         items = [self._data[part]] if part == "position" else self._data[part]
-        kept = set()
+        least, kept = SPEAKERS.get(part, 1), set()
         for item in items:
             cited = list(dict.fromkeys(point.strip("[] ").upper() for point in item["points"]))
             real = [point for point in cited if point in self._ids]
@@ -114,13 +158,13 @@ class _Sieve:
                 self.faults.append(f"{place} cites {one_line(', '.join(unknown), 60)}: no such point exists.")
             if not (text := self._words(item["claim"])):
                 self.faults.append(f"In {part}, a claim is empty.")
-            elif len({point[0] for point in real}) < SPEAKERS[part]:
-                needed = "points of two different speakers" if SPEAKERS[part] == 2 else "a point"
+            elif len({point[0] for point in real}) < least:
+                needed = "points of two different speakers" if least == 2 else "a point"
                 self.faults.append(f"{place} must cite {needed}.")
             elif part == "dissent" and self._only_backs_position(real):
                 self.faults.append(f"{place} cites only points that the position rests on.")
             else:
-                kind = item.get("type" if part == "tensions" else "reasons") if SPEAKERS[part] == 2 else ""
+                kind = item.get("type" if part == "tensions" else "reasons") if least == 2 else ""
                 claim = Claim(text, tuple(self._ids[point] for point in real), kind)
                 if claim not in kept:
                     kept.add(claim)

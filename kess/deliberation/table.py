@@ -12,6 +12,7 @@ from kess import schemas
 from kess.config import Seat
 from kess.deliberation import blind, replies
 from kess.deliberation.calls import Ask, Caller
+from kess.deliberation.inquiry import inquire
 from kess.deliberation.prompts import Prompts
 from kess.models.call import CallError, Message, Request
 from kess.models.providers import default_max_tokens, same_model
@@ -20,6 +21,8 @@ from kess.record.receipts import Call
 
 # How many rounds of tool calls an agent gets for one turn, unless its protocol says otherwise.
 TOOL_STEPS = 8
+# However many rounds there are, a prompt holds this much of them at most.
+DISCUSSION_CHARS, BRIEF_DISCUSSION_CHARS = 60_000, 3000
 # A turn named `<seat>-<round>` is speech, and its points can be cited.
 _SPEECH = re.compile(r".+-\d+")
 
@@ -64,6 +67,7 @@ class Seen:
 
     label: str
     text: str
+    round: int
 
 
 def max_tokens(seat: Seat) -> int:
@@ -93,10 +97,14 @@ class Table:
         ask = Ask(
             seat, turn, prompt, tuple(each.id for each in sees), bool(_SPEECH.fullmatch(turn)), tool_steps
         )
+        seen, cut = _fitted(
+            self._seen(sees, blinded), BRIEF_DISCUSSION_CHARS if seat.brief else DISCUSSION_CHARS
+        )
         values |= {
             "question": self.plan.question,
             "notes": self._notes(),
-            "seen": self._seen(sees, blinded),
+            "seen": seen,
+            "brief": seat.brief,
         }
         system, user = self._prompts.render(prompt, values, brief=seat.brief)
         request = Request(
@@ -104,6 +112,11 @@ class Table:
         )
         result = await (self._structured(ask, request, shape) if shape else self._plain(ask, request))
         self._caller.report(ask, f"absent: {result.cause}" if result.outcome == "failed" else result.outcome)
+        if cut:
+            remark = (
+                f"To keep its prompt within bounds, it saw only the first {cut:,} characters of longer turns."
+            )
+            return replace(result, remarks=(*result.remarks, remark))
         return result
 
     async def together(self, asks: Iterable[Awaitable[T]]) -> list[T]:
@@ -117,7 +130,12 @@ class Table:
 
     def shuffled(self, turns: Iterable[Turn], purpose: str) -> list[Turn]:
         """An order that the plan's seed fixes, so that a resumed attempt sends the same request."""
-        return sorted(turns, key=lambda turn: random.Random(f"{self.plan.seed}/{purpose}/{turn.id}").random())
+        listed = list(turns)
+        place = {
+            turn.seat.id: random.Random(f"{self.plan.seed}/{purpose}/{turn.seat.id}").random()
+            for turn in listed
+        }
+        return sorted(listed, key=lambda turn: (turn.round, place[turn.seat.id]))
 
     def halted_before(self, fault: str) -> bool:
         return any(past.result and past.result.fault == fault for past in self._caller.journal.earlier)
@@ -136,13 +154,15 @@ class Table:
 
     def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:
         if not blinded:
-            return [Seen(turn.seat.name, turn.text) for turn in turns]
-        blinder = blind.Blinder(self.plan, turns)
-        return [Seen(label, blinder.numbered(label, turn)) for label, turn in blind.labels(turns).items()]
+            return [Seen(turn.seat.name, turn.text, turn.round) for turn in turns]
+        blinder, labels = blind.Blinder(self.plan, turns), blind.by_seat(turns)
+        shown = {point: alias for alias, point in blind.aliases(turns).items()}
+        return [Seen(labels[turn.seat.id], blinder.numbered(turn, shown), turn.round) for turn in turns]
 
     async def _plain(self, ask: Ask, request: Request) -> Turn:
         try:
-            return _turn(ask.seat, await self._caller.call(ask, request))
+            call, remarks = await inquire(self._caller, ask, request)
+            return replace(_turn(ask.seat, call), remarks=remarks)
         except CallError as error:
             return Turn(ask.turn, ask.seat, "failed", cause=str(error), fault=error.fault)
 
@@ -167,6 +187,18 @@ class Table:
         if second.spoke:
             second, _ = _validated(second, shape)
         return second if second.data or not first.data else first
+
+
+def _fitted(seen: list[Seen], room: int) -> tuple[list[Seen], int]:
+    """A discussion within `room`, and the length at which turns were cut for that. One round is never cut."""
+    lengths = sorted(len(each.text) for each in seen)
+    if sum(lengths) <= room or len({each.round for each in seen}) < 2:
+        return seen, 0
+    # Short turns stay whole, and the long ones share what is left.
+    share = max((room - sum(lengths[:count])) // (len(lengths) - count) for count in range(len(lengths)))
+    return [
+        replace(each, text=f"{each.text[:share]} [cut]") if len(each.text) > share else each for each in seen
+    ], share
 
 
 def _turn(seat: Seat, call: Call) -> Turn:

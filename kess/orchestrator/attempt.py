@@ -36,7 +36,11 @@ async def attempt(folder: Folder, charter: str, caller: Caller, prompts: Prompts
 
 async def _deliberate(folder: Folder, table: Table, journal: Journal) -> Result:
     minutes = await protocols.named(table.plan.protocol).run(table)
-    flawed = (turn for turn in (*minutes.turns, minutes.judge) if turn.outcome != "answered")
+    flawed = {
+        turn.id: turn
+        for turn in (*minutes.turns, *minutes.aides, minutes.judge)
+        if turn and turn.outcome != "answered"
+    }.values()
     causes = " ".join(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}" for turn in flawed)
     result = Result(
         outcome="recorded" if minutes.whole else "partial",

@@ -5,6 +5,7 @@ import logging
 import secrets
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from kess.config import FILE, Config, Seat
 from kess.deliberation import protocols
@@ -16,6 +17,7 @@ from kess.models.providers import scrub
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Estimate, PlannedCall
 from kess.orchestrator.pick import Work
+from kess.record import frame
 from kess.record.folder import CHARTER
 from kess.record.minutes import Plan
 from kess.record.receipts import LOOK_MARK
@@ -72,12 +74,15 @@ def draw_up(
         return replace(seat, model=embedded, max_tokens=None, effort=None, brief=True) if embedded else seat
 
     name = LOOK_MARK if is_look else f"-{slug(work.thread or '') or slug(work.question) or 'question'}-"
+    protocol = (
+        work.protocol if is_look else options.protocol or ("consortium" if options.frame else work.protocol)
+    )
     return Plan(
         conversation=earlier.conversation if earlier else f"{now:%Y-%m-%d}{name}{secrets.token_hex(2)}",
         question=work.question,
         notes=work.notes,
         thread=work.thread,
-        protocol=work.protocol if is_look else options.protocol or work.protocol,
+        protocol=protocol,
         orchestrator=seated(config.orchestrator),
         agents=() if is_look else tuple(map(seated, config.agents)),
         seed=earlier.seed if earlier else secrets.randbits(31),
@@ -86,7 +91,16 @@ def draw_up(
         why=work.why,
         local=embedded is not None,
         answers=work.answers,
+        settings=_settings(protocol, config, options, earlier),
     )
+
+
+def _settings(protocol: str, config: Config, options: Options, earlier: Plan | None) -> dict[str, Any]:
+    if options.frame and protocol != "consortium":
+        raise KessError(f"--frame is for the consortium protocol, not for {protocol}.")
+    given = frame.read(options.frame) if options.frame else earlier and earlier.settings.get("frame")
+    _require_no_key(repr(given), "The frame")
+    return {**config.protocols.get(protocol, {}), **({"frame": given} if given else {})}
 
 
 def choose_embedded() -> str:

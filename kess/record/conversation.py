@@ -97,7 +97,9 @@ def write(document: Document) -> str:
     front = asdict(document.conversation)
     del front["path"], front["corrections"]
     front["participants"] = list(front["participants"])
-    for participant in (*front["participants"], front["orchestrator"]):
+    if front["orchestrator"] is None:
+        del front["orchestrator"]
+    for participant in filter(None, (*front["participants"], front.get("orchestrator"))):
         if not participant["substituted"]:
             del participant["substituted"]
     return front_matter.write(front, document.conversation.title, markdown.write(document.sections))

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
 from kess.record.markdown import Block, Section, escape
-from kess.record.minutes import Claim, Framing, Minutes, Plan, Sequel, Synthesis, Turn
+from kess.record.minutes import Claim, Finding, Framing, Minutes, Plan, Sequel, Synthesis, Turn
 from kess.record.receipts import Attempt
 from kess.text import counted, dollars, listing, one_line
 
@@ -26,8 +26,9 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
         status="complete" if minutes.whole else "partial",
         needs_human=synthesis is not None and synthesis.needs_human,
         position=synthesis.position.text if synthesis else None,
-        participants=tuple(map(_participant, minutes.turns)),
-        orchestrator=_participant(minutes.judge),
+        verdict=minutes.verdict,
+        participants=_participants(minutes.turns),
+        orchestrator=_participant(minutes.judge) if minutes.judge else None,
         charter=plan.charter,
         cost_usd=round(sum(attempt.cost_usd for attempt in attempts), 6),
     )
@@ -36,15 +37,19 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
         sections.append(Section("Question", tuple(_question(plan))))
     cites = _Citations(minutes.turns)
     if synthesis:
-        sections.append(Section("Position", tuple(_position(synthesis, cites))))
+        sections.append(Section("Position", tuple(_position(synthesis, cites, minutes.verdict))))
         sections.append(Section("Dissent", tuple(_dissent(synthesis, cites))))
+    sections += [
+        Section(each.heading, blocks) for each in minutes.findings if (blocks := tuple(_finding(each, cites)))
+    ]
+    stage = "turn" if minutes.judge is None else "round"
     for turn in minutes.turns:
-        sections.append(Section(turn.seat.name, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
+        heading = f"{turn.seat.name}, {stage} {turn.round}" if cites.has_rounds else turn.seat.name
+        sections.append(Section(heading, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
     if plan.recalled or plan.sources or plan.research:
         sections.append(Section("Sources", tuple(_sources(plan))))
-    closing = (
-        _synthesis(synthesis, minutes.judge, cites, front.id) if synthesis else _no_synthesis(minutes.judge)
-    )
+    judge = minutes.judge
+    closing = _synthesis(synthesis, judge, cites, front.id) if synthesis and judge else _no_synthesis(judge)
     sections.append(Section("Synthesis", (*closing, _account(front, attempts))))
     return Document(front, sections)
 
@@ -52,17 +57,20 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
 class _Citations:
     """Who holds a claim is computed from the points that it cites, and the quotes are copied from them."""
 
-    def __init__(self, turns: Iterable[Turn]) -> None:
+    def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = [turn for turn in turns if turn.spoke]
+        self.has_rounds = any(turn.round > 1 for turn in turns)
         self._points = {point.id: (turn, point) for turn in self.turns for point in turn.points}
 
     def holders(self, *claims: Claim) -> list[Turn]:
+        """One turn of each speaker who is cited."""
         cited = {self._points[point][0].id for claim in claims for point in claim.points}
-        return [turn for turn in self.turns if turn.id in cited]
+        return list({turn.seat.id: turn for turn in self.turns if turn.id in cited}.values())
 
     def quotes(self, claim: Claim, limit: int | None = EXCERPT_CHARS) -> Iterator[Block]:
         for turn, point in (self._points[point] for point in claim.points):
-            text, label = point.text, f"{turn.seat.name}, point {point.id.rpartition('-')[2]}"
+            number = f"{turn.round}." * self.has_rounds + point.id.rpartition("-")[2]
+            text, label = point.text, f"{turn.seat.name}, point {number}"
             if limit and len(text) > limit:
                 text, label = (
                     (text[:limit].rsplit(" ", 1)[0].rstrip() or text[:limit]) + " …",
@@ -76,25 +84,27 @@ def _notices(minutes: Minutes) -> Iterator[str]:
     if len(models := {_model(turn) for turn in spoke}) == 1:
         judged = (
             ", which also wrote the synthesis"
-            if minutes.synthesis and _model(minutes.judge) in models
+            if minutes.synthesis and minutes.judge and _model(minutes.judge) in models
             else ""
         )
         yield (
             f"**All voices here are one model**, {escape(_model(spoke[0]))}{judged}. "
             "Where they agree, that is one model agreeing with itself."
         )
-    for turn in minutes.turns:
-        if not turn.spoke:
-            yield f"**{escape(turn.seat.name)} {'refused' if turn.outcome == 'refused' else 'is absent'}.**"
+    for turn in {turn.seat.id: turn for turn in minutes.turns if not turn.spoke}.values():
+        later = (
+            " for a later turn" if turn.round > 1 and any(each.seat == turn.seat for each in spoke) else ""
+        )
+        yield f"**{escape(turn.seat.name)} {'refused' if turn.outcome == 'refused' else 'is absent'}{later}.**"
     framers = [framing.turn for framing in minutes.framings.values()]
     swaps = {
         (t.seat.name, t.seat.model, _model(t))
-        for t in (*minutes.turns, *framers, minutes.judge)
-        if t.substituted
+        for t in (*minutes.turns, *framers, *minutes.aides, minutes.judge)
+        if t and t.substituted
     }
     for name, requested, served in sorted(swaps):
         yield f"**A different model answered for {escape(name)}:** {escape(served)}, not {escape(requested)}."
-    if minutes.synthesis and minutes.judge.seat.brief:
+    if minutes.synthesis and minutes.judge and minutes.judge.seat.brief:
         yield "**A small model judged.** It chose one answer as the position, and did not weigh the rest."
     if minutes.synthesis is None:
         yield "**There is no synthesis.** The answers stand by themselves."
@@ -131,8 +141,20 @@ def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
         yield _prose(f"**Revisit** after {counted(sequel.revisit_days, 'day')} or more.")
 
 
-def _position(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
+def _finding(finding: Finding, cites: _Citations) -> Iterator[Block]:
+    yield from (_prose(escape(line)) for line in finding.lines)
+    if finding.rows:
+        head, *rows = ("| " + " | ".join(map(escape, row)) + " |" for row in finding.rows)
+        yield _prose("\n".join([head, "|---" * len(finding.rows[0]) + "|", *rows]))
+    for claim in finding.claims:
+        yield _prose(f"**{escape(claim.text)}**")
+        yield from cites.quotes(claim)
+
+
+def _position(synthesis: Synthesis, cites: _Citations, verdict: str | None) -> Iterator[Block]:
     yield _prose(escape(synthesis.position.text))
+    if verdict:
+        yield _prose(f"**Verdict:** {escape(verdict)}")
     yield _prose(f"*Rests on points by {_names(cites.holders(synthesis.position))}.*")
     if synthesis.needs_human:
         yield _prose(
@@ -147,8 +169,14 @@ def _dissent(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
     if not synthesis.dissent:
         tensions = f", and {counted(len(synthesis.tensions), 'tension')}" if synthesis.tensions else ""
         yield _prose(f"The synthesis records no dissent{tensions}.")
-    heard = cites.holders(synthesis.position, *synthesis.agreements, *synthesis.tensions, *synthesis.dissent)
-    if unheard := [turn for turn in cites.turns if turn not in heard]:
+    claims = (synthesis.agreements, synthesis.tensions, synthesis.dissent, *synthesis.claims.values())
+    heard = {
+        turn.seat.id
+        for turn in cites.holders(synthesis.position, *(claim for each in claims for claim in each))
+    }
+    unheard = {turn.seat.id: turn for turn in cites.turns if turn.seat.id not in heard}.values()
+    # Without labels nobody judged, and so nobody was passed over.
+    if unheard and synthesis.labels:
         links = listing(f"[{escape(turn.seat.name)}](#{turn.points[0].id})" for turn in unheard)
         yield _prose(f"**Unheard:** the synthesis cites nothing by {links}.")
     if synthesis.dropped:
@@ -178,6 +206,7 @@ def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations, conversatio
     yield _prose(
         f"By {escape(judge.seat.name)}, who read the answers without names ({order}). {_attribution(judge)}"
     )
+    yield from (_prose(f"*{escape(remark)}*") for remark in judge.remarks)
     yield _prose("### Why this position")
     if synthesis.reasons:
         yield _prose(escape(synthesis.reasons))
@@ -205,8 +234,13 @@ def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations, conversatio
     )
 
 
-def _no_synthesis(judge: Turn) -> Iterator[Block]:
-    yield _prose(f"None: two runs gave no usable synthesis. {escape(judge.cause)}")
+def _no_synthesis(judge: Turn | None) -> Iterator[Block]:
+    if judge is None:
+        yield _prose(
+            "Nobody judges in this protocol. The position is the opening of a speaker's own last answer."
+        )
+    else:
+        yield _prose(f"None: two runs gave no usable synthesis. {escape(judge.cause)}")
 
 
 def _account(front: Conversation, attempts: Sequence[Attempt]) -> Block:
@@ -220,6 +254,18 @@ def _attribution(turn: Turn) -> str:
     if turn.served:
         return f"{requested}; served by {escape(turn.served)}{', **a different model**' * turn.substituted}."
     return f"{requested}." if turn.fault else f"{requested}; the server did not say which model answered."
+
+
+def _participants(turns: Sequence[Turn]) -> tuple[Participant, ...]:
+    """One for each seat, from the turn that a reader would most want to be warned of."""
+    by_seat = (
+        [each for each in turns if each.seat.id == seat]
+        for seat in dict.fromkeys(turn.seat.id for turn in turns)
+    )
+    return tuple(
+        _participant(max(each, key=lambda turn: (turn.substituted, turn.outcome != "answered")))
+        for each in by_seat
+    )
 
 
 def _participant(turn: Turn) -> Participant:

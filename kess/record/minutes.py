@@ -82,6 +82,12 @@ class Turn:
     remarks: tuple[str, ...] = ()
 
     @property
+    def round(self) -> int:
+        """From an id such as `maren-2`. Zero for a turn that is not speech."""
+        last = self.id.rpartition("-")[2]
+        return int(last) if last.isdecimal() else 0
+
+    @property
     def spoke(self) -> bool:
         return self.outcome in ("answered", "truncated")
 
@@ -119,25 +125,48 @@ class Synthesis:
     """Only claims whose citations hold. `labels` maps each neutral label to the turn that wore it."""
 
     position: Claim
-    reasons: str
-    agreements: tuple[Claim, ...]
-    tensions: tuple[Claim, ...]
-    dissent: tuple[Claim, ...]
-    needs_human: bool
-    dropped: int
-    labels: Mapping[str, str]
-    sequel: Sequel
+    reasons: str = ""
+    agreements: tuple[Claim, ...] = ()
+    tensions: tuple[Claim, ...] = ()
+    dissent: tuple[Claim, ...] = ()
+    needs_human: bool = False
+    dropped: int = 0
+    labels: Mapping[str, str] = field(default_factory=dict)
+    sequel: Sequel = field(default_factory=Sequel)
+    # What a protocol asked for besides: lists of claims, and single words or lines.
+    claims: Mapping[str, tuple[Claim, ...]] = field(default_factory=dict)
+    words: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A section of a protocol's own, in plain text: sentences, a table under its first row, cited claims."""
+
+    heading: str
+    lines: tuple[str, ...] = ()
+    rows: tuple[tuple[str, ...], ...] = ()
+    claims: tuple[Claim, ...] = ()
 
 
 @dataclass(frozen=True)
 class Minutes:
-    """What a protocol returns. `judge` is the orchestrator's turn, with or without a usable synthesis."""
+    """What a protocol returns.
+
+    `judge` is the orchestrator's turn, with or without a usable synthesis, and None where nobody judges.
+    `aides` are turns that get no section, such as ballots.
+    """
 
     turns: tuple[Turn, ...]
-    judge: Turn
+    judge: Turn | None
     synthesis: Synthesis | None
     framings: Mapping[str, Framing] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    verdict: str | None = None
+    aides: tuple[Turn, ...] = ()
 
     @property
     def whole(self) -> bool:
-        return self.synthesis is not None and all(turn.outcome == "answered" for turn in self.turns)
+        reached = not any(turn.fault for turn in self.aides)
+        return (
+            reached and self.synthesis is not None and all(turn.outcome == "answered" for turn in self.turns)
+        )

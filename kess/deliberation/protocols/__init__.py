@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from kess.config import Seat
-from kess.deliberation.protocols import independent
+from kess.deliberation.protocols import consortium, council, debate, independent, perspectives, rounds
 from kess.deliberation.table import Table
 from kess.errors import KessError
 from kess.record.minutes import Minutes, Plan
@@ -19,7 +19,10 @@ class Protocol:
     steps: Callable[[Plan], list[tuple[str, Seat]]]
 
 
-PROTOCOLS = {"independent": Protocol(independent.run, independent.steps)}
+PROTOCOLS = {
+    module.__name__.rpartition(".")[2]: Protocol(module.run, module.steps)
+    for module in (independent, rounds, perspectives, consortium, debate, council)
+}
 
 
 def named(name: str) -> Protocol:

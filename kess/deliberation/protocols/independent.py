@@ -4,10 +4,15 @@ from kess.config import Seat
 from kess.deliberation.framing import frame
 from kess.deliberation.synthesis import synthesise
 from kess.deliberation.table import TOOL_STEPS, Table
-from kess.record.minutes import Minutes, Plan
+from kess.record.minutes import Framing, Minutes, Plan, Turn
 
 
 async def run(table: Table) -> Minutes:
+    answers, framings = await answer(table)
+    return Minutes(tuple(answers), *await synthesise(table, answers), framings)
+
+
+async def answer(table: Table) -> tuple[list[Turn], dict[str, Framing]]:
     framings = await frame(table)
     answers = await table.together(
         table.ask(
@@ -20,9 +25,7 @@ async def run(table: Table) -> Minutes:
         )
         for agent, framing in zip(table.plan.agents, framings, strict=True)
     )
-    judge, synthesis = await synthesise(table, answers)
-    framed = {answer.id: framing for answer, framing in zip(answers, framings, strict=True)}
-    return Minutes(tuple(answers), judge, synthesis, framed)
+    return answers, {turn.id: framing for turn, framing in zip(answers, framings, strict=True)}
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:

@@ -1,0 +1,34 @@
+"""Independent answers, then each agent ranks the others' blind, then the synthesis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kess.config import Seat
+from kess.deliberation import ballots
+from kess.deliberation.protocols import independent
+from kess.deliberation.synthesis import Task, quorum, synthesise
+from kess.deliberation.table import Table
+from kess.record.minutes import Minutes, Plan
+
+
+async def run(table: Table) -> Minutes:
+    turns, framings = await independent.answer(table)
+    answers = quorum(turns)
+    cast = await ballots.vote(table, [turn.seat for turn in answers], answers)
+    shares = ballots.tally(cast)
+
+    def facts(labels: Mapping[str, str]) -> list[str]:
+        ranked = (turn for turn in answers if turn.id in shares)
+        return sorted(
+            f"{labels[turn.seat.id]} won {float(shares[turn.id]):.0%} of its comparisons." for turn in ranked
+        )
+
+    minutes = Minutes(tuple(turns), *await synthesise(table, turns, Task(facts=facts)), framings)
+    return replace(
+        minutes, findings=(ballots.finding(cast, answers),), aides=tuple(each.turn for each in cast)
+    )
+
+
+def steps(plan: Plan) -> list[tuple[str, Seat]]:
+    *before, last = independent.steps(plan)
+    return [*before, *(("ballot", agent) for agent in plan.agents if len(plan.agents) > 2), last]

@@ -1,0 +1,110 @@
+"""A proposer commits, a critic finds flaws, the proposer revises. The result is the last revision."""
+
+from collections.abc import Sequence
+
+from kess.config import Seat
+from kess.deliberation import ballots, blind, forms, replies, roles
+from kess.deliberation.synthesis import leave_to_person, quorum
+from kess.deliberation.table import Shape, Table, require_reached
+from kess.record.minutes import Claim, Finding, Minutes, Plan, Synthesis, Turn
+
+TURNS = 3
+CRITIC_TOOL_STEPS = 2
+
+
+async def run(table: Table) -> Minutes:
+    aides: list[Turn] = []
+    lines = await table.together(_debate(table, cast, aides) for cast in _casts(table.plan))
+    finals = [[turn for turn in line if turn.spoke and turn.seat == line[0].seat][-1] for line, _ in lines]
+    cast = await ballots.vote(table, table.plan.agents, finals)
+    leaders = ballots.leaders(cast, finals) or finals
+    result = leaders[0]
+    line, ending = lines[finals.index(result)]
+    objections = [turn for turn in line if turn.spoke and turn.seat == line[1].seat][-1]
+    answered = (
+        "which the revision answers or leaves" if result.round > objections.round else "which went unanswered"
+    )
+    dissent = Claim(f"The last objections, {answered}.", tuple(point.id for point in objections.points[:3]))
+    position = Claim(replies.sentence(result.points[0].text), tuple(point.id for point in result.points))
+    synthesis = Synthesis(position, dissent=() if ending == forms.NO_OBJECTION else (dissent,))
+    if len(leaders) > 1:
+        synthesis = leave_to_person(
+            synthesis, "The vote did not separate the proposals. The first is shown. Which do you prefer?"
+        )
+    findings = [Finding("Debate", (f"It ended after {len(line)} turns: {ending}.",))]
+    findings += [ballots.finding(cast, finals)] if len(finals) > 1 else []
+    turns = tuple(turn for line, _ in lines for turn in line)
+    return Minutes(
+        turns, None, synthesis, findings=tuple(findings), aides=(*aides, *(each.turn for each in cast))
+    )
+
+
+def steps(plan: Plan) -> list[tuple[str, Seat]]:
+    calls = []
+    for proposer, critic, *third in _casts(plan):
+        exchange = [("critique", critic), *(("third-voice", seat) for seat in third), ("proposal", proposer)]
+        calls += [("proposal", proposer), *exchange * _exchanges(plan)]
+        calls += [("objection", critic)] * (_exchanges(plan) - 1) * plan.settings.get("early_stop", False)
+    return calls + [("ballot", agent) for agent in plan.agents if len(_casts(plan)) > 1]
+
+
+def _exchanges(plan: Plan) -> int:
+    # The proposer always has the last word, so an even number of turns is rounded up.
+    return int(plan.settings.get("turns", TURNS)) // 2
+
+
+def _casts(plan: Plan) -> list[list[Seat]]:
+    parts = [("proposer", "Proposer"), ("critic", "Critic"), ("third", "Third voice")]
+    parts, count = (
+        parts[: 2 + plan.settings.get("third_voice", False)],
+        int(plan.settings.get("proposers", 1)),
+    )
+    if count == 1:
+        return [roles.deal(plan.agents, parts)]
+    return [
+        roles.deal(plan.agents, [(f"{role}{n + 1}", f"{name} {n + 1}") for role, name in parts], n)
+        for n in range(count)
+    ]
+
+
+async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tuple[list[Turn], str]:
+    """The turns of one proposer's debate, and why it ended."""
+    (proposer, critic, *third), settings = cast, table.plan.settings
+    turns: list[Turn] = []
+
+    async def speak(seat: Seat, prompt: str, tool_steps: int = 0) -> Turn:
+        heard = [turn for turn in turns if turn.spoke]
+        you, name = blind.by_seat(heard).get(seat.id), f"{seat.id}-{len(turns) + 1}"
+        turns.append(
+            await table.ask(seat, prompt, turn=name, sees=heard, blinded=True, tool_steps=tool_steps, you=you)
+        )
+        return turns[-1]
+
+    if not (await speak(proposer, "proposal")).spoke:
+        quorum(turns, 1)
+    for exchange in range(_exchanges(table.plan)):
+        if exchange and settings.get("early_stop") and await _is_content(table, critic, turns, aides):
+            return turns, forms.NO_OBJECTION
+        if not (
+            await speak(critic, "critique", CRITIC_TOOL_STEPS * settings.get("critic_tools", True))
+        ).spoke:
+            quorum(turns)
+            return turns, "the critic gave no reply"
+        for seat in third:
+            await speak(seat, "third-voice")
+        if not (revision := await speak(proposer, "proposal")).spoke:
+            require_reached([revision], "revise")
+            return turns, "the proposer gave no revision"
+    return turns, "the limit of turns was reached"
+
+
+async def _is_content(table: Table, critic: Seat, turns: Sequence[Turn], aides: list[Turn]) -> bool:
+    """Asked apart and in a form, since "I agree" also opens many an objection."""
+    heard, shape = [turn for turn in turns if turn.spoke], Shape(forms.objection(), forms.objection())
+    name, you = f"{critic.id}-{len(turns)}-objection", blind.by_seat(heard)[critic.id]
+    aides.append(
+        turn := await table.ask(
+            critic, "objection", turn=name, sees=heard, blinded=True, shape=shape, you=you
+        )
+    )
+    return turn.data is not None and turn.data["state"] == forms.NO_OBJECTION

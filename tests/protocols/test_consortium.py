@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+from collective import ANSWERS, synthesis
+from parts import calls, play
+from wire import Fail
+
+from kess.deliberation.matrix import Matrix, Sheet
+from kess.record.frame import Frame
+
+FRAME = {
+    "question": "Which hours?",
+    "context": "",
+    "candidates": ["Open", "Closed", "Unstaffed"],
+    "criteria": [{"name": "access", "weight": 3}, {"name": "thrift", "weight": 1}],
+    "non_negotiables": ["Staff present"],
+    "experts": [
+        {"name": "Librarian", "focus": "readers"},
+        {"name": "Treasurer", "focus": "money"},
+        {"name": "Porter", "focus": "safety"},
+    ],
+}
+USUAL = {"Open": (4, 2), "Closed": (2, 5), "Unstaffed": (5, 5)}
+
+
+def sheet(rows):
+    return {
+        name: {
+            "scores": {"access": access, "thrift": thrift},
+            "breaks": "Staff present" if name == "Unstaffed" else "nothing",
+        }
+        for name, (access, thrift) in rows.items()
+    }
+
+
+def run(record, scores, *arguments, code=0):
+    play(
+        record,
+        frame=FRAME,
+        assessment=lambda call: (
+            ANSWERS[call.model] + "\n\nSecond thoughts." * ("differ sharply" in call.text)
+        ),
+        scores=scores,
+        synthesis=lambda call: synthesis(call, conditions=[{"claim": "Hire a porter.", "points": ["A.1"]}]),
+    )
+    outcome = record.json(
+        "ask", "Sort out the hours.", *(arguments or ("--protocol", "consortium")), code=code
+    )
+    return outcome, record.read(outcome["path"])
+
+
+def test_the_program_computes_the_matrix_and_writes_the_decision_record(lab):
+    outcome, text = run(lab, sheet(USUAL))
+    assert lab.front(outcome)["verdict"] == "Open"
+    assert (
+        "| Open | 4.0 | 2.0 | 3.50 |\n| Closed | 2.0 | 5.0 | 2.75 |\n| Unstaffed | 5.0 | 5.0 | ruled out |"
+        in text
+    )
+    assert "Closed would lead if the weight of access moved from 75% past 60%." in text
+    assert "<table>" in lab.page(outcome)
+    assert len(calls(lab, "assessment")) == 3
+    assert not any(
+        answer[:15] in call.text for call in calls(lab, "assessment") for answer in ANSWERS.values()
+    )
+    record = lab.read(f"proposals/{outcome['conversation']}.md")
+    assert "Choose Open." in record and "Condition: Hire a porter." in record
+
+
+def test_strong_disagreement_gets_one_clarification_and_an_even_split_goes_to_a_person(lab):
+    def scores(call):
+        return {"maren": sheet(USUAL), "vera": sheet(USUAL | {"Open": (1, 1)}), "pip": Fail(400)}[call.model]
+
+    outcome, text = run(lab, scores, code=3)
+    assert len(calls(lab, "assessment")) == 5
+    assert "Contested" in text and "2.5 contested" in text
+    assert "Porter (Pip) gave no scores, so this went unexamined: Porter: safety" in text
+    assert lab.front(outcome)["verdict"] is None
+    assert "split evenly between Open and Closed" in lab.threads()[outcome["conversation"]]["waiting_for"]
+
+
+def test_a_frame_from_a_file_is_used_as_it_is(lab, tmp_path):
+    (tmp_path / "frame.json").write_text(json.dumps(FRAME).replace(", ", ",\r\n"), encoding="utf-16")
+    outcome, _ = run(lab, sheet(USUAL), "--frame", tmp_path / "frame.json")
+    assert lab.front(outcome)["protocol"] == "consortium" and not calls(lab, "frame")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (json.dumps(FRAME | {"candidates": ["Open"]}), "candidates"),
+        (json.dumps(FRAME | {"candidates": ["Open", "open "]}), "a name of its own"),
+        (json.dumps(FRAME).replace('"weight": 3', '"weight": NaN'), "plain number"),
+        (json.dumps(FRAME | {"non_negotiable": []}), "non_negotiable"),
+        ("{", "line 1"),
+    ],
+)
+def test_a_wrong_frame_is_refused_before_any_call(lab, tmp_path, text, cause):
+    (tmp_path / "frame.json").write_text(text)
+    assert cause in lab.json("ask", "Hours?", "--frame", tmp_path / "frame.json", code=2)["error"]
+    assert not lab.wire.calls
+
+
+def test_at_each_tipping_point_the_rival_is_exactly_level():
+    criteria = {"a": 5, "b": 3, "c": 2}
+    frame = Frame("", "", ("X", "Y", "Z"), criteria, (), {})
+    rows = {"X": (5, 2, 3), "Y": (3, 5, 1), "Z": (1, 3, 5)}
+    matrix = Matrix(
+        frame, [Sheet("one", {name: dict(zip("abc", row, strict=True)) for name, row in rows.items()}, {})]
+    )
+    points = list(matrix.tipping_points())
+    assert [name for name, _, _ in points] == ["a", "b", "c"]
+    for name, weight, rival in points:
+        rest = sum(criteria.values()) - criteria[name]
+        moved = {
+            each: weight if each == name else (1 - weight) * Fraction(criteria[each], rest)
+            for each in criteria
+        }
+        assert Matrix(replace(frame, criteria=moved), matrix.sheets).best(frame.candidates) == ["X", rival]
+
+
+@pytest.mark.parametrize("protocol", ["rounds", "perspectives", "consortium", "debate", "council"])
+def test_every_protocol_has_a_dry_run(lab, protocol):
+    plan = lab.json("ask", "Hours?", "--protocol", protocol, "--dry-run")["plan"]
+    assert plan["protocol"] == protocol and plan["max_usd"] > 0 and not lab.wire.calls
