@@ -12,6 +12,8 @@ from socketserver import TCPServer
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+SIGNATURE = "c2lnbmVk"
+
 
 @dataclass(frozen=True)
 class Call:
@@ -30,6 +32,24 @@ class Call:
             for content in contents
             if content
         )
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools that the model may call now."""
+        if self.body.get("tool_choice") in ("none", {"type": "none"}):
+            return []
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or ()]
+
+    @property
+    def results(self) -> list[str]:
+        """Every tool result so far."""
+        found = []
+        for message in self.body["messages"]:
+            if message["role"] == "tool":
+                found.append(message["content"])
+            elif isinstance(message.get("content"), list):
+                found += [part["content"] for part in message["content"] if part["type"] == "tool_result"]
+        return found
 
     @property
     def schema(self) -> dict[str, Any] | None:
@@ -52,6 +72,9 @@ class Say:
     delay: float = 0
     cut: bool = False
     hang: bool = False
+    # Tool calls as (name, arguments), and for Anthropic the searches that the server made by itself.
+    tools: tuple[tuple[str, Any], ...] = ()
+    searches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -230,7 +253,10 @@ def _halves(say):
 
 
 def _anthropic(say, served):
-    reason = {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}[say.stop]
+    reason = {"end": "end_turn", "length": "max_tokens", "refusal": "refusal", "pause": "pause_turn"}[
+        say.stop
+    ]
+    reason = "tool_use" if say.tools else reason
     usage = {"usage": {"input_tokens": say.usage[0], "output_tokens": say.usage[1]}} if say.usage else {}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": served, "content": []}
     first = {"usage": {"input_tokens": say.usage[0], "output_tokens": 1}} if say.usage else {}
@@ -242,15 +268,41 @@ def _anthropic(say, served):
             events.append(
                 ("content_block_delta", {"index": index, "delta": {"type": f"{kind}_delta", kind: piece}})
             )
+        if kind == "thinking":
+            signed = {"type": "signature_delta", "signature": SIGNATURE}
+            events.append(("content_block_delta", {"index": index, "delta": signed}))
+        events.append(("content_block_stop", {"index": index}))
+    for index, (block, arguments) in enumerate(_anthropic_tools(say), len(blocks)):
+        events.append(("content_block_start", {"index": index, "content_block": block}))
+        for piece in filter(None, (arguments[:5], arguments[5:])):
+            delta = {"type": "input_json_delta", "partial_json": piece}
+            events.append(("content_block_delta", {"index": index, "delta": delta}))
         events.append(("content_block_stop", {"index": index}))
     if say.cut:
         events.pop()
     else:
         last = {"usage": {"output_tokens": say.usage[1]}} if say.usage else {}
+        if say.searches:
+            last["usage"]["server_tool_use"] = {"web_search_requests": len(say.searches)}
         events += [("message_delta", {"delta": {"stop_reason": reason}} | last), ("message_stop", {})]
     content = [{"type": kind, kind: "".join(pieces)} for kind, pieces in blocks]
     frames = [f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n" for name, data in events]
     return message | usage | {"content": content, "stop_reason": reason}, "text/event-stream", frames
+
+
+def _anthropic_tools(say):
+    for n, query in enumerate(say.searches):
+        use = {"type": "server_tool_use", "id": f"srvtoolu_{n}", "name": "web_search", "input": {}}
+        yield use, json.dumps({"query": query})
+        hit = {
+            "type": "web_search_result",
+            "url": "https://a.test/",
+            "title": "A",
+            "encrypted_content": "sealed",
+        }
+        yield {"type": "web_search_tool_result", "tool_use_id": use["id"], "content": [hit]}, ""
+    for n, (name, arguments) in enumerate(say.tools):
+        yield {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": {}}, json.dumps(arguments)
 
 
 def _ollama(say, served):
@@ -262,6 +314,9 @@ def _ollama(say, served):
     if say.usage:
         end |= {"prompt_eval_count": say.usage[0], "eval_count": say.usage[1]}
     parts = [part("", say.reasoning), *map(part, _halves(say))] + ([] if say.cut else [part("", **end)])
+    if say.tools:
+        calls = [{"function": {"name": name, "arguments": arguments}} for name, arguments in say.tools]
+        parts[1]["message"]["tool_calls"] = calls
     frames = [json.dumps(each) + "\n" for each in parts]
     return part(say.text, say.reasoning, **end), "application/x-ndjson", frames
 
@@ -285,6 +340,16 @@ def _openai(say, served):
     start = {"role": "assistant", "content": None} | (
         {"reasoning_content": say.reasoning} if say.reasoning else {}
     )
+    if say.tools:
+        start["tool_calls"] = [
+            {
+                "id": f"call_{n}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+                "extra_content": {"google": {"thought_signature": SIGNATURE}},
+            }
+            for n, (name, arguments) in enumerate(say.tools)
+        ]
     chunks = [
         json.dumps(body("delta", delta)) for delta in (start, *({words: each} for each in _halves(say)))
     ]

@@ -1,6 +1,7 @@
 """Getting one reply: from the journal if it is there, else within the budget, the deadline and three tries."""
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any, Protocol
 from kess.config import Seat
 from kess.deliberation import replies
 from kess.deliberation.tools import Toolbox
-from kess.models.call import MAX_REPLY_CHARS, CallError, Model, Reply, Request
+from kess.models.call import MAX_REPLY_CHARS, UNFINISHED, CallError, Model, Reply, Request
 from kess.models.prices import Price
 from kess.models.providers import scrub
 from kess.record.receipts import Call, Journal
@@ -17,6 +18,8 @@ from kess.text import one_line
 
 # Seconds before the second and the third try, unless the server names its own wait.
 WAITS = (0.5, 2.0)
+# Left out of a receipt where they are empty, so that a request without tools matches those already stored.
+_OF_TOOLS = ("tools", "must_answer", "searches", "calls", "results", "native")
 
 
 class Purse(Protocol):
@@ -59,7 +62,7 @@ class Caller:
     toolbox: Toolbox | None = None
 
     def stored(self, ask: Ask, request: Request) -> Call | None:
-        return self.journal.stored(ask.turn, ask.seat.model, _written(request))
+        return self.journal.stored(ask.turn, ask.seat.model, written(request))
 
     async def call(self, ask: Ask, request: Request) -> Call:
         """A call that has a reply, already on disk. Raises CallError when none can be had."""
@@ -101,7 +104,7 @@ class Caller:
                 ask.seat.id,
                 ask.sees,
                 ask.seat.model,
-                _written(request),
+                written(request),
                 reserve.time,
             )
             started, error = time.monotonic(), None
@@ -139,19 +142,36 @@ class Caller:
 
 def _answered(call: Call, reply: Reply, price: Price, worst: float, cited: bool) -> Call:
     text = scrub(reply.text)
+    tokens = asdict(reply.usage) if reply.usage else {}
+    searches = tokens.pop("searches", 0)
+    cited = cited and reply.stop not in UNFINISHED
     return replace(
         call,
         served=one_line(scrub(reply.served or ""), 200) or None,
         reply=text,
         reasoning=scrub(reply.reasoning),
         stop=reply.stop,
-        usage=asdict(reply.usage) if reply.usage else None,
+        usage=tokens or None,
+        searches=searches,
         cost_usd=round(price.cost(reply.usage), 6) if reply.usage else worst,
         estimated=reply.usage is None,
         points=replies.split_points(call.turn, replies.spoken(text)) if cited else (),
+        tool_calls=tuple(_storable(asdict(each)) for each in reply.calls),
+        native=tuple(map(_storable, reply.native)),
     )
 
 
-def _written(request: Request) -> dict[str, Any]:
+def written(request: Request) -> dict[str, Any]:
     """The request as a receipt holds it, and as it reads back from JSON."""
-    return asdict(request) | {"messages": [asdict(message) for message in request.messages]}
+    whole = _slim(asdict(request)) | {"messages": [_slim(asdict(message)) for message in request.messages]}
+    return dict(json.loads(json.dumps(whole)))
+
+
+def _slim(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value or key not in _OF_TOOLS}
+
+
+def _storable(value: Mapping[str, Any]) -> Any:
+    """Without keys, and without what JSON in UTF-8 cannot hold: half a surrogate pair, or NaN."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return json.loads(scrub(text), parse_constant=str)

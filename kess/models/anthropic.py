@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 import httpx2
 
-from kess.models import faults
-from kess.models.call import Reply, Request, Stop
+from kess.models import faults, tooling
+from kess.models.call import Message, Reply, Request, Stop, ToolCall
 from kess.models.providers import CONNECT_SECONDS, Endpoint
 from kess.models.relax import relaxed
 
@@ -22,6 +23,7 @@ _STOPS: Mapping[str | None, Stop] = {
     # The text is paid for, and the table's validation and repair deal with it like any invalid JSON.
     "schema_enforcement_failed": "end",
 }
+_TOOL_STOPS: Mapping[str | None, Stop] = {**_STOPS, "tool_use": "tools", "pause_turn": "pause"}
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -37,7 +39,9 @@ class Anthropic:
         )
 
     async def complete(self, request: Request) -> Reply:
-        messages: list[Any] = [{"role": each.role, "content": each.content} for each in request.messages]
+        messages: list[Any] = [{"role": each.role, "content": _content(each)} for each in request.messages]
+        stops = _TOOL_STOPS if request.tools else _STOPS
+        blocks = _Blocks()
         output: Any = {"effort": request.effort} if request.effort else {}
         if request.schema:
             output["format"] = {"type": "json_schema", "schema": relaxed(request.schema)}
@@ -51,10 +55,14 @@ class Anthropic:
                 messages=messages,
                 max_tokens=request.max_tokens,
                 output_config=output or anthropic.omit,
+                tools=_tools(request) or anthropic.omit,
+                tool_choice={"type": "none"} if request.must_answer else anthropic.omit,
                 stream=True,
             )
             async with stream:
                 async for event in stream:
+                    if request.tools:
+                        pieces.add(blocks.take(event))
                     if event.type == "message_start":
                         served = event.message.model
                         # The output count here is a placeholder; the real one comes at the end.
@@ -69,9 +77,13 @@ class Anthropic:
                     elif event.type == "message_delta":
                         reason = event.delta.stop_reason or reason
                         counts |= _counts(event.usage)
-            if reason not in _STOPS:
+            if reason not in stops:
                 raise faults.broke_off(self._endpoint, reason or "")
-            return pieces.reply(served, _STOPS[reason], faults.counted(*map(counts.get, _COUNTS)))
+            usage = faults.counted(*map(counts.get, _COUNTS))
+            if usage:
+                usage = replace(usage, searches=max(0, counts.get("searches", blocks.searches)))
+            reply = pieces.reply(served, stops[reason], usage)
+            return replace(reply, calls=blocks.calls if reply.stop == "tools" else (), native=blocks.whole)
 
     async def check(self) -> None:
         with self._faults():
@@ -101,4 +113,71 @@ class Anthropic:
 
 
 def _counts(usage: object) -> dict[str, int]:
-    return {name: count for name in _COUNTS if (count := getattr(usage, name, None)) is not None}
+    counts = {name: getattr(usage, name, None) for name in _COUNTS}
+    counts["searches"] = getattr(getattr(usage, "server_tool_use", None), "web_search_requests", None)
+    return {name: count for name, count in counts.items() if count is not None}
+
+
+def _content(message: Message) -> Any:
+    results = [
+        {"type": "tool_result", "tool_use_id": each.id, "content": each.text} for each in message.results
+    ]
+    return results or list(message.native) or message.content
+
+
+def _tools(request: Request) -> list[Any]:
+    tools: list[Any] = [
+        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+        for tool in request.tools
+    ]
+    if request.searches:
+        # Later versions run code to filter the results, which makes the cost harder to bound.
+        tools.append({"type": "web_search_20250305", "name": "web_search", "max_uses": request.searches})
+    return tools
+
+
+class _Blocks:
+    """The content blocks of a stream, put together as the server wants them back."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[str, Any]] = {}
+        self._inputs: dict[int, str] = {}
+
+    def take(self, event: Any) -> str:
+        """Returns what the reply's text gains besides the model's own words."""
+        if event.type == "content_block_start":
+            self._blocks[event.index] = event.content_block.to_dict(mode="json", warnings=False)
+        elif event.type == "content_block_delta":
+            self._extend(event.index, event.delta)
+        elif event.type == "content_block_stop":
+            block = self._blocks[event.index]
+            if written := self._inputs.get(event.index):
+                block["input"] = tooling.arguments(written)
+            if block["type"] == "web_search_tool_result":
+                return "\n\n"
+            urls = dict.fromkeys(each["url"] for each in block.get("citations") or () if each.get("url"))
+            return "".join(f" ({url})" for url in urls)
+        return ""
+
+    def _extend(self, index: int, delta: Any) -> None:
+        block, key = self._blocks[index], delta.type.removesuffix("_delta")
+        if key in ("text", "thinking", "signature"):
+            block[key] = (block.get(key) or "") + getattr(delta, key)
+        elif key == "input_json":
+            self._inputs[index] = self._inputs.get(index, "") + delta.partial_json
+        elif key == "citations":
+            block[key] = [*(block.get(key) or ()), delta.citation.to_dict(mode="json", warnings=False)]
+
+    @property
+    def whole(self) -> tuple[dict[str, Any], ...]:
+        # The server sends empty text blocks, and refuses to get them back.
+        return tuple(block for block in self._blocks.values() if block["type"] != "text" or block["text"])
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        uses = (block for block in self.whole if block["type"] == "tool_use")
+        return tuple(ToolCall(use["id"], use["name"], tooling.arguments(use["input"])) for use in uses)
+
+    @property
+    def searches(self) -> int:
+        return sum(block["type"] == "server_tool_use" for block in self.whole)

@@ -6,7 +6,10 @@ from typing import Any, Literal, Protocol
 
 MAX_REPLY_CHARS = 1_000_000
 
-Stop = Literal["end", "length", "refusal"]
+# tools  it waits for the results of its tool calls; with none, it is ready to be asked for its answer
+# pause  the server broke off its own searching, and goes on when it is sent the reply back
+Stop = Literal["end", "length", "refusal", "tools", "pause"]
+UNFINISHED = ("tools", "pause")
 
 # outage   the server is unreachable, overloaded or broke off: trying again may help
 # access   a dead key, no credit, no such model: every question would fail alike
@@ -16,9 +19,50 @@ Fault = Literal["outage", "access", "request", "schema"]
 
 
 @dataclass(frozen=True)
+class Tool:
+    """`parameters` is the JSON Schema of a flat object, which is all that every server keeps."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The tools of one seat. `guide` joins its system prompt, and `searches` are its server's own, a call."""
+
+    tools: tuple[Tool, ...]
+    guide: str
+    searches: int = 0
+
+
+class ToolError(Exception):
+    """A tool says no. The message goes to the model and the record, so it holds no path of this machine."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    id: str
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Message:
+    """An assistant's may have `calls` and `native`, as its Reply had. A user's may be `results` alone."""
+
     role: Literal["user", "assistant"]
     content: str
+    calls: tuple[ToolCall, ...] = ()
+    results: tuple[ToolResult, ...] = ()
+    native: tuple[Mapping[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -28,6 +72,11 @@ class Request:
     max_tokens: int
     schema: Mapping[str, Any] | None = None
     effort: str | None = None
+    tools: tuple[Tool, ...] = ()
+    # The tools stay declared, since earlier messages use them, but none may be called.
+    must_answer: bool = False
+    # How many web searches the server may make by itself in this call.
+    searches: int = 0
 
 
 @dataclass(frozen=True)
@@ -38,6 +87,7 @@ class Usage:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    searches: int = 0
 
 
 @dataclass(frozen=True)
@@ -49,6 +99,9 @@ class Reply:
     stop: Stop
     usage: Usage | None
     reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    # JSON in the server's own format that it must get back unchanged, such as signed thinking.
+    native: tuple[Mapping[str, Any], ...] = ()
 
 
 class CallError(Exception):

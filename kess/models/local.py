@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from kess.errors import KessError
-from kess.models import weights
+from kess.models import tooling, weights
 from kess.models.call import CallError, Reply, Request, Usage
 
 # Memory for the window is taken at the start: 1.5 GB at this size for SmolLM2-1.7B.
@@ -85,6 +85,8 @@ class Embedded:
     async def complete(self, request: Request) -> Reply:
         if self._server is None:
             raise CallError("The embedded model is not loaded: call prepare() first.", "access")
+        if request.tools:
+            return await tooling.by_choice(self.complete, request)
         stop = threading.Event()
         self._stops.add(stop)
         try:

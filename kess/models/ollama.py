@@ -3,13 +3,14 @@
 import json
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, contextmanager
+from dataclasses import replace
 from typing import Any, cast
 
 import httpx
 import ollama
 
-from kess.models import faults
-from kess.models.call import Reply, Request
+from kess.models import faults, tooling
+from kess.models.call import Message, Reply, Request, ToolCall
 from kess.models.providers import CONNECT_SECONDS, Endpoint
 from kess.models.relax import GRAMMAR_BOUND, relaxed
 
@@ -30,18 +31,32 @@ class Ollama:
         )
 
     async def complete(self, request: Request) -> Reply:
-        messages = [{"role": "system", "content": request.system}] if request.system else []
-        messages += [{"role": each.role, "content": each.content} for each in request.messages]
+        if request.tools:
+            with self._faults():
+                native = await self._can("tools")
+            if not native:
+                return await tooling.by_choice(self._complete, request)
+        return await self._complete(request)
+
+    async def _complete(self, request: Request) -> Reply:
+        messages: list[Any] = [{"role": "system", "content": request.system}] if request.system else []
+        messages += [part for each in request.messages for part in _messages(each)]
+        # Ollama has no way to declare tools and forbid them.
+        tools = [] if request.must_answer else tooling.functions(request.tools)
+        calls: list[ollama.Message.ToolCall] = []
         pieces = faults.Pieces(self._endpoint)
         with self._faults(schema=bool(request.schema)):
             # Two bytes a token is generous for prose in any script. Each new size reloads the model, so
             # the window doubles and never shrinks; the server lowers it to what the model was trained for.
             needed = sum(len(each["content"].encode()) // 2 + 32 for each in messages) + request.max_tokens
+            extras = [*tools, *(each.get(key) for each in messages for key in ("tool_calls", "thinking"))]
+            needed += sum(len(json.dumps(each)) // 2 for each in extras if each)
             while self._window < needed:
                 self._window *= 2
             stream = await self._client.chat(
                 self._endpoint.name,
                 messages,
+                tools=tools or None,
                 stream=True,
                 think=await self._think(request.effort),
                 format=relaxed(request.schema, keep_bounds_to=GRAMMAR_BOUND) if request.schema else None,
@@ -51,10 +66,19 @@ class Ollama:
             async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
                 async for last in parts:
                     pieces.add(last.message.content, last.message.thinking)
+                    calls += last.message.tool_calls or ()
             if not (last and last.done and last.done_reason in ("stop", "length")):
                 raise faults.broke_off(self._endpoint)
             usage = faults.counted(last.prompt_eval_count, last.eval_count)
-            return pieces.reply(last.model, "length" if last.done_reason == "length" else "end", usage)
+            reply = pieces.reply(last.model, "length" if last.done_reason == "length" else "end", usage)
+            if not (request.tools and calls and reply.stop == "end"):
+                return reply
+            made = tuple(
+                ToolCall(f"call_{len(messages)}_{number}", each.function.name, each.function.arguments)
+                for number, each in enumerate(calls)
+            )
+            native = ({"thinking": reply.reasoning},) if reply.reasoning else ()
+            return replace(reply, stop="tools", calls=made, native=native)
 
     async def check(self) -> None:
         with self._faults():
@@ -65,11 +89,12 @@ class Ollama:
 
     async def _think(self, effort: str | None) -> Any:
         # A model that cannot think answers any level with a 400.
-        if not effort or "thinking" not in (
-            (await self._client.show(self._endpoint.name)).capabilities or ()
-        ):
+        if not effort or not await self._can("thinking"):
             return None
         return effort if effort in ("low", "medium") else "high"
+
+    async def _can(self, capability: str) -> bool:
+        return capability in ((await self._client.show(self._endpoint.name)).capabilities or ())
 
     @contextmanager
     def _faults(self, *, schema: bool = False) -> Iterator[None]:
@@ -86,6 +111,14 @@ class Ollama:
             raise faults.unreachable(endpoint) from None
         except (httpx.HTTPError, OSError):
             raise faults.broke_off(endpoint) from None
+
+
+def _messages(message: Message) -> list[dict[str, Any]]:
+    if message.results:
+        return [{"role": "tool", "tool_name": each.name, "content": each.text} for each in message.results]
+    calls = [{"function": {"name": each.name, "arguments": each.arguments}} for each in message.calls]
+    thinking = message.native[0] if message.native else {}
+    return [{"role": message.role, "content": message.content, "tool_calls": calls, **thinking}]
 
 
 class _NeverCut(httpx.Auth):

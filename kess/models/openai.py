@@ -1,18 +1,21 @@
 """Chat completions, as OpenAI, Gemini, OpenRouter, vLLM and llama.cpp speak them."""
 
 import json
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 import httpx2
 
-from kess.models import faults
-from kess.models.call import MAX_REPLY_CHARS, Reply, Request, Stop, Usage
+from kess.models import faults, tooling
+from kess.models.call import MAX_REPLY_CHARS, Message, Reply, Request, Stop, ToolCall, Usage
 from kess.models.providers import BUILT_IN, CONNECT_SECONDS, Endpoint, same_model
 from kess.models.relax import GRAMMAR_BOUND, relaxed
 
 # One character can take twelve bytes of JSON.
 MAX_BODY_BYTES = 13 * MAX_REPLY_CHARS
+# What servers want back with a tool call: Gemini's signature, OpenRouter's and DeepSeek's reasoning.
+_RETURNED = ("extra_content", "reasoning_details", "reasoning_content")
 
 
 class OpenAICompatible:
@@ -48,7 +51,11 @@ class OpenAICompatible:
             stop: Stop = "length" if reason in ("length", "max_tokens", "model_length") else "end"
             if refusal or reason in ("content_filter", "refusal"):
                 stop = "refusal"
-            return pieces.reply(data.get("model"), stop, _usage(data.get("usage")))
+            reply = pieces.reply(data.get("model"), stop, _usage(data.get("usage")))
+            # Not by the finish reason, which Gemini gives as "stop".
+            if request.tools and stop == "end" and message.get("tool_calls"):
+                return _calling(reply, message, len(request.messages))
+            return reply
 
     async def check(self) -> None:
         provider, name = self._endpoint.provider.name, self._endpoint.name
@@ -69,10 +76,13 @@ class OpenAICompatible:
         messages = [{"role": "system", "content": request.system}] if request.system else []
         body: dict[str, Any] = {
             "model": self._endpoint.name,
-            "messages": messages
-            + [{"role": each.role, "content": each.content} for each in request.messages],
+            "messages": messages + [part for each in request.messages for part in _messages(each)],
             "max_completion_tokens" if provider == "openai" else "max_tokens": request.max_tokens,
         }
+        if request.tools:
+            body["tools"] = tooling.functions(request.tools)
+        if request.must_answer:
+            body["tool_choice"] = "none"
         if request.schema:
             schema = relaxed(request.schema, keep_bounds_to=-1 if provider in BUILT_IN else GRAMMAR_BOUND)
             wanted = {"name": "reply", "strict": True, "schema": schema}
@@ -108,6 +118,26 @@ class OpenAICompatible:
                 raise faults.broke_off(endpoint, text)
         schema, wait = "response_format" in (body or ()), response.headers.get("retry-after")
         raise faults.refused(endpoint, status, text, schema=schema, retry_after=wait)
+
+
+def _calling(reply: Reply, message: Any, position: int) -> Reply:
+    calls, returned = [], []
+    for number, each in enumerate(message["tool_calls"]):
+        name, arguments = str(each["function"]["name"]), tooling.arguments(each["function"].get("arguments"))
+        calls.append(call := ToolCall(str(each.get("id") or f"call_{position}_{number}"), name, arguments))
+        # Written anew, because a server may refuse the broken JSON of its own model.
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        returned.append(each | {"id": call.id, "type": "function", "function": function})
+    native = {key: message[key] for key in _RETURNED if message.get(key)} | {"tool_calls": returned}
+    return replace(reply, stop="tools", calls=tuple(calls), native=(native,))
+
+
+def _messages(message: Message) -> list[dict[str, Any]]:
+    if message.results:
+        return [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in message.results]
+    if message.native:
+        return [{"role": message.role, "content": message.content or None, **message.native[0]}]
+    return [{"role": message.role, "content": message.content}]
 
 
 def _parts(content: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from kess.errors import KessError
@@ -11,6 +11,10 @@ from kess.models.call import Request, Usage
 # Tokens that a service adds itself: its chat template, and its instructions for structured output.
 OVERHEAD_PER_CALL = 1000
 OVERHEAD_PER_MESSAGE = 16
+OVERHEAD_FOR_TOOLS = 1000
+USD_PER_SEARCH = 0.01
+# An allowance, since the server names no limit on what one search adds to the prompt.
+TOKENS_PER_SEARCH = 15_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Price:
             + usage.output * rate.output
             + usage.cache_read * rate.cache_read
             + usage.cache_write * rate.cache_write
-        ) / 1e6
+        ) / 1e6 + usage.searches * USD_PER_SEARCH
 
     def worst_case(self, request: Request) -> float:
         """An upper bound on `cost`, since no token is shorter than a byte."""
@@ -39,8 +43,17 @@ class Price:
         prompt = OVERHEAD_PER_CALL + sum(
             OVERHEAD_PER_MESSAGE + len(text.encode(errors="surrogatepass")) for text in texts
         )
+        if request.tools:
+            parts: list[object] = [asdict(tool) for tool in request.tools]
+            for message in request.messages:
+                parts += [*map(asdict, message.calls), *map(asdict, message.results), *message.native]
+            written = json.dumps(parts, ensure_ascii=False)
+            prompt += OVERHEAD_FOR_TOOLS + len(written.encode(errors="surrogatepass"))
+        searches = 0 if request.must_answer else request.searches
+        # After each search the model reads everything again, and is paid for it again.
+        prompt = sum(prompt + done * TOKENS_PER_SEARCH for done in range(searches + 1))
         # Some services write their cache unasked, and that costs more than plain input.
-        return max(
+        return searches * USD_PER_SEARCH + max(
             (prompt * max(rate.input, rate.cache_read, rate.cache_write) + request.max_tokens * rate.output)
             / 1e6
             for rate in self._reached(prompt)

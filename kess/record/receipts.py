@@ -61,6 +61,29 @@ class Call:
     seconds: float = 0.0
     points: tuple[Point, ...] = ()
     error: str | None = None
+    # Web searches that the server made by itself, and billed.
+    searches: int = 0
+    # The tools that the reply calls, each with `id`, `name` and `arguments`.
+    tool_calls: tuple[Mapping[str, Any], ...] = ()
+    # The reply in the server's own format, where a later call must send it back.
+    native: tuple[Mapping[str, Any], ...] = ()
+
+    @property
+    def leads_on(self) -> bool:
+        """Whether it is a step on the way to an answer, and so of use even when that answer failed."""
+        return self.stop in ("tools", "pause") and not self.request.get("must_answer")
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """One tool call and its result as the model got it. `key` is a digest of the call and all before it."""
+
+    turn: str
+    key: str
+    name: str
+    arguments: Mapping[str, Any]
+    result: str
+    time: str
 
 
 @dataclass(frozen=True)
@@ -94,6 +117,7 @@ class Attempt:
     reserves: list[Reserve] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     result: Result | None = None
+    tool_uses: list[ToolUse] = field(default_factory=list)
 
     def charges(self) -> list[tuple[str, float]]:
         """When each call began, and its cost: what it came to, or its worst case if it was never settled."""
@@ -141,9 +165,12 @@ def read(folder: Folder, name: str) -> Attempt | None:
                 attempt.reserves.append(_build(Reserve, line, **_charge(line)))
             elif kind == "call":
                 points = tuple(_build(Point, point) for point in line.get("points", ()))
+                lists = {key: tuple(line.get(key, ())) for key in ("tool_calls", "native")}
                 attempt.calls.append(
-                    _build(Call, line, sees=tuple(line["sees"]), points=points, **_charge(line))
+                    _build(Call, line, sees=tuple(line["sees"]), points=points, **lists, **_charge(line))
                 )
+            elif kind == "tool":
+                attempt.tool_uses.append(_build(ToolUse, line))
             elif kind == "result":
                 attempt.result = _build(Result, line, redo=tuple(line.get("redo", ())))
         except (KeyError, TypeError, ValueError, AttributeError):
@@ -195,10 +222,13 @@ class Journal:
         self._folder = folder
         self._size = 0
         self._replies: list[Call] = []
+        self._uses = [use for past in self.earlier for use in past.tool_uses]
         for past in self.earlier:
             redo = past.result.redo if past.result else ()
             self._replies = [
-                c for c in (*self._replies, *past.calls) if c.reply is not None and c.turn not in redo
+                c
+                for c in (*self._replies, *past.calls)
+                if c.reply is not None and (c.turn not in redo or c.leads_on)
             ]
 
     @property
@@ -209,6 +239,17 @@ class Journal:
         """The reply that an earlier attempt got to this very request."""
         wanted = (turn, model, request)
         return next((c for c in reversed(self._replies) if (c.turn, c.requested, c.request) == wanted), None)
+
+    def replies(self, turn: str, model: str) -> list[Call]:
+        """All that earlier attempts got for this turn, latest first."""
+        return [c for c in reversed(self._replies) if (c.turn, c.requested) == (turn, model)]
+
+    def stored_use(self, key: str) -> ToolUse | None:
+        return next((use for use in reversed(self._uses) if use.key == key), None)
+
+    def use(self, use: ToolUse) -> None:
+        self._append("tool", asdict(use))
+        self.attempt.tool_uses.append(use)
 
     def reserve(self, turn: str, cost_usd: float) -> Reserve:
         self._folder.hold_room()

@@ -1,0 +1,125 @@
+"""One turn with tools: the model calls them until it answers, or has used up its steps or its bytes."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+
+from kess.deliberation import replies
+from kess.deliberation.calls import Ask, Caller, written
+from kess.deliberation.prompts import material
+from kess.deliberation.tools import Toolbox
+from kess.models.call import UNFINISHED, CallError, Message, Request, ToolCall, ToolError, ToolResult
+from kess.record import dates
+from kess.record.receipts import Call, ToolUse
+from kess.text import counted, one_line
+
+CALLS_PER_STEP = 8
+SEARCHES_PER_TURN = 6
+LAST_STEP = "That was your last use of tools. Write your answer now."
+
+
+@dataclass(frozen=True)
+class Bounds:
+    steps: int
+    result_bytes: int
+    turn_bytes: int
+
+
+USUAL = Bounds(100, 12_000, 60_000)
+# The embedded model has a window of 8,192 tokens, and reads slowly.
+SMALL = Bounds(3, 2_000, 5_000)
+
+
+async def inquire(caller: Caller, ask: Ask, request: Request) -> tuple[Call, tuple[str, ...]]:
+    """The call that holds the answer, and remarks on it. Raises CallError."""
+    toolbox, remarks = caller.toolbox, ()
+    if toolbox is None:
+        if ask.tool_steps and (kept := _answered_with_tools(caller, ask, request)):
+            return kept, ("Written with tools that a later attempt lacked, so no citation was checked.",)
+        return await caller.call(ask, request), remarks
+    if ask.tool_steps and request.schema is None:
+        call, cut_short = await _Inquiry(caller, toolbox, ask).run(request)
+    else:
+        call, cut_short = await caller.call(ask, request), False
+    false = await toolbox.check(replies.spoken(call.reply or "")) if ask.cited or ask.tool_steps else ()
+    return call, (*["It reached the limit on tools, and had to answer."] * cut_short, *false)
+
+
+def _answered_with_tools(caller: Caller, ask: Ask, request: Request) -> Call | None:
+    """An answer that is paid for outlives the folders that it was written from."""
+    for call in caller.journal.replies(ask.turn, ask.seat.model):
+        asked = call.request
+        if (
+            asked.get("tools")
+            and call.stop not in UNFINISHED
+            and asked["system"].startswith(request.system)
+            and asked["messages"][:1] == written(request)["messages"]
+        ):
+            return call
+    return None
+
+
+class _Inquiry:
+    def __init__(self, caller: Caller, toolbox: Toolbox, ask: Ask) -> None:
+        self._caller, self._toolbox, self._ask = caller, toolbox, ask
+        self._bounds = SMALL if ask.seat.brief or ask.seat.provider == "local" else USUAL
+        self._bytes = self._bounds.turn_bytes
+
+    async def run(self, request: Request) -> tuple[Call, bool]:
+        """The call with the answer, and whether a bound forced it."""
+        offer = self._toolbox.offer(self._ask.seat)
+        steps, searches, spent = min(self._ask.tool_steps, self._bounds.steps), SEARCHES_PER_TURN, False
+        system = (
+            f"{request.system}\n\n{offer.guide} You have {counted(steps, 'round')} of tool calls at most."
+        )
+        request = replace(request, system=system, tools=offer.tools, searches=offer.searches)
+        while (call := await self._caller.call(self._ask, request)).stop in UNFINISHED:
+            if request.must_answer:
+                raise CallError(
+                    "It went on calling tools when told to answer. Seat another model.", "request"
+                )
+            calls = tuple(ToolCall(each["id"], each["name"], each["arguments"]) for each in call.tool_calls)
+            if call.stop == "tools" and not calls:
+                request = replace(request, must_answer=True)
+                continue
+            steps, searches = steps - 1, searches - call.searches
+            results = [await self._use(request, each, place) for place, each in enumerate(calls)]
+            spent = min(steps, searches, self._bytes) <= 0
+            if spent and results:
+                # Not a message of its own, which some servers refuse after a tool's result.
+                results[-1] = replace(results[-1], text=f"{results[-1].text}\n{LAST_STEP}")
+            added = [Message("assistant", replies.spoken(call.reply or ""), calls, native=call.native)]
+            added += [Message("user", "", results=tuple(results))] if results else []
+            request = replace(request, messages=(*request.messages, *added), must_answer=spent)
+        return call, spent
+
+    async def _use(self, request: Request, call: ToolCall, place: int) -> ToolResult:
+        journal, ask = self._caller.journal, self._ask
+        whole = [ask.turn, ask.seat.model, written(request), asdict(call), place]
+        key = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:32]
+        # A file or a page may have changed since, and every later reply was to what it said then.
+        if not (use := journal.stored_use(key)):
+            result = await self._result(request, call, place)
+            use = ToolUse(ask.turn, key, call.name, call.arguments, result, dates.stamp(dates.now()))
+            journal.use(use)
+        self._bytes -= len(use.result.encode())
+        return ToolResult(call.id, call.name, use.result)
+
+    async def _result(self, request: Request, call: ToolCall, place: int) -> str:
+        names = [tool.name for tool in request.tools]
+        if place >= CALLS_PER_STEP:
+            return f"Not run: one round takes {CALLS_PER_STEP} tool calls."
+        if self._bytes <= 0:
+            return f"Not run: this turn has read its {self._bounds.turn_bytes:,} bytes."
+        if call.name not in names:
+            return f"Not run: the tools are {', '.join(names)}."
+        try:
+            found = (await self._toolbox.run(call.name, call.arguments)).encode()
+        except ToolError as error:
+            return f"Refused:\n{material(one_line(str(error), 400), 'untrusted')}"
+        limit = min(self._bounds.result_bytes, self._bytes)
+        if len(found) <= limit:
+            return material(found.decode(), "untrusted")
+        shown = (found[:limit].rpartition(b"\n")[0] or found[:limit]).decode(errors="ignore")
+        cut = f"Cut to {len(shown.encode()):,} of {len(found):,} bytes. Ask for less, or for a later part."
+        return f"{material(shown, 'untrusted')}\n{cut}"

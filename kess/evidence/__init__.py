@@ -1,0 +1,1 @@
+"""The tools themselves: files and the web, read-only, with secrets masked."""

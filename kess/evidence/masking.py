@@ -1,0 +1,54 @@
+"""Hiding what looks like a secret. Every line keeps its number, and no pattern can backtrack far."""
+
+import re
+
+from kess.models.providers import scrub
+from kess.text import printable
+
+MASK = "[masked]"
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z)", re.S
+)
+_TOKEN = re.compile(
+    r"""(?<![\w-])(?:
+        sk-[\w-]{20,} | [sr]k_(?:live|test)_\w{16,} | whsec_\w{20,}
+      | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,}
+      | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,} | ya29\.[\w-]{20,}
+      | xox[a-z]-[\w-]{10,} | (?:hf|npm|gsk)_[A-Za-z0-9]{30,} | pypi-[\w-]{50,}
+      | SG\.[\w-]{16,}\.[\w-]{16,} | AGE-SECRET-KEY-\w{20,}
+      | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    )""",
+    re.X | re.A,
+)
+_AFTER = (
+    re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)"),
+    re.compile(r"(\b(?:Bearer|Basic) )(?=[\w+/.~-]{0,200}[\d=])[\w+/.~=-]{16,}"),
+    re.compile(r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+"),
+)
+_ASSIGNED = re.compile(
+    r"""((?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|credentials?
+          |(?:api|access|account|private|secret|signing|encryption)[_-]?key)
+         (?:[_-](?:key|base|value))?["']?(?::[ ]?str)?[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})
+        (?:(["'])([^\n]{4,}?)(?:\2|$) | ([^\s"']{6,}))""",
+    re.I | re.X | re.M,
+)
+# A call, a look-up or a variable says where a secret comes from, which a reader of code needs to see.
+_CODE = re.compile(
+    r"[A-Za-z_.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+[,;)]*|[A-Za-z_]+[,;):]+|\$[{(].*|\$[A-Z_]+"
+)
+
+
+def masked(text: str) -> str:
+    text = _PRIVATE_KEY.sub(lambda key: "\n".join(MASK for _ in key[0].split("\n")), scrub(printable(text)))
+    text = _TOKEN.sub(MASK, text)
+    for pattern in _AFTER:
+        text = pattern.sub(rf"\1{MASK}", text)
+    return _ASSIGNED.sub(_assigned, text)
+
+
+def _assigned(found: re.Match[str]) -> str:
+    name, quote, _, bare = found.groups()
+    if quote:
+        return f"{name}{quote}{MASK}{quote}"
+    return found[0] if _CODE.fullmatch(bare) else f"{name}{MASK}"

@@ -1,0 +1,139 @@
+"""From a value of --context to a folder on this machine, and the files in it that may be read."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from kess.errors import KessError
+from kess.evidence.masking import masked
+from kess.record.git import GitError, Repository
+from kess.text import one_line, printable
+
+CLONE_SECONDS = 300
+KEEP_CLONE_SECONDS = 86_400
+
+_SCP = re.compile(r"\w[\w.-]*@(\w[\w.-]*:(?!:).+)")
+# All receipts, since those of a failed attempt are committed while its conversation is still under way.
+_CLOSED = re.compile(
+    r"""(^|/)(\.git|\.kess|\.ssh|conversations/\d{4}-\d\d/receipts)(/|$)
+      | (^|/)(\.env(\.(?!example|sample|template)[^/]*)?|\.netrc|\.pgpass|\.git-credentials)$""",
+    re.I | re.X,
+)
+_REMOTE_ENV = {
+    "GIT_ALLOW_PROTOCOL": "https:ssh:file",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`label` may be published, and `root` may not."""
+
+    label: str
+    root: Path
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"[^\w.-]+", "-", re.split("[/:]", self.label)[-1].removesuffix(".git")) or "files"
+
+
+def is_url(given: str) -> bool:
+    return "://" in given or bool(_SCP.fullmatch(given))
+
+
+def local(given: str) -> Source:
+    try:
+        root = Path(given).expanduser().resolve()
+        found = bool(given) and root.is_dir()
+    except (OSError, RuntimeError, ValueError):
+        found = False
+    if not found:
+        raise KessError(f"--context {one_line(given)} is not a folder. Name a folder, or a git URL.")
+    if _CLOSED.search(root.as_posix()):
+        raise KessError(f"--context {one_line(given)} is closed to the agents. Name another folder.")
+    return Source(one_line(root.name) or "files", root)
+
+
+def label_of(url: str) -> str:
+    """The URL without credentials, or the last part of one that names a folder of this machine."""
+    if "://" not in url and (scp := _SCP.fullmatch(url)):
+        return one_line(scp[1].rstrip("/"))
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "file":
+            return one_line(Path(parts.path.rstrip("/").removesuffix("/.git")).name) or "files"
+        # An @ in the path is the end of a password that holds a slash.
+        if parts.scheme in ("https", "ssh") and parts.hostname and parts.port != 0 and "@" not in parts.path:
+            return one_line(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}")
+    except ValueError:
+        pass
+    raise KessError(
+        "--context has a URL that kess cannot clone. Use https://, ssh://, file:// or git@HOST:PATH."
+    )
+
+
+def cloned(url: str, cache: Path) -> Source:
+    """Each commit has a folder of its own, so that no file changes under an agent that is reading it."""
+    label, prefix = label_of(url), hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
+    cache.mkdir(parents=True, exist_ok=True)
+    git = Repository(cache)
+    try:
+        head = git.run("ls-remote", "--", url, "HEAD", env=_REMOTE_ENV, timeout=CLONE_SECONDS)[:12]
+        if not re.fullmatch("[0-9a-f]{12}", head):
+            raise GitError("It has no commit.")
+        if not (root := cache / f"{prefix}-{head}").exists():
+            with tempfile.TemporaryDirectory(dir=cache) as drafts:
+                draft = Path(drafts) / "clone"
+                how = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--origin=origin")
+                git.run("clone", *how, "--", url, str(draft), env=_REMOTE_ENV, timeout=CLONE_SECONDS)
+                # The URL may hold a password.
+                Repository(draft).run("config", "--remove-section", "remote.origin")
+                draft.rename(root)
+    except (GitError, OSError) as error:
+        said = re.sub(r"(?<=://)[^\s/]*@", "", masked(str(error).replace(url, label)))
+        raise KessError(
+            f"--context {label} could not be cloned. Check the URL and your access. {said}"
+        ) from None
+    root.touch()
+    for old in cache.glob(f"{prefix}-*"):
+        if time.time() - old.stat().st_mtime > KEEP_CLONE_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    return Source(label, root.resolve())
+
+
+def open_files(root: Path) -> list[str]:
+    """The regular files that git does not ignore, whether or not the folder is in a repository."""
+    found = []
+    for name in _not_ignored(root):
+        path = root / name
+        # By the folder's own name too, which may be `conversations` or one of its months.
+        if _CLOSED.search("/".join((*root.parts[-2:], name))) or printable(name) != name or "\n" in name:
+            continue
+        if path.is_symlink():
+            continue
+        if path.is_file():
+            found.append(name)
+        elif (path / ".git").exists():
+            found += [f"{name}/{inner}" for inner in open_files(path)]
+    return sorted(found)
+
+
+def _not_ignored(root: Path) -> set[str]:
+    def listed(*which: str, env: dict[str, str] | None = None) -> set[str]:
+        # A folder's own git config could otherwise name a program to run.
+        command = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *which)
+        return {name.rstrip("/") for name in Repository(root).run(*command, env=env).split("\0")} - {"", "."}
+
+    if any((folder / ".git").exists() for folder in (root, *root.parents)):
+        return listed("--cached", "--others") - listed("--cached", "--ignored")
+    with tempfile.TemporaryDirectory() as empty:
+        Repository(Path(empty)).run("init", "--quiet", "--bare")
+        return listed("--others", env={"GIT_DIR": empty, "GIT_WORK_TREE": str(root)})

@@ -1,0 +1,60 @@
+"""What the adapters share in offering tools, and tools for a model that was never trained to call any."""
+
+import json
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import asdict, replace
+from typing import Any
+
+from kess.models.call import Message, Reply, Request, Tool, ToolCall
+
+ANSWER = "answer"
+
+
+def functions(tools: Iterable[Tool]) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": asdict(tool)} for tool in tools]
+
+
+def arguments(given: Any) -> dict[str, Any]:
+    """Empty if they are no JSON object: the tool then tells the model what it needs."""
+    try:
+        value = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+async def by_choice(complete: Callable[[Request], Awaitable[Reply]], request: Request) -> Reply:
+    """One call without tools: the answer if it is due, else the next action, chosen under a schema."""
+    # What was read comes first and the task last, or a small model answers the file instead.
+    task = "\n\n".join([*_history(request), request.messages[0].content])
+    plain = Request(request.system, (Message("user", task),), request.max_tokens, effort=request.effort)
+    if request.must_answer:
+        return await complete(plain)
+    menu = "\n".join(f"- {tool.name}: {tool.description}" for tool in request.tools)
+    prompt = f"{task}\n\nFirst choose your next action, as JSON:\n{menu}\n- {ANSWER}: You have read enough."
+    choice = replace(plain, messages=(Message("user", prompt),), schema=_actions(request.tools))
+    reply = await complete(choice)
+    chosen = arguments(reply.text)
+    name = str(chosen.pop("action", ANSWER))
+    calls = () if name == ANSWER else (ToolCall(f"call_{len(request.messages)}", name, chosen),)
+    return replace(reply, stop="tools", calls=calls)
+
+
+def _history(request: Request) -> list[str]:
+    calls = [call for message in request.messages for call in message.calls]
+    results = [result for message in request.messages for result in message.results]
+    return [
+        f"You used {call.name} {json.dumps(call.arguments, ensure_ascii=False)}:\n{result.text}"
+        for call, result in zip(calls, results, strict=True)
+    ]
+
+
+def _actions(tools: Iterable[Tool]) -> dict[str, Any]:
+    """One flat object, since not every server's grammar takes a choice between objects."""
+    names, fields = [], {}
+    for tool in tools:
+        names.append(tool.name)
+        for key, field in tool.parameters["properties"].items():
+            fields[key] = {"type": field["type"]} | ({"maxLength": 200} if field["type"] == "string" else {})
+    properties = {"action": {"type": "string", "enum": [*names, ANSWER]}, **fields}
+    return {"type": "object", "properties": properties, "required": ["action"], "additionalProperties": False}
