@@ -3,10 +3,23 @@
 What `__all__` lists is public, and nothing else.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from kess.api import Record, open
 from kess.errors import KessError
 from kess.orchestrator.outcome import Outcome
 from kess.record.conversation import Conversation
 from kess.version import __version__
 
-__all__ = ["Conversation", "KessError", "Outcome", "Record", "__version__", "open"]
+__all__ = ["Conversation", "KessError", "Outcome", "Record", "__version__", "extend", "open"]
+
+if TYPE_CHECKING:
+    from kess import extend
+else:
+
+    def __getattr__(name: str) -> object:
+        # It loads the whole engine, which an idle tick never needs.
+        if name == "extend":
+            return import_module("kess.extend")
+        raise AttributeError(f"module 'kess' has no attribute {name!r}")

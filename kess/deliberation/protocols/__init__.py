@@ -1,7 +1,7 @@
 """The ways to deliberate. Each is one short function over the table."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 
 from kess.config import Seat
 from kess.deliberation.protocols import consortium, council, debate, independent, perspectives, rounds
@@ -17,6 +17,8 @@ class Protocol:
 
     run: Callable[[Table], Awaitable[Minutes]]
     steps: Callable[[Plan], list[tuple[str, Seat]]]
+    # A plugin's own templates, by name.
+    prompts: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
 
 PROTOCOLS = {
@@ -26,7 +28,11 @@ PROTOCOLS = {
 
 
 def named(name: str) -> Protocol:
-    if name not in PROTOCOLS:
-        hint = did_you_mean(name, PROTOCOLS) or f" Use {listing(PROTOCOLS, 'or')}."
+    if name in PROTOCOLS:
+        return PROTOCOLS[name]
+    from kess.deliberation.protocols import installed
+
+    if name not in (known := [*PROTOCOLS, *installed.names()]):
+        hint = did_you_mean(name, known) or f" Use {listing(known, 'or')}."
         raise KessError(f"There is no protocol {name}.{hint}")
-    return PROTOCOLS[name]
+    return installed.named(name)

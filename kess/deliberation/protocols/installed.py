@@ -1,0 +1,72 @@
+"""Protocols that installed packages add, and the prompts that they bring."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, partial
+
+from kess import plugins
+from kess.config import Seat
+from kess.deliberation import protocols
+from kess.deliberation.prompts import Prompt, name_of, packaged
+from kess.deliberation.table import Halt, Table
+from kess.errors import KessError
+from kess.record.minutes import LOOK, Minutes, Plan
+
+
+def names() -> list[str]:
+    """A plugin under a name of kess's own is never loaded."""
+    return [name for name in plugins.names(plugins.PROTOCOLS) if name not in (*protocols.PROTOCOLS, LOOK)]
+
+
+def named(name: str) -> "protocols.Protocol":
+    return _load(name)[0]
+
+
+def brought(prompt: str) -> Mapping[str, Prompt]:
+    """The templates of the protocol that a prompt is named after. No other plugin is loaded."""
+    owner = max((name for name in names() if _owns(name, prompt)), key=len, default=None)
+    return _load(owner)[1] if owner else {}
+
+
+def _owns(protocol: str, prompt: str) -> bool:
+    return prompt == protocol or prompt.startswith(f"{protocol}-")
+
+
+@cache
+def _load(name: str) -> tuple["protocols.Protocol", Mapping[str, Prompt]]:
+    broken = partial(plugins.broken, plugins.PROTOCOLS, name)
+    protocol = plugins.load(plugins.PROTOCOLS, name)
+    if not (isinstance(protocol, protocols.Protocol) and isinstance(protocol.prompts, Mapping)):
+        raise broken("is not a kess.extend.Protocol")
+    prompts = {}
+    for form, text in protocol.prompts.items():
+        plain = name_of(str(form))
+        if not (_owns(name, plain) and re.fullmatch(r"[\w-]+", plain)) or plain in packaged():
+            raise broken(f"has a prompt {form}, whose name must be new and begin with {name}-")
+        if not (isinstance(text, str) and plain in protocol.prompts):
+            raise broken(f"must give the text of the prompt {plain}")
+        try:
+            prompts[form] = Prompt(f"{name}'s prompt {form}", text.replace("\r\n", "\n"))
+        except KessError as error:
+            raise broken(f"has a faulty template: {str(error).rstrip('.')}") from None
+
+    async def run(table: Table) -> Minutes:
+        try:
+            minutes = await protocol.run(table)
+        except (Halt, KessError, OSError):
+            raise
+        except Exception as error:
+            # As a Halt it counts against the thread, so a faulty plugin cannot hold up the agenda.
+            raise Halt(str(broken(f"failed with {plugins.traced(error)}")), "request") from error
+        if not isinstance(minutes, Minutes):
+            raise Halt(str(broken("returned no kess.extend.Minutes")), "request")
+        return minutes
+
+    def steps(plan: Plan) -> list[tuple[str, Seat]]:
+        try:
+            return list(protocol.steps(plan))
+        except Exception as error:
+            raise broken(f"failed with {plugins.traced(error)}") from error
+
+    return replace(protocol, run=run, steps=steps), prompts
