@@ -333,10 +333,10 @@ def _hosted_target(source: Hosted, revision: str) -> Path:
 
 def _target(label: str, key: str) -> Path:
     digest = hashlib.sha256(os.fsencode(f"{CONVERSION} {key}")).hexdigest()[:16]
-    return _cache_folder() / "models" / f"{label[:60]}-{digest}.gguf"
+    return cache_folder() / "models" / f"{label[:60]}-{digest}.gguf"
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     if given := os.environ.get("KESS_CACHE_DIR"):
         return _expanded(given)
     usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")

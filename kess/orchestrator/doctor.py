@@ -10,7 +10,7 @@ from kess.errors import KessError
 from kess.models import providers
 from kess.models.call import CallError, Model
 from kess.models.prices import FREE, price_of
-from kess.orchestrator import connections, notices, pick, plans
+from kess.orchestrator import connections, notices, overrides, pick, plans
 from kess.orchestrator.budget import headroom
 from kess.orchestrator.sitting import run_to_end
 from kess.record import agenda, dates, ledger, pages
@@ -48,6 +48,7 @@ def examine(folder: Folder, local: bool) -> list[Check]:
         ),
         _check(CHARTER, lambda: counted(len(folder.charter().split()), "word")),
         _check(agenda.FILE, lambda: _agenda(folder, config.orchestrator.name)),
+        _check(overrides.FOLDER, lambda: _prompts(folder, config)),
         _check("notices", notices.check),
         _check("site", lambda: _site(folder)),
         *([_check("sync", lambda: _sync(folder, config))] if config.remote else []),
@@ -84,6 +85,12 @@ def _agenda(folder: Folder, orchestrator: str) -> str:
         plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
         plans.require_protocol(thread.protocol or pick.DEFAULT_PROTOCOL, thread.id)
     return f"{counted(len(threads), 'thread')}, {len(due)} due"
+
+
+def _prompts(folder: Folder, config: Config) -> str:
+    own, pinned = overrides.load(folder, config).overrides
+    sources = (("this record", own), ("the catalog", pinned))
+    return "; ".join(f"{listing(forms)} from {source}" for source, forms in sources if forms) or "as packaged"
 
 
 def _site(folder: Folder) -> str:
