@@ -3,6 +3,8 @@
 import hashlib
 import json
 import logging
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +12,12 @@ from kess.deliberation.tools import Toolbox
 from kess.errors import KessError
 from kess.evidence import sources
 from kess.evidence.files import Files
-from kess.evidence.kit import Kit
+from kess.evidence.kit import Kit, searches_by_itself
 from kess.evidence.sources import Source
 from kess.orchestrator.options import Options
 from kess.record.folder import SCRATCH, Folder
 from kess.record.minutes import Plan
+from kess.text import listing
 
 log = logging.getLogger("kess")
 
@@ -22,14 +25,14 @@ log = logging.getLogger("kess")
 def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -> tuple[Plan, Toolbox | None]:
     """The plan with its `sources` and `research` filled in, and the tools for it. Raises KessError."""
     if options.research:
-        raise KessError("--research is not available yet. Leave it out.")
+        _searxng(plan)
     if options.dry_run and options.context:
         labels = (
             sources.label_of(g) if sources.is_url(g) else sources.local(g).label for g in options.context
         )
-        return replace(plan, sources=tuple(labels)), None
+        return replace(plan, sources=tuple(labels), research=options.research), None
     found = list(dict.fromkeys(_source(folder, given) for given in options.context))
-    research: bool = options.research
+    research = options.research
     if earlier and (earlier.sources or earlier.research):
         kept, researched = _remembered(folder, plan)
         found, research = found or kept, research or researched
@@ -42,11 +45,29 @@ def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -
     if not (found or research):
         return plan, None
     plan = replace(plan, sources=tuple(source.label for source in found), research=research)
-    toolbox = Kit(Files(found))
+    web = None
+    if research:
+        # Imported late, since an idle tick must not pay for an HTTP library.
+        from kess.evidence.web import Web
+
+        web = Web(_searxng(plan))
+    toolbox = Kit(Files(found) if found else None, web)
     if not options.dry_run:
         note = {"sources": [[source.label, str(source.root)] for source in found], "research": research}
         folder.write(f"{_home(folder)}/{plan.conversation}.json", json.dumps(note))
     return plan, toolbox
+
+
+def _searxng(plan: Plan) -> str:
+    url = os.environ.get("SEARXNG_URL", "").strip()
+    if url and not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", url):
+        raise KessError("SEARXNG_URL is not a usable address. Write it as http://HOST:PORT, with no query.")
+    if not url and (unable := [seat.name for seat in plan.agents if not searches_by_itself(seat)]):
+        raise KessError(
+            f"--research has no way to search for {listing(unable)}. Set SEARXNG_URL to the address of a "
+            "SearXNG server, or seat Anthropic's models, which search by themselves."
+        )
+    return url
 
 
 def _source(folder: Folder, given: str) -> Source:
