@@ -2,9 +2,12 @@
 
 import zlib
 
+from kess.orchestrator import recall
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
+from kess.record.folder import Folder
 from kess.record.markdown import Block, Section
+from kess.record.minutes import Plan
 
 
 def decided(record, title, position, day="2026-01-01", body="Nothing more."):
@@ -31,3 +34,13 @@ def recalled(record, outcome):
     """What the plan of this conversation froze."""
     plans = (each for each in record.receipts("plan") if each["conversation"] == outcome["conversation"])
     return next(plans).get("recalled", [])
+
+
+def brief(record, question, thread=None):
+    """What a run would recall now."""
+    folder = Folder(record.root)
+    config = folder.config()
+    plan = Plan(
+        "new", question, "", thread, "independent", config.orchestrator, config.agents, 1, "", None, ""
+    )
+    return recall.recall(folder, config, plan)

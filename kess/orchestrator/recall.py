@@ -10,7 +10,7 @@ from itertools import islice
 from kess.config import Config, Seat
 from kess.deliberation.blind import Blinder
 from kess.errors import KessError
-from kess.models.providers import scrub
+from kess.evidence.masking import masked
 from kess.record import conversation, index, proposals, terms
 from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
@@ -18,6 +18,7 @@ from kess.record.facts import HOME as FACTS
 from kess.record.folder import Folder
 from kess.record.git import Repository
 from kess.record.index import Entry, Index
+from kess.record.mem0_store import Store, Unavailable
 from kess.record.minutes import Plan, Recalled
 from kess.text import counted, one_line
 
@@ -47,8 +48,9 @@ def recall(folder: Folder, config: Config, plan: Plan) -> tuple[Recalled, ...]:
     if config.memory == "off":
         return ()
     bounds = BRIEF if any(seat.brief for seat in plan.seats) else FULL
+    alike = _alike(Store.of(folder, config.id), plan.question) if config.memory == "mem0" else []
     try:
-        decisions, facts = index.consult(folder, lambda found: _related(found, plan.question))
+        decisions, facts = index.consult(folder, lambda found: _related(found, plan.question, alike))
         if _is_revisit(folder, plan):
             asked = terms.wording(plan.question)
             decisions = [each for each in decisions if terms.wording(each.title) != asked]
@@ -70,9 +72,27 @@ def recall(folder: Folder, config: Config, plan: Plan) -> tuple[Recalled, ...]:
 
 def remember(folder: Folder, config: Config, front: Conversation) -> None:
     """Called once a conversation is committed. Never raises."""
+    if config.memory != "mem0" or not front.position:
+        return
+    try:
+        texts = {
+            each.path: one_line(masked(f"{each.title} {each.text}"), terms.MAX_CHARS)
+            for each in index.consult(folder, Index.decisions)
+        }
+        Store.of(folder, config.id).mirror(texts)
+    except (KessError, OSError, Unavailable) as error:
+        log.warning("The conversation is committed, and a later run adds it to mem0. %s", error)
 
 
-def _related(found: Index, question: str) -> tuple[list[Entry], list[Entry]]:
+def _alike(store: Store, question: str) -> list[str]:
+    try:
+        return store.search(one_line(question, terms.MAX_CHARS), 5 * FULL.decisions)
+    except Unavailable as error:
+        log.warning("Recalling from the record's own index alone. %s", error)
+        return []
+
+
+def _related(found: Index, question: str, alike: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
     """Decisions and facts, closest first. Only the newest decision on a question stands."""
     asked = terms.stems(question)
 
@@ -80,7 +100,9 @@ def _related(found: Index, question: str) -> tuple[list[Entry], list[Entry]]:
         scored = [(score, each) for each in entries if (score := _closeness(asked, each))]
         return [each for _, each in sorted(scored, key=lambda pair: (pair[0], pair[1].date), reverse=True)]
 
-    titles = [question, *(each.title for each in closest(found.near(question, "decision", CANDIDATES)))]
+    by_meaning = filter(None, map(found.decision_at, alike))
+    by_words = closest(found.near(question, "decision", CANDIDATES))
+    titles = [question, *(each.title for each in (*by_meaning, *by_words))]
     decisions = dict.fromkeys(filter(None, map(found.latest, titles)))
     return list(decisions), closest(found.near(question, "fact", CANDIDATES))
 
@@ -151,7 +173,7 @@ def _facts(folder: Folder, plan: Plan, entries: Sequence[Entry], limit: int) -> 
 
 
 def _fitting(plan: Plan, front: Conversation | None) -> Callable[[str, int], str]:
-    """Makes a text one short line with no key in it, and no name of who sits now or sat then."""
+    """Makes a text one short line with no secret in it, and no name of who sits now or sat then."""
     earlier = front.participants if front else ()
     judge = [front.orchestrator] if front and front.orchestrator else []
     models = [plan.orchestrator.model]
@@ -163,4 +185,4 @@ def _fitting(plan: Plan, front: Conversation | None) -> Callable[[str, int], str
     )
     blinder = Blinder(replace(plan, agents=seats), ())
     # Cut last, or half a key or name would be left.
-    return lambda text, limit: one_line(blinder.hide(scrub(text)[: limit * 10]), limit)
+    return lambda text, limit: one_line(blinder.hide(masked(text)[: limit * 10]), limit)

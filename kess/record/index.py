@@ -136,6 +136,13 @@ class Index:
         ).fetchone()
         return _entry(*row) if row else None
 
+    def decision_at(self, path: str) -> Entry | None:
+        row = self._db.execute(
+            f"SELECT {_ENTRY} FROM entries e WHERE path = ? AND kind = 'decision'",
+            (path.encode(errors="replace"),),
+        ).fetchone()
+        return _entry(*row) if row else None
+
     def decisions(self) -> list[Entry]:
         """Newest first."""
         rows = self._db.execute(f"SELECT {_ENTRY} FROM entries e WHERE kind = 'decision' ORDER BY date DESC")

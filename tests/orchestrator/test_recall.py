@@ -1,22 +1,11 @@
 import pytest
 from amended import KEY, commit_with_site, dead_links, propose
 from collective import ASCII_LOCALE, QUESTION
-from remembered import decided, recalled
+from remembered import brief, decided, recalled
 
 from kess.orchestrator import recall
-from kess.record.folder import Folder
-from kess.record.minutes import Plan
 
 RELATED = "Who should staff the reading room at night?"
-
-
-def brief(record, question, thread=None):
-    folder = Folder(record.root)
-    config = folder.config()
-    plan = Plan(
-        "new", question, "", thread, "independent", config.orchestrator, config.agents, 1, "", None, ""
-    )
-    return recall.recall(folder, config, plan)
 
 
 def paths(record, question, thread=None):
@@ -116,3 +105,10 @@ def test_facts_that_are_ignored_linked_or_in_conflict_stay_out(record, tmp_path,
     (record.root / "state/memory/link.md").symlink_to(tmp_path / "outside.md")
     assert paths(record, QUESTION) == ["state/memory/good.md"]
     assert "conflict markers" in caplog.text and "is a link" in caplog.text
+
+
+def test_a_secret_that_is_no_key_of_ours_is_masked(record):
+    record.write("state/memory/wifi.md", "The reading room has password=hunter22")
+    assert [each.text for each in brief(record, QUESTION)] == [
+        "(Recorded fact) The reading room has password=[masked]"
+    ]

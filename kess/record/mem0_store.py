@@ -1,0 +1,181 @@
+"""mem0, which finds decisions by meaning. It only ever says where to look: the words come from the record."""
+
+import json
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any, TypeVar
+
+from kess.errors import KessError
+from kess.record import seal
+from kess.record.folder import Folder
+
+HOME = "mem0"
+CONFIG_VARIABLE = "KESS_MEM0_CONFIG"
+THRESHOLD_VARIABLE = "KESS_MEM0_THRESHOLD"
+THRESHOLD = 0.65
+DEADLINE_SECONDS = 60
+# How many missing decisions one run adds, so that a large record fills the store over several.
+CATCH_UP = 100
+_EVERYTHING = 1_000_000
+_EMBEDDER = {"provider": "ollama", "config": {"model": "nomic-embed-text", "embedding_dims": 768}}
+
+log = logging.getLogger("kess")
+
+T = TypeVar("T")
+
+
+class Unavailable(Exception):
+    """mem0 failed. The message holds none of its words, which can quote a key in its settings."""
+
+
+@dataclass(frozen=True)
+class Store:
+    """`settings` is mem0's own configuration, and `owner` keeps records apart in a store that they share."""
+
+    folder: Folder
+    owner: str
+    settings: Mapping[str, Any]
+    threshold: float
+
+    @classmethod
+    def of(cls, folder: Folder, record_id: str) -> "Store":
+        """Raises KessError if the extra is missing or a setting is wrong. Opens nothing."""
+        if find_spec("mem0") is None:
+            raise KessError(
+                'kess.toml asks for mem0, which is not installed. In the kess checkout, run: pip install ".[mem0]"'
+            )
+        return cls(folder, f"kess-{record_id}", _settings(), _threshold())
+
+    def search(self, question: str, limit: int) -> list[str]:
+        """The paths of conversations, closest first. They may be gone, retracted or made up."""
+
+        def ask(memory: Any) -> list[str]:
+            mine = {"user_id": self.owner}
+            hits = memory.search(question, filters=mine, top_k=limit, threshold=self.threshold)
+            return list(filter(None, map(_path, hits["results"])))
+
+        return self._use(ask)
+
+    def mirror(self, texts: Mapping[str, str]) -> None:
+        """Make it hold these texts, by the path of their conversations, and no others. The first go in first."""
+
+        def update(memory: Any) -> None:
+            missing = dict(texts)
+            for each in self._held(memory):
+                if missing.get(_path(each)) == each["memory"]:
+                    del missing[_path(each)]
+                else:
+                    memory.delete(each["id"])
+            stop = time.monotonic() + DEADLINE_SECONDS / 3
+            for path, text in islice(missing.items(), CATCH_UP):
+                memory.add(text, user_id=self.owner, metadata={"conversation": path}, infer=False)
+                if time.monotonic() > stop:
+                    break
+
+        self._use(update)
+
+    def delete(self, path: str) -> None:
+        self._use(
+            lambda memory: [memory.delete(each["id"]) for each in self._held(memory) if _path(each) == path]
+        )
+
+    def _held(self, memory: Any) -> list[dict[str, Any]]:
+        found = memory.get_all(filters={"user_id": self.owner}, top_k=_EVERYTHING)
+        return list(filter(_path, found["results"]))
+
+    def _use(self, work: Callable[[Any], T]) -> T:
+        """In a thread that can be left behind, because mem0's clients wait for ever on a silent server."""
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                with self._opened() as memory:
+                    value = work(memory)
+                result.set_result(value)
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            return result.result(DEADLINE_SECONDS)
+        except Exception as error:
+            raise Unavailable(
+                f"mem0 failed ({type(error).__name__}). Check its embedding server and {CONFIG_VARIABLE}."
+            ) from error
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        # Sealed above all because Qdrant unpickles what it finds. Another embedder's vectors are no use either.
+        with seal.sealed(self.folder, HOME, json.dumps(self.settings["embedder"], sort_keys=True)) as home:
+            # mem0 reads both as it is imported.
+            os.environ["MEM0_TELEMETRY"] = "False"
+            os.environ.setdefault("MEM0_DIR", str(home))
+            # It warns on every use of optional packages that kess does not need.
+            logging.getLogger("mem0").setLevel(logging.CRITICAL)
+            from mem0 import Memory
+
+            size = self.settings["embedder"].get("config", {}).get("embedding_dims")
+            on_disk = {"path": str(home / "qdrant"), "on_disk": True, "embedding_model_dims": size}
+            # mem0 makes a client for a language model even if it never infers, and this one needs no key.
+            defaults = {
+                "llm": {"provider": "ollama"},
+                "vector_store": {"provider": "qdrant", "config": on_disk},
+            }
+            # Its history would keep the words of a retracted conversation.
+            settings = {**defaults, **self.settings, "history_db_path": ":memory:"}
+            with closing(Memory.from_config(settings)) as memory:
+                try:
+                    yield memory
+                finally:
+                    # On disk, Qdrant lets in one client at a time, and mem0 never closes it.
+                    if settings["vector_store"].get("provider", "qdrant") == "qdrant":
+                        memory.vector_store.client.close()
+
+
+def forget(folder: Folder, path: str) -> None:
+    """Take a conversation out, whatever kess.toml says now. A retraction does not wait for a failing store."""
+    # Whole, since a deleted row stays in the file. Later runs fill it again.
+    seal.discard(folder, HOME)
+    try:
+        if "vector_store" in _settings():
+            Store.of(folder, folder.config().id).delete(path)
+    except (KessError, Unavailable) as error:
+        log.warning("mem0 may still hold the position. %s Then retract it again.", error)
+
+
+def _path(held: Mapping[str, Any]) -> str:
+    path = (held.get("metadata") or {}).get("conversation")
+    return path if isinstance(path, str) else ""
+
+
+def _settings() -> dict[str, Any]:
+    try:
+        settings = {"embedder": _EMBEDDER, **json.loads(os.environ.get(CONFIG_VARIABLE, "").strip() or "{}")}
+        size = settings["embedder"].get("config", {}).get("embedding_dims")
+    except (ValueError, TypeError, AttributeError):
+        raise KessError(
+            f"{CONFIG_VARIABLE} must be mem0's configuration as a JSON object, such as "
+            f"{json.dumps({'embedder': _EMBEDDER})}."
+        ) from None
+    if "vector_store" not in settings and type(size) is not int:
+        raise KessError(
+            f"{CONFIG_VARIABLE}: give the embedder's config an embedding_dims, the size of its vectors."
+        )
+    return settings
+
+
+def _threshold() -> float:
+    try:
+        if 0 <= (threshold := float(os.environ.get(THRESHOLD_VARIABLE) or THRESHOLD)) <= 1:
+            return threshold
+    except ValueError:
+        pass
+    raise KessError(f"{THRESHOLD_VARIABLE} must be a number from 0 to 1.")
