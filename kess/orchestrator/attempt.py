@@ -60,8 +60,10 @@ async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
 
 async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
     fault, error, redo = halt.fault, str(halt), halt.redo
+    # After a new reply, this is another failure than the last one.
+    stuck = _last_fault(journal) in ("outage", "request") and not _got_a_reply(journal)
     # A question that crashes a server looks like an outage, and would hold up the agenda for ever.
-    if fault == "outage" and _last_fault(journal) in ("outage", "request"):
+    if fault == "outage" and stuck:
         turns = [f"{seat.id}-roll-call" for seat in halt.down]
         redo += tuple(turns)
         with suppress(Halt):
@@ -80,11 +82,15 @@ async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
 
 def _is_news(journal: Journal, result: Result) -> bool:
     """Otherwise a record at its cap, or with a provider down, would gain a commit at every tick."""
-    if journal.attempt.cost_usd or any(call.reply is not None for call in journal.attempt.calls):
+    if journal.attempt.cost_usd or _got_a_reply(journal):
         return True
     return result.fault != "budget" and not (
         result.fault in PROVIDER_FAULTS and result.fault == _last_fault(journal)
     )
+
+
+def _got_a_reply(journal: Journal) -> bool:
+    return any(call.reply is not None for call in journal.attempt.calls)
 
 
 def _last_fault(journal: Journal) -> str | None:
