@@ -45,16 +45,16 @@ def unfinished(folder: Folder, record: str, now: datetime) -> list[list[Attempt]
     for plan, files in _without_conversation(folder).items():
         if receipts.LOOK_MARK in plan and plan < stale:
             continue
+        # A conversation that was published and is gone was deleted on purpose.
+        entry = runlog.read(folder, runlog.file_of(max(files).split(".")[1]))
+        if entry and entry.outcome in ("recorded", "partial", "raised", "declined"):
+            continue
         try:
             attempts = receipts.read_all(folder, sorted(files))
         except KessError as error:
             log.warning("%s", error)
             continue
-        if not attempts or attempts[-1].plan.record != record:
-            continue
-        # A conversation that was published and is gone was deleted on purpose.
-        entry = runlog.read(folder, runlog.file_of(attempts[-1].run))
-        if not (entry and entry.outcome in ("recorded", "partial", "raised", "declined")):
+        if attempts and attempts[-1].plan.record == record:
             plans.append(attempts)
     return sorted(plans, key=lambda attempts: attempts[0].run)
 
