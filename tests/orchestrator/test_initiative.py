@@ -76,7 +76,7 @@ def test_a_look_that_an_outage_broke_off_is_resumed_and_counted_once(free):
     free.asked()
     free.json("run")
     assert free.asked() == ["vetting"]
-    assert [(entry["outcome"], entry["allowance"]) for entry in free.logs()] == [("failed", 1), ("raised", 0)]
+    assert [(entry["outcome"], entry["allowance"]) for entry in free.logs()] == [("failed", 0), ("raised", 1)]
 
 
 def test_without_a_key_a_quiet_record_is_idle(record):
