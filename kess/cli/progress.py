@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class Display:
     def __init__(self) -> None:
         self._live: rich.progress.Progress | None = None
+        self._conversations: set[str] = set()
         self._rows: dict[tuple[str, str], rich.progress.TaskID] = {}
 
     def __enter__(self) -> "Display":
@@ -33,6 +34,9 @@ class Display:
     def __call__(self, event: Progress) -> None:
         step = event.turn.removesuffix("-framing") if event.step == "framing" else ""
         step = f"framing for {step}" if step else event.step
+        # Once several conversations are under way, each line says whose it is.
+        self._conversations.add(event.conversation)
+        step = f"{step} [{event.conversation[-4:]}]" if len(self._conversations) > 1 else step
         if not sys.stderr.isatty():
             output.tell(f"{event.seat} ({event.model}), {step}: {event.state}")
             return

@@ -81,8 +81,9 @@ def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
         _estimate(outcome.plan)
         output.tell(f"No call was made. Why this: {outcome.why}.")
     elif outcome.path:
-        sections = conversation.read(folder, outcome.path).sections
-        output.sections([each for each in sections if each.heading in ("", "Position", "Dissent")])
+        document = conversation.read(folder, outcome.path)
+        click.secho(f"{one_line(document.conversation.title, 200)}\n", bold=True)
+        output.sections([each for each in document.sections if each.heading in ("", "Position", "Dissent")])
         page = f"site/{outcome.path.removesuffix('.md')}.html"
         rows = {
             "Cost": dollars(outcome.cost_usd),
@@ -90,7 +91,10 @@ def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
             "Page": _from_here(folder, page),
             "Commit": (outcome.commit or "")[:10],
         }
+        if folder.exists(proposal := f"proposals/{outcome.conversation}.md"):
+            rows["Proposal"] = _from_here(folder, proposal)
         output.columns(list(rows.items()))
+        output.say()
     elif not outcome.error:
         output.say(f"{outcome.outcome.capitalize()}: {(outcome.why or '').rstrip('.')}.")
     if outcome.error:

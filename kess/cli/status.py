@@ -12,17 +12,18 @@ from kess.cli.options import in_record
 from kess.orchestrator import status as report
 from kess.orchestrator.situation import Situation
 from kess.record import dates
+from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.text import dollars, one_line
 
-_SPEND = {"per_day_usd": "today", "per_month_usd": "this month", "per_run_usd": "at most in a run"}
+_SPEND = {"per_day_usd": "a day", "per_month_usd": "a month", "per_run_usd": "a run"}
 
 
 def _start(_context: click.Context, _option: click.Parameter, typed: str) -> datetime:
     try:
         return dates.parse(typed) if len(typed) > 7 else dates.now() - dates.span(typed)
     except ValueError as error:
-        raise click.BadParameter(f"{error}.") from None
+        raise click.BadParameter(f"{error}. Both 14d and 2026-12-01 will do.") from None
 
 
 @click.command()
@@ -43,29 +44,35 @@ def status(folder: Folder, since: datetime, as_json: bool) -> None:
     _line(f"{found.name}, since {found.since[:10]}{paused}")
     waiting = []
     for item in found.waiting:
-        age = dates.age(dates.parse(item.since), now) if item.since else "?"
+        age = f"{dates.age(dates.parse(item.since), now)} " if item.since else ""
         name = "" if item.kind == "outage" else f" {item.id}"
-        waiting.append(f"{age} {item.kind}{name}: {item.detail or item.title}")
-    _part("Waiting on you", waiting, 5, "`kess thread answer`, `kess proposal accept|reject`")
+        waiting.append((f"{age}{item.kind}{name}: {item.title}", item.detail))
+    _part("Waiting on you", waiting, 3, "`kess thread answer`, `kess proposal accept|reject`")
     decided = [
-        f"{each.date[5:10]} {each.id[-4:]} {'[corrected] ' * bool(each.corrections)}{each.position or each.title}"
+        (f"{each.date[5:10]} {each.id[-4:]} {each.title}", f"{_marks(each)}{each.position or 'No position.'}")
         for each in found.decisions
     ]
-    _part("Decided", decided, 5, "`kess show ID`")
-    _part("Failures", [f"{each.time[5:10]} {each.about}: {each.error}" for each in found.failures], 2)
-    seats = [f"{each.name} ({each.requested}): {each.what}, {each.times}×" for each in found.absences]
-    _part("Absent or substituted", seats, 3)
+    _part("Decided", decided, 3, "`kess show ID`")
+    _part("Failures", [(f"{each.time[5:10]} {each.about}: {each.error}", "") for each in found.failures], 2)
+    seats = [(f"{each.name} ({each.requested}): {each.what}, {each.times}×", "") for each in found.absences]
+    _part("Absent or substituted", seats, 2)
     caps = {cap.name: f"{dollars(cap.spent_usd)} of {dollars(cap.cap_usd)}" for cap in found.spend}
     _line("Spend: " + "; ".join(f"{caps[name]} {words}" for name, words in _SPEND.items()), whole=True)
-    return _line(f"Next: {found.next}", whole=True)
+    return _line(f"Next: {found.next}")
 
 
-def _part(heading: str, rows: Sequence[str], most: int, hint: str = "") -> None:
+def _marks(front: Conversation) -> str:
+    return "[corrected] " * bool(front.corrections) + "[left to a person] " * front.needs_human
+
+
+def _part(heading: str, rows: Sequence[tuple[str, str]], most: int, hint: str = "") -> None:
     count = f"{most} of {len(rows)}" if len(rows) > most else len(rows) or "none"
     click.secho(f"{heading}: {count}", bold=True, nl=False)
     click.secho(f"   {hint}" if rows and hint else "", dim=True)
-    for row in rows[:most]:
+    for row, detail in rows[:most]:
         _line(row, "  ")
+        if detail:
+            _line(detail, "      ")
 
 
 def _line(text: str, indent: str = "", *, whole: bool = False) -> None:

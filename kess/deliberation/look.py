@@ -58,7 +58,8 @@ async def look(table: Table, record: Sequence[Earlier]) -> Found:
         return Found(f'"{question}" could not be checked. {vetting.cause}')
     if (verdict := vetting.data["verdict"]) != forms.WORTH_ASKING:
         return Found(f'"{question}" was judged {verdict}.')
-    return Found(reason, question)
+    # The reason becomes the thread's notes, where a second question would mislead the agents.
+    return Found("" if reason.endswith("?") else reason, question)
 
 
 def _shape(schema: Mapping[str, Any]) -> Shape:

@@ -114,10 +114,8 @@ class Table:
     def _notes(self) -> str:
         parts = [self.plan.notes]
         for answer in self.plan.answers:
-            asked = f"The person who runs this collective was asked: {answer.asked}\n" if answer.asked else ""
-            parts.append(
-                f"{asked}{'They' if asked else 'The person who runs this collective'} said: {answer.text}"
-            )
+            asked = f"A person was asked: {answer.asked}\n" if answer.asked else ""
+            parts.append(f"{asked}{'They' if asked else 'A person'} said: {answer.text}")
         return "\n\n".join(filter(None, parts))
 
     def _seen(self, turns: Sequence[Turn], blinded: bool) -> list[Seen]:

@@ -8,7 +8,7 @@ from kess.deliberation import protocols
 from kess.deliberation.calls import Caller
 from kess.deliberation.look import look
 from kess.deliberation.table import Halt, Table
-from kess.orchestrator.sequel import everything_asked
+from kess.orchestrator.sequel import everything_asked, without_repeat
 from kess.record import conversation, dates
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
@@ -35,6 +35,7 @@ async def attempt(folder: Folder, charter: str, caller: Caller) -> Result:
 
 async def _deliberate(folder: Folder, table: Table, journal: Journal) -> Result:
     minutes = await protocols.named(table.plan.protocol).run(table)
+    minutes = without_repeat(folder, table.plan.record, minutes)
     flawed = (turn for turn in (*minutes.turns, minutes.judge) if turn.outcome != "answered")
     causes = " ".join(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}" for turn in flawed)
     result = Result(

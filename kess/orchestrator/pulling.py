@@ -51,7 +51,8 @@ def _target(remote: Remote, foreign: Foreign | None, author: str) -> tuple[str, 
     except merge.Conflict as error:
         raise KessError(
             f"Cannot merge {source}, and nothing was changed. {error} "
-            f"Settle it with `git merge {source}`, then run `kess site build`."
+            f"Settle it with `git merge {source}`. For pages under site/ take either side, and run "
+            "`kess site build` before you commit."
         ) from None
     return merge.commit(git, tree, (ours, theirs), f"Merge {source}", author), True
 

@@ -42,7 +42,7 @@ def send(situation: Situation, items: Sequence[Waiting]) -> str | None:
     lines = [f"- {describe(item, situation.now)}" for item in items[:LISTED]]
     more = [f"- and {len(items) - LISTED} more"] if len(items) > LISTED else []
     title = f"{situation.config.name}: {counted(len(items), 'item')} waiting on you"
-    if error := notices.send(title, "\n".join([*lines, *more, "", "`kess status` shows the rest."])):
+    if error := notices.send(title, "\n".join([*lines, *more, "", "`kess status` has the details."])):
         log.warning("The reminder was not delivered: %s", error)
     return error
 

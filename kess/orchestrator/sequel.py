@@ -1,7 +1,7 @@
 """What an attempt changes on the agenda and among the proposals. Applying it twice changes nothing more."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +13,7 @@ from kess.record import agenda, conversation, dates, proposals
 from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
-from kess.record.minutes import Plan, Sequel
+from kess.record.minutes import Minutes, Plan, Sequel
 from kess.record.receipts import Attempt, Result
 
 # Each return of a question waits at least twice as long as the one before, so that none can loop.
@@ -32,6 +32,15 @@ def everything_asked(folder: Folder, current: Agenda) -> list[Earlier]:
     ]
 
 
+def without_repeat(folder: Folder, record: str, minutes: Minutes) -> Minutes:
+    """Point to an open proposal of the same title, where there is one, so that no second is written."""
+    if not (minutes.synthesis and (sequel := minutes.synthesis.sequel).proposal):
+        return minutes
+    ids = {each.title: each.id for each in proposals.undecided(folder, record)}
+    repeats = next((ids[title] for title in ids if likeness.overlap(sequel.proposal, title) == 1), "")
+    return replace(minutes, synthesis=replace(minutes.synthesis, sequel=replace(sequel, repeats=repeats)))
+
+
 def apply(situation: Situation, attempt: Attempt, front: Conversation | None) -> tuple[list[str], list[str]]:
     """The files that it wrote, and the threads that it raised out of the allowance."""
     plan, result, folder = attempt.plan, attempt.result, situation.folder
@@ -39,7 +48,7 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
         return [], []
     sequel = result.sequel if front else Sequel()
     files = []
-    if front and sequel.proposal:
+    if front and sequel.proposal and not sequel.repeats:
         title, action = sequel.proposal, sequel.action
         files.append(proposals.write(folder, title=title, action=action, front=front, record=plan.record))
     waits = _waits_for(result, front, sequel)

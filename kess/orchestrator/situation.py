@@ -110,7 +110,7 @@ class Situation:
         first = next(iter(self.queue), None) or self.look
         if first and (outage := first.outage):
             yield Waiting(
-                "outage", outage.time, "The models cannot be reached", outage.time, outage.error or ""
+                "outage", outage.time, "The models cannot be reached.", outage.time, outage.error or ""
             )
         owners = pick.owners(self.config.orchestrator.name)
         for thread in self.threads:

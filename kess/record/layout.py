@@ -1,6 +1,7 @@
 """How the minutes of a deliberation are set out as a conversation."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote
 
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
@@ -113,7 +114,8 @@ def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
     if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
         yield _prose("### What should follow")
     if sequel.proposal:
-        yield _prose(f"**Proposal:** [{escape(sequel.proposal)}](../../proposals/{conversation_id}.md)")
+        link = f"[{escape(sequel.proposal)}](../../proposals/{quote(sequel.repeats or conversation_id)}.md)"
+        yield _prose(f"**Proposal{', already open' * bool(sequel.repeats)}:** {link}")
     for question in sequel.follow_ups:
         yield _prose(f"**Suggested question:** {escape(question)}")
     if sequel.revisit_days:

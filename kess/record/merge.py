@@ -1,6 +1,7 @@
 """A merge commit made in an index of its own, so that neither a conflict nor a kill leaves half of one."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from kess import config
 from kess.errors import KessError
-from kess.record import agenda, agenda_merge, pages
+from kess.record import agenda, agenda_merge, corrections, pages
 from kess.record.agenda_merge import Foreign
 from kess.record.folder import CHARTER
 from kess.record.git import GitError, Repository
@@ -16,6 +17,10 @@ from kess.text import decode, listing
 
 # What makes a collective itself, and so is never taken from another.
 _OWN = (config.FILE, CHARTER.lower(), "prompts")
+# A line of front matter or of receipts that no quoted text can hold.
+_TOMBSTONE = re.compile(
+    rb'^(status: retracted|retracted: true|\{"kind": "result", "outcome": "retracted".*)\r?$', re.M
+)
 _FILE_MODES = ("100644", "100755")
 
 
@@ -49,6 +54,7 @@ def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: For
                     settled[path] = mine
                 elif path == prefix + agenda.FILE:
                     unsettled[path] = _blob_at(top, base, path), mine, other
+        settled |= _retractions(git, ours, theirs, unsettled)
         unsettled = {path: sides for path, sides in unsettled.items() if path not in settled}
         texts = _read(top, (blob for sides in unsettled.values() for blob in sides))
         for path, sides in unsettled.items():
@@ -66,6 +72,28 @@ def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: For
             raise Conflict(f"Both sides changed {named(conflicts)}.")
         top.run("update-index", "-z", "--index-info", stdin=_index_lines(settled, len(ours)), env=index)
         return top.run("write-tree", env=index)
+
+
+def _retractions(
+    git: Repository, ours: str, theirs: str, unsettled: Mapping[str, _Sides]
+) -> dict[str, _Blob | None]:
+    """A tombstone wins over whatever the other side did meanwhile, and takes late corrections with it."""
+    top, prefix = git.top, git.prefix
+    changed = differences(top, ours, theirs)
+    notices = corrections.by_conversation(
+        path.removeprefix(prefix) for path in changed if path.startswith(prefix)
+    )
+    disputed = (
+        path for path in unsettled if path.startswith((f"{prefix}conversations/", f"{prefix}proposals/"))
+    )
+    watched = {path: changed.get(path, ()) for path in (*disputed, *(prefix + name for name in notices))}
+    texts = _read(top, (blob for sides in watched.values() for blob in sides))
+    settled: dict[str, _Blob | None] = {}
+    for path, sides in watched.items():
+        if stones := [blob for blob in sides if blob and _TOMBSTONE.search(texts.get(blob.id, b""))]:
+            settled[path] = stones[-1]
+            settled |= {prefix + name: None for name in notices.get(path.removeprefix(prefix), ())}
+    return settled
 
 
 def commit(git: Repository, tree: str, parents: Iterable[str], message: str, author: str) -> str:

@@ -97,6 +97,8 @@ class Sequel:
     action: str = ""
     follow_ups: tuple[str, ...] = ()
     revisit_days: int = 0
+    # The id of an open proposal that already says the same.
+    repeats: str = ""
 
 
 @dataclass(frozen=True)

@@ -153,3 +153,10 @@ def test_extras_of_the_wrong_shape_cost_no_synthesis(free):
 )
 def test_which_questions_count_as_asked_before(question, same):
     assert (asked_before(question, [QUESTION]) == QUESTION) == same
+
+
+def test_a_proposal_that_is_already_open_is_not_written_again(lab):
+    lab.judge(lambda call: synthesis(call, proposal=PROPOSAL))
+    first, second = lab.ask(), lab.ask("Who guards the door?")
+    assert [each["id"] for each in lab.json("proposal", "list")] == [first["conversation"]]
+    assert f"proposals/{first['conversation']}.md" in lab.read(second["path"])
