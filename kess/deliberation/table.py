@@ -143,10 +143,8 @@ class Table:
     def _notes(self) -> str:
         parts = [self.plan.notes]
         for answer in self.plan.answers:
-            asked = f"The person who runs this collective was asked: {answer.asked}\n" if answer.asked else ""
-            parts.append(
-                f"{asked}{'They' if asked else 'The person who runs this collective'} said: {answer.text}"
-            )
+            asked = f"A person was asked: {answer.asked}\n" if answer.asked else ""
+            parts.append(f"{asked}{'They' if asked else 'A person'} said: {answer.text}")
         if self.plan.recalled:
             known = "\n".join(f"- {each.title} {each.text}" for each in self.plan.recalled)
             parts.append(f"From the record, which may be wrong or out of date:\n{known}")

@@ -9,7 +9,7 @@ from kess.deliberation.calls import Caller
 from kess.deliberation.look import look
 from kess.deliberation.prompts import Prompts
 from kess.deliberation.table import Halt, Table
-from kess.orchestrator.sequel import everything_asked
+from kess.orchestrator.sequel import everything_asked, without_repeat
 from kess.record import conversation, dates
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
@@ -36,11 +36,10 @@ async def attempt(folder: Folder, charter: str, caller: Caller, prompts: Prompts
 
 async def _deliberate(folder: Folder, table: Table, journal: Journal) -> Result:
     minutes = await protocols.named(table.plan.protocol).run(table)
-    flawed = {
-        turn.id: turn
-        for turn in (*minutes.turns, *minutes.aides, minutes.judge)
-        if turn and turn.outcome != "answered"
-    }.values()
+    minutes = without_repeat(folder, table.plan.record, minutes)
+    # By id, since a turn that gave no scores also stands in for them.
+    every = {turn.id: turn for turn in (*minutes.turns, *minutes.aides, minutes.judge) if turn}
+    flawed = (turn for turn in every.values() if turn.outcome != "answered")
     causes = " ".join(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}" for turn in flawed)
     result = Result(
         outcome="recorded" if minutes.whole else "partial",
@@ -65,8 +64,10 @@ async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
 
 async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
     fault, error, redo = halt.fault, str(halt), halt.redo
+    # After a new reply, this is another failure than the last one.
+    stuck = _last_fault(journal) in ("outage", "request") and not _got_a_reply(journal)
     # A question that crashes a server looks like an outage, and would hold up the agenda for ever.
-    if fault == "outage" and _last_fault(journal) in ("outage", "request"):
+    if fault == "outage" and stuck:
         turns = [f"{seat.id}-roll-call" for seat in halt.down]
         redo += tuple(turns)
         with suppress(Halt):
@@ -85,11 +86,15 @@ async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
 
 def _is_news(journal: Journal, result: Result) -> bool:
     """Otherwise a record at its cap, or with a provider down, would gain a commit at every tick."""
-    if journal.attempt.cost_usd or any(call.reply is not None for call in journal.attempt.calls):
+    if journal.attempt.cost_usd or _got_a_reply(journal):
         return True
     return result.fault != "budget" and not (
         result.fault in PROVIDER_FAULTS and result.fault == _last_fault(journal)
     )
+
+
+def _got_a_reply(journal: Journal) -> bool:
+    return any(call.reply is not None for call in journal.attempt.calls)
 
 
 def _last_fault(journal: Journal) -> str | None:

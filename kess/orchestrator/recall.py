@@ -70,6 +70,15 @@ def recall(folder: Folder, config: Config, plan: Plan) -> tuple[Recalled, ...]:
     return tuple(kept)
 
 
+def unretracted(folder: Folder, recalled: Sequence[Recalled]) -> tuple[Recalled, ...]:
+    def stands(path: str) -> bool:
+        with suppress(KessError):
+            return not (path.startswith("conversations/") and conversation.read(folder, path).retraction)
+        return False
+
+    return tuple(each for each in recalled if stands(each.path))
+
+
 def remember(folder: Folder, config: Config, front: Conversation) -> None:
     """Called once a conversation is committed. Never raises."""
     if config.memory != "mem0" or not front.position:

@@ -168,11 +168,10 @@ class Sitting:
         if plan.is_look:
             return plan, None
         # A resumed plan keeps what it recalled, or every stored reply would be to another request.
-        if not options.fresh:
-            plan = replace(
-                plan,
-                recalled=earlier.recalled if earlier else recall.recall(self._folder, self._config, plan),
-            )
+        if earlier and not options.fresh:
+            plan = replace(plan, recalled=recall.unretracted(self._folder, earlier.recalled))
+        elif not options.fresh:
+            plan = replace(plan, recalled=recall.recall(self._folder, self._config, plan))
         return evidence.gather(self._folder, options, plan, earlier)
 
     @cached_property

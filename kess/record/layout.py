@@ -134,7 +134,8 @@ def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
     if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
         yield _prose("### What should follow")
     if sequel.proposal:
-        yield _prose(f"**Proposal:** [{escape(sequel.proposal)}](../../proposals/{conversation_id}.md)")
+        link = f"[{escape(sequel.proposal)}](../../proposals/{quote(sequel.repeats or conversation_id)}.md)"
+        yield _prose(f"**Proposal{', already open' * bool(sequel.repeats)}:** {link}")
     for question in sequel.follow_ups:
         yield _prose(f"**Suggested question:** {escape(question)}")
     if sequel.revisit_days:

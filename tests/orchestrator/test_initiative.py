@@ -76,7 +76,7 @@ def test_a_look_that_an_outage_broke_off_is_resumed_and_counted_once(free):
     free.asked()
     free.json("run")
     assert free.asked() == ["vetting"]
-    assert [(entry["outcome"], entry["allowance"]) for entry in free.logs()] == [("failed", 1), ("raised", 0)]
+    assert [(entry["outcome"], entry["allowance"]) for entry in free.logs()] == [("failed", 0), ("raised", 1)]
 
 
 def test_without_a_key_a_quiet_record_is_idle(record):
@@ -153,3 +153,10 @@ def test_extras_of_the_wrong_shape_cost_no_synthesis(free):
 )
 def test_which_questions_count_as_asked_before(question, same):
     assert (asked_before(question, [QUESTION]) == QUESTION) == same
+
+
+def test_a_proposal_that_is_already_open_is_not_written_again(lab):
+    lab.judge(lambda call: synthesis(call, proposal=PROPOSAL))
+    first, second = lab.ask(), lab.ask("Who guards the door?")
+    assert [each["id"] for each in lab.json("proposal", "list")] == [first["conversation"]]
+    assert f"proposals/{first['conversation']}.md" in lab.read(second["path"])

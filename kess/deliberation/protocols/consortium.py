@@ -43,7 +43,7 @@ async def run(table: Table) -> Minutes:
         _framed(frame),
     )
     aides += [scores for _, scores in pairs]
-    synthesis = synthesis and _decided(synthesis, matrix, winner)
+    synthesis = synthesis and _decided(synthesis, matrix, winner, table.plan.question)
     return Minutes(tuple(turns), judge, synthesis, findings=findings, verdict=winner, aides=tuple(aides))
 
 
@@ -151,13 +151,11 @@ def _framed(frame: Frame) -> Finding:
     return Finding("Frame", tuple(f"{name}: {text}" for name, text in parts.items() if text))
 
 
-def _decided(synthesis: Synthesis, matrix: Matrix, winner: str | None) -> Synthesis:
+def _decided(synthesis: Synthesis, matrix: Matrix, winner: str | None, question: str) -> Synthesis:
     """The decision record is the synthesis's proposal."""
     if winner is None:
         synthesis = leave_to_person(synthesis, f"{matrix.undecided} Which should it be?")
     conditions = (f"Condition: {claim.text}" for claim in synthesis.claims.get("conditions", ()))
     action = " ".join([*([f"Choose {winner}."] if winner else []), *matrix.finding().lines, *conditions])
-    title = one_line(
-        f"Choose {winner}" if winner else f"Choose among {listing(matrix.frame.candidates)}", 120
-    )
+    title = f"{one_line(question, 120)} {f'Choose {winner}' if winner else 'Undecided'}"
     return replace(synthesis, sequel=replace(synthesis.sequel, proposal=title, action=action))
