@@ -2,6 +2,7 @@ import pytest
 from amended import KEY, commit_with_site, dead_links, propose
 from collective import ASCII_LOCALE, QUESTION
 from remembered import brief, decided, recalled
+from wire import Fail
 
 from kess.orchestrator import recall
 
@@ -112,3 +113,17 @@ def test_a_secret_that_is_no_key_of_ours_is_masked(record):
     assert [each.text for each in brief(record, QUESTION)] == [
         "(Recorded fact) The reading room has password=[masked]"
     ]
+
+
+def test_a_resumed_plan_forgets_what_was_retracted_meanwhile(lab):
+    path = decided(lab, "Should the reading room close at night in winter?", "Ask Mr Secret.")
+    lab.git("add", "-A")
+    lab.git("commit", "-qm", "An earlier conversation")
+    lab.answer(vera=Fail(401), pip=Fail(401))
+    lab.ask(code=1)
+    assert "Mr Secret" in lab.calls("answer")[0].text
+    lab.kess("retract", path)
+    lab.answer()
+    lab.asked()
+    assert "Mr Secret" not in lab.read(lab.json("run")["path"])
+    assert not any("Mr Secret" in call.text for call in lab.wire.calls)
