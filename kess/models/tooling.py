@@ -1,7 +1,7 @@
 """What the adapters share in offering tools, and tools for a model that was never trained to call any."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -50,11 +50,16 @@ def _history(request: Request) -> list[str]:
 
 
 def _actions(tools: Iterable[Tool]) -> dict[str, Any]:
-    """One flat object, since not every server's grammar takes a choice between objects."""
-    names, fields = [], {}
-    for tool in tools:
-        names.append(tool.name)
-        for key, field in tool.parameters["properties"].items():
-            fields[key] = {"type": field["type"]} | ({"maxLength": 200} if field["type"] == "string" else {})
-    properties = {"action": {"type": "string", "enum": [*names, ANSWER]}, **fields}
-    return {"type": "object", "properties": properties, "required": ["action"], "additionalProperties": False}
+    """One shape for each action, since a small model fills in every field that it is allowed."""
+    shapes = [
+        _action(tool.name, tool.parameters["properties"], tool.parameters["required"]) for tool in tools
+    ]
+    return {"anyOf": [*shapes, _action(ANSWER, {}, [])]}
+
+
+def _action(name: str, fields: Mapping[str, Any], required: Iterable[str]) -> dict[str, Any]:
+    properties: dict[str, Any] = {"action": {"type": "string", "enum": [name]}}
+    for key, field in fields.items():
+        properties[key] = {"type": field["type"]} | ({"maxLength": 200} if field["type"] == "string" else {})
+    needed = ["action", *required]
+    return {"type": "object", "properties": properties, "required": needed, "additionalProperties": False}
