@@ -17,6 +17,7 @@ from kess.record import conversation
 from kess.record.folder import Folder
 from kess.text import counted, decode, dollars, one_line
 
+_SHOWN = ("", "Position", "Dissent", "Rounds", "Matrix", "Tally", "Next steps")
 _MAX_STDIN_BYTES = 2_000_000
 
 
@@ -89,7 +90,7 @@ def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
     elif outcome.path:
         document = conversation.read(folder, outcome.path)
         click.secho(f"{one_line(document.conversation.title, 200)}\n", bold=True)
-        output.sections([each for each in document.sections if each.heading in ("", "Position", "Dissent")])
+        output.sections([each for each in document.sections if each.heading in _SHOWN])
         page = f"site/{outcome.path.removesuffix('.md')}.html"
         rows = {
             "Cost": dollars(outcome.cost_usd),

@@ -96,7 +96,9 @@ class Blinder:
         """Each point under its blind id. Its later lines are indented, so that none passes for another point."""
         # A list's own numbers beside the ids would give a reader two numberings to confuse.
         texts = {point.id: re.sub(r"^\d{1,2}[.)] +", "", self.hide(point.text)) for point in turn.points}
-        return "\n".join(f"[{shown[point]}] " + text.replace("\n", "\n    ") for point, text in texts.items())
+        lines = [f"[{shown[point]}] " + text.replace("\n", "\n    ") for point, text in texts.items()]
+        # So that a false citation adds no weight.
+        return "\n".join([*lines, *(f"(The program notes: {remark})" for remark in turn.remarks)])
 
     def hide(self, text: str) -> str:
         for claim in self._claims:

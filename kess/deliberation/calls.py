@@ -68,6 +68,8 @@ class Caller:
         """A call that has a reply, already on disk. Raises CallError when none can be had."""
         if stored := self.stored(ask, request):
             return stored
+        if cause := self.journal.passed_over(ask.turn, ask.seat.model):
+            raise CallError(cause, "request")
         waits = list(WAITS)
         left = self.timeout_seconds
         # Waiting at the gate or for the budget is not the model's time.

@@ -60,11 +60,9 @@ def short(labels: Sequence[str], polar: bool, ids: Sequence[str] = ()) -> Schema
     """For a small judge, which can read a yes or a no and choose a speaker, but cannot compare two views."""
     # The upper bound ends a loop while there are still tokens left to close the JSON.
     text = _TEXT | ({"minLength": 10, "maxLength": 300} if ids else {})
-    means = {"means": _choice("yes", "no")} if polar else {}
+    means = {"sentence": text, "means": _choice("yes", "no")} if polar else {}
     speakers = {
-        f"Speaker {label}": _fields(
-            ids, sentence=text, **means, id=_point([each for each in ids if each[0] == label])
-        )
+        f"Speaker {label}": _fields(ids, **means, id=_point([each for each in ids if each[0] == label]))
         for label in labels
     }
     return _fields(ids, **speakers, best=_choice(*speakers), reason=text)

@@ -21,6 +21,16 @@ class Sheet:
     scores: Mapping[str, Mapping[str, int]]
     breaks: Mapping[str, str]
 
+    def revised(self, second: "Sheet", cells: Sequence[tuple[str, str]]) -> "Sheet":
+        """A clarification is about these cells alone, and lifts no veto."""
+        scores = {
+            candidate: {
+                name: (second if (candidate, name) in cells else self).scores[candidate][name] for name in row
+            }
+            for candidate, row in self.scores.items()
+        }
+        return Sheet(self.expert, scores, self.breaks)
+
 
 @dataclass(frozen=True)
 class Matrix:
@@ -72,6 +82,10 @@ class Matrix:
         split = [each for each, count in votes.items() if count and count == max(votes.values())]
         return f"The experts are split evenly between {listing(split)}." if len(split) > 1 else ""
 
+    @property
+    def winner(self) -> str | None:
+        return None if self.undecided else self.best(self.standing)[0]
+
     def tipping_points(self) -> Iterator[tuple[str, Fraction, str]]:
         """For each criterion, the nearest weight at which a rival draws level, the others keeping their ratios."""
         [winner] = self.best(self.standing)
@@ -113,10 +127,16 @@ class Matrix:
                 f"{each} is ruled out: {sheet.expert} finds that it breaks: {rule}"
                 for each, rule in sheet.breaks.items()
             )
-        if len(best) == 1 and len(self.standing) > 1:
+        for candidate, name in self.contested:
+            given = listing(f"{sheet.scores[candidate][name]} from {sheet.expert}" for sheet in self.sheets)
+            yield f"Contested: {candidate} on {name} got {given}."
+        if self.winner and len(self.standing) > 1:
             points = list(self.tipping_points())
             for name, weight, rival in points:
-                move = f"from {float(self.weights[name]):.0%} past {float(weight):.0%}"
-                yield f"{rival} would lead if the weight of {name} moved {move}."
+                way, now = (
+                    "fell below" if weight < self.weights[name] else "rose above",
+                    float(self.weights[name]),
+                )
+                yield f"{rival} would lead if the weight of {name}, now {now:.0%}, {way} {float(weight):.0%}."
             if not points:
                 yield "No change to a single weight would change the winner."

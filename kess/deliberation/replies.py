@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -36,6 +37,9 @@ def split_points(turn: str, text: str) -> tuple[Point, ...]:
     """Each paragraph, list item, heading or code block is a point. What is indented stays with its parent."""
     points: list[list[str]] = []
     fence, ended = "", True
+    # Small models often write a whole numbered list on one line.
+    if "\n" not in text and text.startswith("1. "):
+        text = re.sub(r"(?<=[.!?]) +(?=[2-9]\. )", "\n", text)
     for line in text.split("\n"):
         opens = _FENCE.match(line)
         if fence:
@@ -69,3 +73,9 @@ def json_objects(text: str) -> list[dict[str, Any]]:
 def sentence(point: str) -> str:
     """A point as one line that can stand as a position."""
     return one_line(re.sub(r"^(\d+[.)]|[-*+]|#+) +|\*\*", "", point), 400)
+
+
+def telling(points: Sequence[Point]) -> Sequence[Point]:
+    """The points that say something, as against headings and lead-ins; or all, if none does."""
+    empty = r"#+ .*|\*\*[^.!?]*\*\*:?|.*:|<\w+>|Thank(s| you)\b[^.!]*[.!]"
+    return [each for each in points if not re.fullmatch(empty, each.text)] or points

@@ -33,7 +33,7 @@ async def synthesise(
     table: Table, turns: Sequence[Turn], task: Task | None = None
 ) -> tuple[Turn, Synthesis | None]:
     """The orchestrator's turn, and its synthesis unless two attempts gave nothing usable."""
-    answers, judge, task = table.shuffled(quorum(turns), TURN), table.plan.orchestrator, task or Task()
+    answers, judge, task = table.shuffled(quorum(turns)), table.plan.orchestrator, task or Task()
     if judge.brief:
         task = replace(task, claims=(), words={name: each for name, each in task.words.items() if each})
     labels, ids = list(blind.labels(answers)), blind.aliases(answers)

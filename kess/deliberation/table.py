@@ -14,7 +14,7 @@ from kess.deliberation import blind, replies
 from kess.deliberation.calls import Ask, Caller
 from kess.deliberation.inquiry import inquire
 from kess.deliberation.prompts import Prompts
-from kess.models.call import CallError, Message, Request
+from kess.models.call import UNFINISHED, CallError, Message, Request
 from kess.models.providers import default_max_tokens, same_model
 from kess.record.minutes import PROVIDER_FAULTS, Plan, Turn
 from kess.record.receipts import Call
@@ -128,14 +128,19 @@ class Table:
             results.append(result)
         return results
 
-    def shuffled(self, turns: Iterable[Turn], purpose: str) -> list[Turn]:
-        """An order that the plan's seed fixes, so that a resumed attempt sends the same request."""
+    def shuffled(self, turns: Iterable[Turn], purpose: str = "speakers") -> list[Turn]:
+        """An order that the plan's seed fixes, so that a resumed attempt sends the same request.
+
+        Speakers who cite each other by label must be read by the judge under those labels: hence one default.
+        """
         listed = list(turns)
         place = {
             turn.seat.id: random.Random(f"{self.plan.seed}/{purpose}/{turn.seat.id}").random()
             for turn in listed
         }
-        return sorted(listed, key=lambda turn: (turn.round, place[turn.seat.id]))
+        return sorted(
+            listed, key=lambda turn: (turn.round if len(place) < len(listed) else 0, place[turn.seat.id])
+        )
 
     def halted_before(self, fault: str) -> bool:
         return any(past.result and past.result.fault == fault for past in self._caller.journal.earlier)
@@ -205,6 +210,8 @@ def _turn(seat: Seat, call: Call) -> Turn:
     turn = Turn(call.turn, seat, "answered", text, call.points, call.served, substituted)
     if call.stop == "refusal":
         return replace(turn, outcome="refused", cause="The model refused.")
+    if call.stop in UNFINISHED:
+        return replace(turn, outcome="failed", cause="It asked for a tool where there was none.")
     if text:
         return replace(turn, outcome="truncated") if call.stop == "length" else turn
     if call.stop == "length":

@@ -9,7 +9,9 @@ from typing import Any
 
 from kess.config import FILE, Config, Seat
 from kess.deliberation import protocols
-from kess.deliberation.table import max_tokens
+from kess.deliberation.inquiry import USUAL
+from kess.deliberation.protocols.debate import CRITIC_TOOL_STEPS
+from kess.deliberation.table import DISCUSSION_CHARS, TOOL_STEPS, max_tokens
 from kess.errors import KessError
 from kess.models.call import Message, Request
 from kess.models.prices import price_of
@@ -27,6 +29,9 @@ MAX_QUESTION_CHARS = 100_000
 # For a dry run only: the size of kess's own instructions, and of one earlier turn in a prompt.
 _INSTRUCTION_CHARS = 3000
 _TURN_CHARS = 4000
+_TOOL_STEPS = dict.fromkeys(("answer", "round", "voice", "assessment", "proposal"), TOOL_STEPS) | {
+    "critique": CRITIC_TOOL_STEPS
+}
 
 log = logging.getLogger("kess")
 
@@ -100,7 +105,10 @@ def _settings(protocol: str, config: Config, options: Options, earlier: Plan | N
         raise KessError(f"--frame is for the consortium protocol, not for {protocol}.")
     given = frame.read(options.frame) if options.frame else earlier and earlier.settings.get("frame")
     _require_no_key(repr(given), "The frame")
-    return {**config.protocols.get(protocol, {}), **({"frame": given} if given else {})}
+    return {
+        **config.protocols.get(protocol, {}),
+        **({"frame": given} if given and protocol == "consortium" else {}),
+    }
 
 
 def choose_embedded() -> str:
@@ -112,16 +120,21 @@ def choose_embedded() -> str:
 
 
 def estimate(plan: Plan, config: Config, charter: str, allowed_usd: float) -> Estimate:
-    calls = []
     looking = [("look", plan.orchestrator), ("vetting", plan.orchestrator)]
-    for step, seat in looking if plan.is_look else protocols.named(plan.protocol).steps(plan):
-        context = {"framing": charter, "answer": "", "look": charter + " " * 6 * _TURN_CHARS}.get(
-            step, " " * _TURN_CHARS * len(plan.agents)
-        )
-        prompt = Message("user", plan.question + plan.notes + context)
+    steps = looking if plan.is_look else protocols.named(plan.protocol).steps(plan)
+    recalled = "".join(each.title + each.text for each in plan.recalled) + str(plan.settings)
+    calls, heard = [], 0
+    for step, seat in steps:
+        # Any call may read the charter and all that was said before it.
+        context = charter + " " * (6 * _TURN_CHARS if step == "look" else min(heard, DISCUSSION_CHARS))
+        heard += _TURN_CHARS * (step != "framing")
+        rounds = _TOOL_STEPS.get(step, 0) if plan.sources or plan.research else 0
+        read = " " * USUAL.turn_bytes * bool(rounds)
+        prompt = Message("user", plan.question + plan.notes + recalled + context + read)
         request = Request(" " * _INSTRUCTION_CHARS, (prompt,), max_tokens(seat))
-        worst = price_of(seat.model, config.prices).worst_case(request)
-        calls.append(PlannedCall(step, seat.name, seat.model, round(worst, 4)))
+        worst = price_of(seat.model, config.prices).worst_case(request) * (rounds + 1)
+        label = f"{step}, with {rounds} rounds of tools" if rounds else step
+        calls.append(PlannedCall(label, seat.name, seat.model, round(worst, 4)))
     total = round(sum(call.max_usd for call in calls), 4)
     return Estimate(plan.question, plan.thread, plan.protocol, tuple(calls), total, allowed_usd)
 

@@ -42,7 +42,7 @@ def lay_out(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], date: str
     sections += [
         Section(each.heading, blocks) for each in minutes.findings if (blocks := tuple(_finding(each, cites)))
     ]
-    stage = "turn" if minutes.judge is None else "round"
+    stage = "turn" if plan.protocol == "debate" else "round"
     for turn in minutes.turns:
         heading = f"{turn.seat.name}, {stage} {turn.round}" if cites.has_rounds else turn.seat.name
         sections.append(Section(heading, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
@@ -156,11 +156,10 @@ def _position(synthesis: Synthesis, cites: _Citations, verdict: str | None) -> I
     yield _prose(escape(synthesis.position.text))
     if verdict:
         yield _prose(f"**Verdict:** {escape(verdict)}")
-    yield _prose(f"*Rests on points by {_names(cites.holders(synthesis.position))}.*")
+    holders = _names(cites.holders(synthesis.position))
+    yield _prose(f"*Rests on points by {holders}.*" if holders else "*Worked out by the program.*")
     if synthesis.needs_human:
-        yield _prose(
-            f"**The synthesis leaves this decision to a person.** {escape(synthesis.sequel.for_person)}".strip()
-        )
+        yield _prose(f"**This decision is left to a person.** {escape(synthesis.sequel.for_person)}".strip())
 
 
 def _dissent(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
@@ -169,7 +168,9 @@ def _dissent(synthesis: Synthesis, cites: _Citations) -> Iterator[Block]:
         yield from cites.quotes(claim, None)
     if not synthesis.dissent:
         tensions = f", and {counted(len(synthesis.tensions), 'tension')}" if synthesis.tensions else ""
-        yield _prose(f"The synthesis records no dissent{tensions}.")
+        yield _prose(
+            f"The synthesis records no dissent{tensions}." if synthesis.labels else "None is recorded."
+        )
     claims = (synthesis.agreements, synthesis.tensions, synthesis.dissent, *synthesis.claims.values())
     heard = {
         turn.seat.id
@@ -237,9 +238,7 @@ def _synthesis(synthesis: Synthesis, judge: Turn, cites: _Citations, conversatio
 
 def _no_synthesis(judge: Turn | None) -> Iterator[Block]:
     if judge is None:
-        yield _prose(
-            "Nobody judges in this protocol. The position is the opening of a speaker's own last answer."
-        )
+        yield _prose("Nobody judged. The position follows from the turns above by the protocol's own rule.")
     else:
         yield _prose(f"None: two runs gave no usable synthesis. {escape(judge.cause)}")
 

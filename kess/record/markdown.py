@@ -55,6 +55,8 @@ def to_html(text: str, *, show_html: bool = True) -> str:
 
 def plain(text: str) -> str:
     """The words of some Markdown without its markup."""
+    if text.startswith("| "):
+        return "\n".join(_unescape(row.strip("| ")) for row in text.split("\n") if not row.startswith("|---"))
     return unescape(
         re.sub(r"<[^>]*>", "", to_html(text).replace("<li>", "- ").replace("</p>\n", "\n\n"))
     ).strip()

@@ -168,7 +168,7 @@ class Minutes:
 
     @property
     def whole(self) -> bool:
-        reached = not any(turn.fault for turn in self.aides)
+        reached = not any(turn.outcome == "failed" for turn in self.aides)
         return (
             reached and self.synthesis is not None and all(turn.outcome == "answered" for turn in self.turns)
         )

@@ -244,6 +244,24 @@ class Journal:
         """All that earlier attempts got for this turn, latest first."""
         return [c for c in reversed(self._replies) if (c.turn, c.requested) == (turn, model)]
 
+    def passed_over(self, turn: str, model: str) -> str | None:
+        """Why this turn failed before, if others have since read its round without it.
+
+        Were it to answer now, every later request would change, and all their replies be paid for again.
+        """
+        number = turn.rpartition("-")[2]
+        went_on = number.isdecimal() and any(
+            turn not in call.sees
+            and any(seen.endswith(f"-{number}") and seen != f"{call.seat}-{number}" for seen in call.sees)
+            for call in self._replies
+        )
+        for past in reversed(self.earlier if went_on else ()):
+            if past.result and turn in past.result.redo:
+                break
+            if tries := [call for call in past.calls if (call.turn, call.requested) == (turn, model)]:
+                return tries[-1].error
+        return None
+
     def stored_use(self, key: str) -> ToolUse | None:
         return next((use for use in reversed(self._uses) if use.key == key), None)
 

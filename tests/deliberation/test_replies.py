@@ -62,3 +62,8 @@ def test_past_the_limit_on_points_no_word_is_lost():
 )
 def test_json_is_found_among_words(text, objects):
     assert replies.json_objects(text) == objects
+
+
+def test_a_numbered_list_on_one_line_is_still_several_points():
+    points = replies.split_points("pip-1", "1. Stay open. 2. Rule 3. applies! 3. Nurses come.")
+    assert [point.text for point in points] == ["1. Stay open.", "2. Rule 3. applies!", "3. Nurses come."]

@@ -58,7 +58,7 @@ def test_the_program_computes_the_matrix_and_writes_the_decision_record(lab):
         "| Open | 4.0 | 2.0 | 3.50 |\n| Closed | 2.0 | 5.0 | 2.75 |\n| Unstaffed | 5.0 | 5.0 | ruled out |"
         in text
     )
-    assert "Closed would lead if the weight of access moved from 75% past 60%." in text
+    assert "Closed would lead if the weight of access, now 75%, fell below 60%." in text
     assert "<table>" in lab.page(outcome)
     assert len(calls(lab, "assessment")) == 3
     assert not any(
@@ -124,3 +124,28 @@ def test_at_each_tipping_point_the_rival_is_exactly_level():
 def test_every_protocol_has_a_dry_run(lab, protocol):
     plan = lab.json("ask", "Hours?", "--protocol", protocol, "--dry-run")["plan"]
     assert plan["protocol"] == protocol and plan["max_usd"] > 0 and not lab.wire.calls
+
+
+def test_a_clarification_changes_only_contested_scores_and_lifts_no_veto(lab):
+    def scores(call):
+        if "Second thoughts" not in call.text:
+            return sheet(USUAL | {"Open": (1, 2)} if call.model == "vera" else USUAL)
+        return {name: {"scores": {"access": 5, "thrift": 5}, "breaks": "nothing"} for name in USUAL}
+
+    _, text = run(lab, scores)
+    assert (
+        "| Open | 5.0 | 2.0 | 4.25 |\n| Closed | 2.0 | 5.0 | 2.75 |\n| Unstaffed | 5.0 | 5.0 | ruled out |"
+        in text
+    )
+
+
+def test_an_expert_whose_scores_are_unusable_makes_it_partial(lab):
+    outcome, text = run(lab, lambda call: "Four or so." if call.model == "pip" else sheet(USUAL), code=3)
+    assert "Porter (Pip) gave no scores" in text and "Porter (Pip)" in outcome["error"]
+
+
+def test_with_a_small_judge_the_matrix_alone_decides(lab):
+    lab.edit("kess.toml", 'model = "lab/kess"', 'model = "lab/kess"\nbrief = true')
+    outcome, text = run(lab, sheet(USUAL))
+    assert outcome["position"] == "Open scores highest." and "Worked out by the program" in text
+    assert not calls(lab, "synthesis")

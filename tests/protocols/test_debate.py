@@ -59,3 +59,8 @@ def test_without_a_critic_there_is_no_debate_and_the_proposal_is_kept(lab):
     play(lab, proposal=propose, critique="Heat is dear.")
     assert lab.json("run")["position"] == "Version 2 by neram."
     assert [part(call) for call in lab.wire.calls] == ["critique", "proposal"]
+
+
+def test_a_heading_is_no_position(lab):
+    play(lab, proposal="## Revised answer\n\nIn short:\n\nStay open.", critique="Heat is dear.")
+    assert debate(lab)["position"] == "Stay open."

@@ -73,3 +73,28 @@ def test_a_failure_in_a_later_round_is_resumed_there(lab):
     play(lab, round=speak, convergence=done)
     assert lab.front(lab.json("run"))["protocol"] == "rounds"
     assert sorted((call.model, number(call)) for call in calls(lab, "round")) == [("maren", 2), ("vera", 2)]
+
+
+def test_the_judge_knows_each_speaker_by_the_label_that_the_others_used(lab):
+    play(lab, round=speak, convergence=check("a clear decision"))
+    rounds(lab)
+    readers = [*calls(lab, "round")[3:], *calls(lab, "convergence"), *calls(lab, "synthesis")]
+    assert len({tuple(point(call, answer[:12]) for answer in ANSWERS.values()) for call in readers}) == 1
+    assert {plan["protocol"] for plan in lab.receipts("plan")} == {"rounds"} and len(readers) == 5
+
+
+def test_a_seat_that_comes_back_does_not_make_later_rounds_be_paid_for_again(lab):
+    def two(call):
+        return {"positions": dict.fromkeys("AB", "same"), "reason": "", "state": "a clear decision"}
+
+    play(
+        lab,
+        round=lambda call: Fail(401) if call.model == "pip" else speak(call),
+        convergence=two,
+        synthesis=Fail(401),
+    )
+    rounds(lab, code=1)
+    lab.wire.calls.clear()
+    play(lab, round=speak, convergence=two)
+    assert "Pip is absent" in lab.read(lab.json("run", code=3)["path"])
+    assert len(lab.wire.calls) == len(calls(lab, "synthesis")) == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from kess.config import Seat
 from kess.deliberation import blind, forms, roles
@@ -10,65 +11,77 @@ from kess.deliberation.synthesis import Task, leave_to_person, quorum, synthesis
 from kess.deliberation.table import TOOL_STEPS, Halt, Shape, Table, require_reached
 from kess.record import frame as frames
 from kess.record.frame import Frame
-from kess.record.minutes import Finding, Minutes, Plan, Synthesis, Turn
+from kess.record.minutes import Claim, Finding, Minutes, Plan, Synthesis, Turn
 from kess.text import listing, one_line
 
 
 async def run(table: Table) -> Minutes:
     frame, aides = await _frame(table)
     experts = _experts(table.plan, frame.experts)
-    first = await table.together(_assess(table, seat, frame, 1) for seat in experts)
+    first = await table.together(_assess(table, seat, frame) for seat in experts)
     # An assessment that came without scores is of no use to the matrix.
-    quorum([turn if scores.data else replace(scores, outcome="failed") for turn, scores in first])
-    scored = {turn.seat: scores for turn, scores in first if scores.data}
-    matrix, pairs = _matrix(frame, scored), [*first]
-    if contested := matrix.contested:
-        heard = table.shuffled((turn for turn, _ in first if turn.spoke), "clarify")
+    quorum([turn if scores.data else scores for turn, scores in first])
+    sheets = {turn.seat: _sheet(frame, scores) for turn, scores in first if scores.data}
+    pairs = [*first]
+    if contested := Matrix(frame, [*sheets.values()]).contested:
+        heard = table.shuffled(turn for turn, _ in first if turn.spoke)
         cells = [f"{candidate} on {criterion}" for candidate, criterion in contested]
-        pairs += await table.together(_assess(table, seat, frame, 2, heard, cells) for seat in scored)
-        matrix = _matrix(frame, {turn.seat: scores for turn, scores in pairs if scores.data})
-
-    def facts(labels: Mapping[str, str]) -> list[str]:
-        totals = [f"{each} scores {float(matrix.total(each)):.2f} of 5." for each in matrix.standing]
-        out = [f"{each} is ruled out." for each in frame.candidates if each not in matrix.standing]
-        return [*totals, *out, *filter(None, [matrix.undecided])]
-
-    turns = [turn for turn, _ in pairs]
-    judge, synthesis = await synthesise(table, turns, Task(facts, claims=("conditions",), takes_sides=False))
-    winner = None if matrix.undecided else matrix.best(matrix.standing)[0]
+        pairs += (
+            second := await table.together(_assess(table, seat, frame, heard, cells) for seat in sheets)
+        )
+        sheets |= {
+            turn.seat: sheets[turn.seat].revised(_sheet(frame, scores), contested)
+            for turn, scores in second
+            if scores.data
+        }
+    matrix, turns = Matrix(frame, [*sheets.values()]), [turn for turn, _ in pairs]
+    judge, synthesis = await _judge(table, turns, matrix, sheets)
     findings = (
         matrix.finding(),
-        _agreement(matrix, [seat for seat in experts if seat not in scored], bool(contested)),
+        _agreement(matrix, [seat for seat in experts if seat not in sheets], bool(contested)),
         Finding("Conditions", claims=synthesis.claims.get("conditions", ()) if synthesis else ()),
-        _framed(frame),
+        _framed(frame, experts),
     )
     aides += [scores for _, scores in pairs]
-    synthesis = synthesis and _decided(synthesis, matrix, winner, table.plan.question)
-    return Minutes(tuple(turns), judge, synthesis, findings=findings, verdict=winner, aides=tuple(aides))
+    synthesis = synthesis and _decided(synthesis, matrix, table.plan.question)
+    return Minutes(
+        tuple(turns), judge, synthesis, findings=findings, verdict=matrix.winner, aides=tuple(aides)
+    )
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
     given = plan.settings.get("frame")
     experts = _experts(
-        plan, Frame.of(given).experts if given else {str(n): "" for n in range(forms.MOST_EXPERTS)}
+        plan, Frame.of(given).experts if given else {f"Expert {n + 1}": "" for n in range(forms.MOST_EXPERTS)}
     )
     scoring = [(step, seat) for step in ("assessment", "scores") * 2 for seat in experts]
-    return [*[("frame", plan.orchestrator)] * (not given), *scoring, ("synthesis", plan.orchestrator)]
+    return [
+        *[("frame", plan.orchestrator)] * (not given),
+        *scoring,
+        *[("synthesis", plan.orchestrator)] * (not plan.orchestrator.brief),
+    ]
 
 
 async def _frame(table: Table) -> tuple[Frame, list[Turn]]:
     if given := table.plan.settings.get("frame"):
         return Frame.of(given), []
     seat = table.plan.orchestrator
-    shape = Shape({"type": "object"}, forms.frame(seat.brief), frames.faults)
+    shape = Shape({"type": "object"}, forms.frame(seat.brief), _flaws)
     turn = await table.ask(seat, "frame", turn="frame", shape=shape, charter=table.charter)
     require_reached([turn], "frame the decision")
-    if turn.data is None or (faults := frames.faults(turn.data)):
+    if turn.data is None or (faults := _flaws(turn.data)):
         cause = turn.cause if turn.data is None else faults[0]
         raise Halt(
             f"{seat.name} wrote no usable frame ({cause}). Give one with --frame.", "request", ["frame"]
         )
     return Frame.of(turn.data), [turn]
+
+
+def _flaws(data: Mapping[str, Any]) -> list[str]:
+    """Of a frame that a model wrote, which may not cost more than the dry run said."""
+    return frames.faults(data) or [f"experts: {forms.MOST_EXPERTS} at most"] * (
+        len(data["experts"]) > forms.MOST_EXPERTS
+    )
 
 
 def _experts(plan: Plan, experts: Mapping[str, str]) -> list[Seat]:
@@ -80,11 +93,11 @@ def _experts(plan: Plan, experts: Mapping[str, str]) -> list[Seat]:
 
 
 async def _assess(
-    table: Table, seat: Seat, frame: Frame, number: int, heard: Sequence[Turn] = (), cells: Sequence[str] = ()
+    table: Table, seat: Seat, frame: Frame, heard: Sequence[Turn] = (), cells: Sequence[str] = ()
 ) -> tuple[Turn, Turn]:
     """An expert's reasons in prose, which can be cited, and then its scores, which can be summed."""
     name, text, you = (
-        f"{seat.id}-{number}",
+        f"{seat.id}-{1 + bool(heard)}",
         "\n".join(_framed(frame).lines),
         blind.by_seat(heard).get(seat.id),
     )
@@ -102,24 +115,36 @@ async def _assess(
     )
     if not turn.spoke:
         return turn, turn
-    form = forms.scores(frame)
-    return turn, await table.ask(
-        seat, "scores", turn=f"{name}-scores", sees=[turn], shape=Shape(form, form), frame=text
+    form, own = forms.scores(frame), [*(each for each in heard if each.seat == seat), turn]
+    scores = await table.ask(
+        seat, "scores", turn=f"{name}-scores", sees=own, shape=Shape(form, form), frame=text
+    )
+    return turn, scores if scores.data else replace(scores, outcome="failed")
+
+
+def _sheet(frame: Frame, turn: Turn) -> Sheet:
+    rows = {each: (turn.data or {})[each] for each in frame.candidates}
+    scores = {each: {name: int(score) for name, score in row["scores"].items()} for each, row in rows.items()}
+    return Sheet(
+        turn.seat.name,
+        scores,
+        {each: row["breaks"] for each, row in rows.items() if row["breaks"] != forms.NOTHING},
     )
 
 
-def _matrix(frame: Frame, scored: Mapping[Seat, Turn]) -> Matrix:
-    sheets = []
-    for seat, data in ((seat, turn.data or {}) for seat, turn in scored.items()):
-        scores = {
-            each: {name: int(score) for name, score in data[each]["scores"].items()}
-            for each in frame.candidates
-        }
-        breaks = {
-            each: data[each]["breaks"] for each in frame.candidates if data[each]["breaks"] != forms.NOTHING
-        }
-        sheets.append(Sheet(seat.name, scores, breaks))
-    return Matrix(frame, sheets)
+async def _judge(
+    table: Table, turns: Sequence[Turn], matrix: Matrix, sheets: Mapping[Seat, Sheet]
+) -> tuple[Turn | None, Synthesis | None]:
+    if table.plan.orchestrator.brief:
+        # A small judge adopts one expert's sentence, which may name a candidate that lost.
+        return None, Synthesis(Claim(matrix.undecided or f"{matrix.winner} scores highest.", ()))
+
+    def facts(labels: Mapping[str, str]) -> list[str]:
+        unnamed = [replace(sheet, expert=labels[seat.id]) for seat, sheet in sheets.items()]
+        finding = Matrix(matrix.frame, sorted(unnamed, key=lambda sheet: sheet.expert)).finding()
+        return [*_framed(matrix.frame).lines, *finding.lines, *map(" | ".join, finding.rows)]
+
+    return await synthesise(table, turns, Task(facts, claims=("conditions",)))
 
 
 def _agreement(matrix: Matrix, missing: Sequence[Seat], clarified: bool) -> Finding:
@@ -138,7 +163,7 @@ def _agreement(matrix: Matrix, missing: Sequence[Seat], clarified: bool) -> Find
     return Finding("Agreement map", tuple(lines), tuple(rows))
 
 
-def _framed(frame: Frame) -> Finding:
+def _framed(frame: Frame, experts: Sequence[Seat] = ()) -> Finding:
     parts = {
         "Decision": frame.question,
         "Context": frame.context,
@@ -147,15 +172,24 @@ def _framed(frame: Frame) -> Finding:
             f"{name} ({weight:g})" for name, weight in frame.criteria.items()
         ),
         "Non-negotiables": "; ".join(frame.non_negotiables),
+        "Experts": "; ".join(seat.lens for seat in experts),
     }
     return Finding("Frame", tuple(f"{name}: {text}" for name, text in parts.items() if text))
 
 
-def _decided(synthesis: Synthesis, matrix: Matrix, winner: str | None, question: str) -> Synthesis:
-    """The decision record is the synthesis's proposal."""
-    if winner is None:
-        synthesis = leave_to_person(synthesis, f"{matrix.undecided} Which should it be?")
-    conditions = (f"Condition: {claim.text}" for claim in synthesis.claims.get("conditions", ()))
-    action = " ".join([*([f"Choose {winner}."] if winner else []), *matrix.finding().lines, *conditions])
-    title = f"{one_line(question, 120)} {f'Choose {winner}' if winner else 'Undecided'}"
+def _decided(synthesis: Synthesis, matrix: Matrix, question: str) -> Synthesis:
+    """The decision record is the synthesis's proposal. With no winner there is nothing to accept yet."""
+    if matrix.winner is None:
+        waiting = leave_to_person(synthesis, f"{matrix.undecided} Which should it be?")
+        return replace(waiting, sequel=replace(waiting.sequel, proposal="", action=""))
+    parts = [
+        f"Choose {matrix.winner}.",
+        synthesis.reasons,
+        *(f"Condition: {claim.text}" for claim in synthesis.claims.get("conditions", ())),
+        *(f"Dissent: {claim.text}" for claim in synthesis.dissent),
+        *_framed(matrix.frame).lines,
+        "Totals, of 5: " + "; ".join(f"{row[0]} {row[-1]}" for row in matrix.finding().rows[1:]),
+        *matrix.finding().lines[1:],
+    ]
+    title, action = f"{one_line(question, 120)} Choose {matrix.winner}", "\n\n".join(filter(None, parts))
     return replace(synthesis, sequel=replace(synthesis.sequel, proposal=title, action=action))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kess.config import Seat
 from kess.deliberation import ballots, blind, forms, replies, roles
 from kess.deliberation.synthesis import leave_to_person, quorum
-from kess.deliberation.table import Shape, Table, require_reached
+from kess.deliberation.table import TOOL_STEPS, Shape, Table, require_reached
 from kess.record.minutes import Claim, Finding, Minutes, Plan, Synthesis, Turn
 
 TURNS = 3
@@ -24,8 +24,13 @@ async def run(table: Table) -> Minutes:
     answered = (
         "which the revision answers or leaves" if result.round > objections.round else "which went unanswered"
     )
-    dissent = Claim(f"The last objections, {answered}.", tuple(point.id for point in objections.points[:3]))
-    position = Claim(replies.sentence(result.points[0].text), tuple(point.id for point in result.points))
+    dissent = Claim(
+        f"The last objections, {answered}.",
+        tuple(point.id for point in replies.telling(objections.points)[:3]),
+    )
+    position = Claim(
+        replies.sentence(replies.telling(result.points)[0].text), tuple(point.id for point in result.points)
+    )
     synthesis = Synthesis(position, dissent=() if ending == forms.NO_OBJECTION else (dissent,))
     if len(leaders) > 1:
         synthesis = leave_to_person(
@@ -80,7 +85,7 @@ async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tupl
         )
         return turns[-1]
 
-    if not (await speak(proposer, "proposal")).spoke:
+    if not (await speak(proposer, "proposal", TOOL_STEPS)).spoke:
         quorum(turns, 1)
     for exchange in range(_exchanges(table.plan)):
         if exchange and settings.get("early_stop") and await _is_content(table, critic, turns, aides):
@@ -92,7 +97,7 @@ async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tupl
             return turns, "the critic gave no reply"
         for seat in third:
             await speak(seat, "third-voice")
-        if not (revision := await speak(proposer, "proposal")).spoke:
+        if not (revision := await speak(proposer, "proposal", TOOL_STEPS)).spoke:
             require_reached([revision], "revise")
             return turns, "the proposer gave no revision"
     return turns, "the limit of turns was reached"

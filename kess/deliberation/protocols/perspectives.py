@@ -8,6 +8,7 @@ from kess.deliberation import likeness, roles
 from kess.deliberation.synthesis import Task, synthesise
 from kess.deliberation.table import TOOL_STEPS, Table
 from kess.record.minutes import Finding, Minutes, Plan, Turn
+from kess.text import listing
 
 VOICES = (
     ("dreamer", "Dreamer"),
@@ -44,9 +45,15 @@ async def run(table: Table) -> Minutes:
     ]
     if synthesis is None:
         return Minutes(tuple(noted), judge, None)
+    strongest = synthesis.claims.get("strongest", ())
+    cited = {point for claim in strongest for point in claim.points}
     topic = tuple(f"The topic: {each}" for each in [synthesis.words.get("topic")] if each)
+    if strongest and (
+        passed := [turn.seat.name for turn in turns if turn.spoke and not cited & {p.id for p in turn.points}]
+    ):
+        topic += (f"The synthesis names none for {listing(passed)}.",)
     findings = (
-        Finding("Each voice's strongest claim", topic, claims=synthesis.claims.get("strongest", ())),
+        Finding("Each voice's strongest claim", topic, claims=strongest),
         Finding("Next steps", claims=synthesis.claims.get("next_steps", ())),
     )
     return Minutes(tuple(noted), judge, synthesis, findings=findings, verdict=synthesis.words["verdict"])

@@ -34,7 +34,7 @@ async def run(table: Table) -> Minutes:
     # A small judge has room for each speaker's last word only.
     last = {turn.seat.id: turn for turn in turns if turn.spoke}
     judge, synthesis = await synthesise(table, [*last.values()] if plan.orchestrator.brief else turns)
-    if synthesis and state == forms.OPEN and (synthesis.dissent or synthesis.tensions):
+    if synthesis and state == forms.OPEN and (synthesis.dissent or synthesis.tensions or judge.seat.brief):
         synthesis = leave_to_person(
             synthesis, f"The agents still diverge after {number} rounds. Which way should it go?"
         )
@@ -50,7 +50,7 @@ def steps(plan: Plan) -> list[tuple[str, Seat]]:
 
 def _heard(table: Table, turns: Sequence[Turn]) -> list[Turn]:
     """One shuffle for the whole discussion, so that a speaker keeps its label from round to round."""
-    return table.shuffled((turn for turn in turns if turn.spoke), "rounds")
+    return table.shuffled(turn for turn in turns if turn.spoke)
 
 
 async def _round(table: Table, number: int, seats: Sequence[Seat], heard: Sequence[Turn]) -> list[Turn]:
@@ -71,18 +71,13 @@ async def _round(table: Table, number: int, seats: Sequence[Seat], heard: Sequen
 
 
 async def _check(table: Table, number: int, heard: Sequence[Turn]) -> Turn:
-    form, recent = (
-        forms.convergence([*blind.labels(heard)]),
-        [turn for turn in heard if turn.round >= number - 1],
-    )
-    # Labels follow first appearance, so they hold only if everyone spoke in the round before.
-    sees = recent if blind.by_seat(recent) == blind.by_seat(heard) else heard
+    form = forms.convergence([*blind.labels(heard)])
     shape = Shape(form, form)
     turn = await table.ask(
         table.plan.orchestrator,
         "convergence",
         turn=f"after-{number}-check",
-        sees=sees,
+        sees=heard,
         blinded=True,
         shape=shape,
         number=number,
