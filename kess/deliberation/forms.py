@@ -21,7 +21,8 @@ MOST_EXPERTS = 4
 # Hosted services refuse very long enums.
 _MAX_ENUM = 200
 _POLAR = re.compile(
-    r"(should|shall|is|are|was|were|do|does|did|can|could|will|would|must|may|has|have) ", re.I
+    r"((when|if|after|once) [^,?]*, )?(should|shall|is|are|was|were|do|does|did|can|could|will|would|must|may|has|have) ",
+    re.I,
 )
 _TEXT: Schema = {"type": "string"}
 _ONE_TO_FIVE: Schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}

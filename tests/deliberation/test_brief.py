@@ -51,6 +51,8 @@ def test_on_an_open_question_it_claims_no_sides_and_the_others_are_unheard(small
     ("question", "polar"),
     [
         ("Should we move?", True),
+        ("If it rains, should we move?", True),
+        ("When should we move?", False),
         ("Is it worth it or not?", True),
         ("Should we stay or go?", False),
         ("Island life?", False),
