@@ -29,14 +29,19 @@ async def by_choice(complete: Callable[[Request], Awaitable[Reply]], request: Re
     task = "\n\n".join([*_history(request), request.messages[0].content])
     plain = Request(request.system, (Message("user", task),), request.max_tokens, effort=request.effort)
     if request.must_answer:
-        return await complete(plain)
+        # The system text ends with the guide to the tools, which would have it write a tool call as its answer.
+        return await complete(replace(plain, system=request.system.rpartition("\n\n")[0] or request.system))
     menu = "\n".join(f"- {tool.name}: {tool.description}" for tool in request.tools)
     prompt = f"{task}\n\nFirst choose your next action, as JSON:\n{menu}\n- {ANSWER}: You have read enough."
     choice = replace(plain, messages=(Message("user", prompt),), schema=_actions(request.tools))
     reply = await complete(choice)
     chosen = arguments(reply.text)
     name = str(chosen.pop("action", ANSWER))
-    calls = () if name == ANSWER else (ToolCall(f"call_{len(request.messages)}", name, chosen),)
+    # A small model would ask for the same thing until its steps ran out.
+    again = any(
+        (call.name, call.arguments) == (name, chosen) for each in request.messages for call in each.calls
+    )
+    calls = () if name == ANSWER or again else (ToolCall(f"call_{len(request.messages)}", name, chosen),)
     return replace(reply, stop="tools", calls=calls)
 
 
@@ -44,7 +49,7 @@ def _history(request: Request) -> list[str]:
     calls = [call for message in request.messages for call in message.calls]
     results = [result for message in request.messages for result in message.results]
     return [
-        f"You used {call.name} {json.dumps(call.arguments, ensure_ascii=False)}:\n{result.text}"
+        f"You looked up {' '.join(map(str, call.arguments.values())) or 'the files'}, and found:\n{result.text}"
         for call, result in zip(calls, results, strict=True)
     ]
 
@@ -60,6 +65,7 @@ def _actions(tools: Iterable[Tool]) -> dict[str, Any]:
 def _action(name: str, fields: Mapping[str, Any], required: Iterable[str]) -> dict[str, Any]:
     properties: dict[str, Any] = {"action": {"type": "string", "enum": [name]}}
     for key, field in fields.items():
-        properties[key] = {"type": field["type"]} | ({"maxLength": 200} if field["type"] == "string" else {})
+        bound = {"enum": field["enum"]} if "enum" in field else {"maxLength": 200}
+        properties[key] = {"type": field["type"]} | (bound if field["type"] == "string" else {})
     needed = ["action", *required]
     return {"type": "object", "properties": properties, "required": needed, "additionalProperties": False}
