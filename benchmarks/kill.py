@@ -115,7 +115,9 @@ class Trial:
 
 
 def _reply(call: Call) -> Say:
-    proposal = {"title": "Hire a night porter", "action": "Advertise the post."}
+    # A title for each thread, since a proposal that is already open is not written again.
+    title = "Hire a night porter" if f"<question>\n{THREADS['night']}" in call.text else "End the fines"
+    proposal = {"title": title, "action": "Advertise the post."}
     text = synthesis(call, proposal=proposal) if step(call) == "synthesis" else script(call)
     # Staggered, so that some replies of a round are stored while others are in flight.
     return Say(text, delay={"maren": 0.01, "vera": 0.04, "pip": 0.07}.get(call.model, 0.02))

@@ -43,7 +43,7 @@ class Display:
         live = self._live or self._start()
         cells = {
             "seat": event.seat,
-            "model": one_line(event.model.rpartition("/")[2], 24),
+            "model": one_line(event.model if len(event.model) <= 28 else event.model.rpartition("/")[2], 28),
             "step": step,
             "state": one_line(event.state, 14),
         }

@@ -86,7 +86,9 @@ def test_no_key_or_address_reaches_a_file_a_commit_or_a_message(lab, wire):
     lab.answer(maren=f"Keep it open. The key is {key}.", pip=Fail(401, f"{key} is not valid at {wire.url}"))
     done = lab.kess("ask", "Why?", code=3, env={"KESS_LAB_KEY": key})
     assert {call.headers["authorization"] for call in wire.calls} == {f"Bearer {key}"}
-    written = b"".join(data for name, data in lab.files().items() if name != "kess.toml").decode()
+    written = b"".join(data for name, data in lab.files().items() if name != "kess.toml").decode(
+        errors="replace"
+    )
     for text in (written, done.stdout, done.stderr, lab.git("log")):
         assert key not in text and "127.0.0.1" not in text
 

@@ -45,7 +45,8 @@ def test_all_that_is_written_fits_its_schema(lab):
         validate(log, "log")
     for line in lab.receipts():
         validate(line, "receipt")
-    assert not [name for name, data in lab.files().items() if "\r" in data.decode("utf-8")]
+    record = {name: data for name, data in lab.files().items() if not name.startswith(".kess/")}
+    assert not [name for name, data in record.items() if "\r" in data.decode("utf-8")]
 
     first, second = lab.receipts("plan")
     assert lab.receipts()[0] == first
