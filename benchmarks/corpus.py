@@ -17,14 +17,15 @@ from pathlib import Path
 from typing import Any
 
 import kess
+from kess import dates
 from kess.config import Config, Seat
 from kess.deliberation import blind, forms
 from kess.deliberation.prompts import Prompts
 from kess.deliberation.replies import split_points
-from kess.orchestrator.sitting.plans import _blob_id
-from kess.record import conversation, dates, layout, receipts, runlog
+from kess.orchestrator.plans import _blob_id
+from kess.record import conversation, layout, receipts, runlog
 from kess.record.folder import Folder
-from kess.record.minutes import Claim, Framing, Minutes, Plan, Sequel, Synthesis, Turn
+from kess.record.minutes import Claim, Framing, Minutes, NextSteps, Plan, Synthesis, Turn
 from kess.record.receipts import Attempt, Call, Journal, Result
 from kess.text import slug
 
@@ -99,7 +100,7 @@ def synthesis(prose: Prose, turns: list[Turn]) -> Synthesis:
         tensions=(claim(first, third, kind=prose.choice(("fact", "value", "uncertainty"))),),
         dissent=(claim(third),) if prose.random() < 0.5 else (),
         labels={label: turn.id for label, turn in blind.labels(turns).items()},
-        sequel=Sequel(revisit_days=prose.choice((0, 0, 0, 180))),
+        sequel=NextSteps(revisit_days=prose.choice((0, 0, 0, 180))),
     )
 
 

@@ -21,12 +21,13 @@ from bench import Wire, found, row
 from collective import AGENDA, Collective
 
 import kess
+from kess.audit.verify import verify
+from kess.dates import now
+from kess.orchestrator import ledger
 from kess.orchestrator.site import publish_site
-from kess.record import agenda_merge, ledger, receipts
-from kess.record.dates import now
+from kess.record import agenda_merge, receipts
 from kess.record.folder import Folder
 from kess.scrutiny.evaluation import rows
-from kess.scrutiny.verify import verify
 
 SCALES = (1, 10, 100)
 GIVE_UP_SECONDS = 30

@@ -24,16 +24,16 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 with atheris.instrument_imports(include=["kess"]):
     import older
 
-    from kess import config
+    from kess import audit, config, legacy
     from kess.errors import KessError
-    from kess.orchestrator import pick
-    from kess.record import agenda_merge, audit, conversation, legacy, proposals, receipts
+    from kess.orchestrator import queue
+    from kess.record import agenda_merge, conversation, proposals, receipts
     from kess.record.agenda import Agenda
     from kess.record.folder import Folder
-    from kess.record.views import summaries
     from kess.scrutiny.evaluation import rows
     from kess.site.body import Body
     from kess.text import decode
+    from kess.views import summaries
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 WORK = Path(tempfile.mkdtemp(prefix="kess-fuzz-"))
@@ -73,7 +73,7 @@ def agenda(data: bytes) -> None:
         thread.doubt()
     for sides in ((AGENDA, AGENDA, text), (text, AGENDA, text), ("", text, AGENDA)):
         Agenda(agenda_merge.merge(*sides))
-    for work in pick.queue(pick.due(read.threads.values(), "Kess", NOW), [])[:1]:
+    for work in queue.queue(queue.due(read.threads.values(), "Kess", NOW), [])[:1]:
         read.update(work.thread, {"status": "done"})
 
 
@@ -83,10 +83,10 @@ def journal(data: bytes) -> None:
         json.dumps([attempt.cost_usd, attempt.tokens], allow_nan=False)
         receipts.without_calls(attempt)
         receipts.Journal(FOLDER, attempt, [attempt]).passed_over("pip-1", "")
-        for work in pick.queue([], [[attempt]]):
+        for work in queue.queue([], [[attempt]]):
             (work.question + work.notes + work.key + work.ticket + work.replays).strip()
         if result := attempt.result:
-            pick.retry_at(result, NOW)
+            queue.retry_at(result, NOW)
             "".join((result.sequel.proposal, result.sequel.action, *result.sequel.follow_ups))
     audit.faults_in_receipts(audit.Receipts.read(FOLDER, [name]).attempts)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kess.api import Record, open
     from kess.orchestrator.outcome import Outcome
     from kess.record.conversation import Conversation
-    from kess.record.search import SearchResult
+    from kess.views.search import SearchResult
 else:
 
     def __getattr__(name: str) -> object:

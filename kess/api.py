@@ -13,7 +13,7 @@ from kess.orchestrator.outcome import Outcome
 from kess.record import conversation
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
-from kess.record.search import SearchResult, search
+from kess.views.search import SearchResult, search
 
 _Path = str | os.PathLike[str]
 

@@ -14,19 +14,20 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from kess import markdown
 from kess.errors import KessError, file_faults
+from kess.markdown import Block, Section
 from kess.orchestrator import asking
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome, Progress
-from kess.record import conversation, markdown
+from kess.record import conversation
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
-from kess.record.search import SearchResult, search
-from kess.record.views import brief, positions
-from kess.record.views.standing import Standing
 from kess.text import counted, dollars, listing, one_line, printable
 from kess.version import __version__
+from kess.views import brief, positions
+from kess.views.search import SearchResult, search
+from kess.views.standing import Standing
 
 # No result is much longer than this.
 PAGE_CHARS = 20_000

@@ -87,3 +87,8 @@ def _newlines(text: str) -> str:
 def _stand_in(match: re.Match[str]) -> str:
     code = ord(match[0])
     return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def stem(name: str) -> str:
+    """A document's id: its file's name without the folder and `.md`."""
+    return name.rpartition("/")[2].removesuffix(".md")

@@ -2,11 +2,11 @@
 
 import zlib
 
-from kess.orchestrator.sitting import recall
+from kess.markdown import Block, Section
+from kess.orchestrator.briefing import recall
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
 from kess.record.minutes import Plan
 
 

@@ -7,6 +7,7 @@ import click
 
 from kess.errors import KessError
 from kess.record.folder import Folder
+from kess.text import stem
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 _MOST = 200
@@ -45,9 +46,9 @@ def _from_record(names: Callable[[Folder], Iterable[str]]) -> Completer:
 
 @_from_record
 def conversations(folder: Folder) -> Iterable[str]:
-    from kess.record import conversation, front_matter
+    from kess.record import conversation
 
-    return map(front_matter.stem, conversation.files(folder))
+    return map(stem, conversation.files(folder))
 
 
 @_from_record

@@ -6,8 +6,8 @@ import click
 
 from kess.cli import completion, output
 from kess.cli.options import in_record
+from kess.markdown import Block, Section
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
 from kess.text import counted, one_line
 
 _POSITIONS_SHOWN = 5
@@ -29,8 +29,8 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
 
     Example: kess positions second vendor
     """
-    from kess.record.views.positions import CLOSEST, matching, none_found, resolved, told
-    from kess.record.views.standing import Standing
+    from kess.views.positions import CLOSEST, matching, none_found, resolved, told
+    from kess.views.standing import Standing
 
     standing, query = Standing.of(folder), " ".join(words)
     matches = matching(standing, query)
@@ -72,8 +72,8 @@ def brief(folder: Folder, words: int, as_json: bool) -> None:
 
     Example: kess brief --words 150
     """
-    from kess.record.views.brief import within
-    from kess.record.views.standing import Standing
+    from kess.views.brief import within
+    from kess.views.standing import Standing
 
     made = within(Standing.of(folder), words)
     return output.data(made) if as_json else output.say(made.text)
@@ -92,7 +92,7 @@ def cite(folder: Folder, wanted: str, forge: str | None, as_json: bool) -> None:
 
     Example: kess cite vendor-diversity#vera-1-2
     """
-    from kess.record.views import citation
+    from kess.views import citation
 
     made = citation.cite(folder, wanted, forge)
     for warning in made.warnings:
@@ -108,6 +108,6 @@ def cite(folder: Folder, wanted: str, forge: str | None, as_json: bool) -> None:
 
 def _wrapped(line: str) -> str:
     """A quote keeps its bar on every line."""
-    from kess.record.views.positions import QUOTE
+    from kess.views.positions import QUOTE
 
     return "\n".join(output.wrapped(line, hanging=QUOTE if line.startswith(QUOTE) else "    "))

@@ -32,7 +32,7 @@ def export(folder: Folder, form: str, as_json: bool) -> None:
 
     Example: kess export --format csv > answers.csv
     """
-    from kess.record.views import answers
+    from kess.views import answers
 
     if as_json and form == "csv":
         raise click.UsageError("--json means --format jsonl. Leave it out to get CSV.")

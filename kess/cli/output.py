@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kess.markdown import Block, Section
 from kess.record.conversation import Document
-from kess.record.markdown import Block, Section
 from kess.text import dollars, listing, printable
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def ceiling(plan: "Estimate", proviso: str = "") -> None:
 
 def sections(chosen: list[Section]) -> None:
     """Everyone's words stand behind a bar, so that none can pass for a heading or for another's."""
-    from kess.record.markdown import plain
+    from kess.markdown import plain
 
     def lines(text: str, indent: str = "") -> None:
         for line in text.split("\n"):

@@ -21,7 +21,7 @@ def show(folder: Folder, wanted: str | None, as_json: bool) -> None:
 
     Example: kess show vendor-diversity
     """
-    from kess.record.views import anchors, positions
+    from kess.views import anchors, positions
 
     if wanted is None:
         every = conversation.newest_first(each.conversation for each in conversation.read_all(folder))

@@ -10,12 +10,12 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import FILE, dry_run, in_record, local
 from kess.cli.progress import Display
+from kess.markdown import Block, Section
 from kess.orchestrator import tick
 from kess.orchestrator.options import WAYS, Options
 from kess.orchestrator.outcome import Estimate, Outcome
 from kess.record import conversation
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
 from kess.text import counted, decode, dollars, listing, one_line
 
 _SHOWN = ("", "Position", "Dissent", "Rounds", "Matrix", "Tally", "Next steps")

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from kess import dates
 from kess.cli import output
 from kess.cli.options import in_record, local
 from kess.cli.progress import Display
@@ -15,7 +16,6 @@ from kess.cli.run import report
 from kess.orchestrator import tick
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
-from kess.record import dates
 from kess.record.folder import Folder
 
 

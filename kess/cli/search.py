@@ -7,9 +7,9 @@ import click
 from kess.cli import output
 from kess.cli.options import in_record
 from kess.record.folder import Folder
-from kess.record.search import SearchResult
-from kess.record.search import search as find
 from kess.text import one_line, printable
+from kess.views.search import SearchResult
+from kess.views.search import search as find
 
 
 # With -h as an option, a query such as -march would be read as a call for help.

@@ -86,7 +86,7 @@ def sync(folder: Folder, remote: str | None, as_json: bool) -> int:
 
     Example: kess sync upstream
     """
-    from kess.orchestrator.sync import exchange
+    from kess.orchestrator.exchange import exchange
 
     done = exchange(folder, remote)
     if as_json:

@@ -7,11 +7,11 @@ from datetime import datetime
 
 import click
 
+from kess import dates
 from kess.cli import output
 from kess.cli.options import in_record
 from kess.orchestrator import status as report
 from kess.orchestrator.situation import Situation
-from kess.record import dates
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.text import dollars, one_line

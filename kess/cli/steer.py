@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from kess import dates
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
-from kess.orchestrator import pick
+from kess.orchestrator import queue
 from kess.orchestrator.person import steer
-from kess.record import dates
 from kess.record.agenda import CLOSED, PRIORITIES, Agenda, Thread
 from kess.record.folder import Folder
 from kess.text import counted, one_line
@@ -69,7 +69,7 @@ def list_(folder: Folder, everything: bool, as_json: bool) -> None:
     for doubt in filter(None, (each.doubt() for each in threads)):
         output.tell(f"warning: {doubt}")
     # A date that a run would refuse is refused here too.
-    pick.due(threads, "kess", dates.now())
+    queue.due(threads, "kess", dates.now())
     if as_json:
         return output.data(list(map(_plain, threads)))
     shown = [each for each in threads if everything or each.status not in CLOSED]

@@ -25,7 +25,7 @@ def verify(folder: Folder, wanted: tuple[str, ...], as_json: bool) -> int:
 
     Example: kess verify vendor-diversity
     """
-    from kess.scrutiny.verify import verify as check
+    from kess.audit.verify import verify as check
 
     report = check(folder, wanted)
     if as_json:

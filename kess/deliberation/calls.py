@@ -24,7 +24,7 @@ WAITS = (0.5, 2.0)
 _OF_TOOLS = ("tools", "must_answer", "searches", "calls", "results", "native")
 
 
-class Purse(Protocol):
+class Budget(Protocol):
     async def reserve(self, usd: float) -> None:
         """Hold back a call's worst case, or raise Halt."""
 
@@ -62,7 +62,7 @@ class Ask:
 class Caller:
     connections: Mapping[str, Connection]
     journal: Journal
-    purse: Purse
+    budget: Budget
     timeout_seconds: float
     report: Callable[[Ask, str], None]
     toolbox: Toolbox | None = None
@@ -106,7 +106,7 @@ class Caller:
             connection = connection.batched(self.trial, ask, request)
         worst = round(connection.price.worst_case(request), 6)
         held = cost = 0.0 if connection.prepaid else worst
-        await self.purse.reserve(held)
+        await self.budget.reserve(held)
         try:
             reserve = self.journal.reserve(ask.turn, held)
             call = Call(
@@ -136,7 +136,7 @@ class Caller:
             cost = call.cost_usd
             return call, error
         finally:
-            self.purse.settle(held, cost)
+            self.budget.settle(held, cost)
 
     async def _complete(self, model: Model, request: Request, seconds: float) -> Reply:
         try:

@@ -4,11 +4,11 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 
+from kess import dates
 from kess.deliberation.calls import Ask, Caller, written
 from kess.deliberation.prompts import material
 from kess.deliberation.tools import Toolbox
 from kess.models.call import UNFINISHED, CallError, Message, Request, ToolCall, ToolError, ToolResult
-from kess.record import dates
 from kess.record.receipts import Call, ToolUse
 from kess.record.speech import spoken
 from kess.text import counted, one_line

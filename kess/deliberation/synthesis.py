@@ -6,7 +6,7 @@ from typing import Any
 
 from kess.deliberation import blind, forms, replies
 from kess.deliberation.table import Halt, Shape, Table, require_reached
-from kess.record.minutes import PROVIDER_FAULTS, Claim, Sequel, Synthesis, Turn
+from kess.record.minutes import PROVIDER_FAULTS, Claim, NextSteps, Synthesis, Turn
 from kess.text import one_line
 
 TURN = "synthesis"
@@ -134,7 +134,7 @@ class _Sieve:
             words={name: self._words(self._data[name]) for name in self._task.words},
         )
 
-    def _sequel(self) -> Sequel:
+    def _sequel(self) -> NextSteps:
         """These are extras: one of the wrong shape is passed over, and costs no repair."""
 
         def text(value: object, limit: int) -> str:
@@ -144,7 +144,7 @@ class _Sieve:
         proposal = proposal if isinstance(proposal, dict) else {}
         action = text(proposal.get("action"), 4000)
         asked = (text(each, 400) for each in (questions if isinstance(questions, list) else ()))
-        return Sequel(
+        return NextSteps(
             for_person=text(self._data.get("question_for_human"), 1000) if self._data["needs_human"] else "",
             proposal=action and (text(proposal.get("title"), 120) or one_line(action, 120)),
             action=action,

@@ -13,8 +13,8 @@ from kess.aliases import same_model
 from kess.config import Seat
 from kess.deliberation import blind
 from kess.deliberation.calls import Ask, Caller
-from kess.deliberation.floor import STEP as PERSON
-from kess.deliberation.floor import Floor, hear
+from kess.deliberation.discussion import STEP as PERSON
+from kess.deliberation.discussion import Discussion, hear
 from kess.deliberation.inquiry import inquire
 from kess.deliberation.prompts import Prompts
 from kess.models.call import UNFINISHED, CallError, Message, Request
@@ -100,9 +100,9 @@ class Table:
         caller: Caller,
         prompts: Prompts,
         kept: Mapping[str, Sequence[Call]] | None = None,
-        floor: Floor | None = None,
+        discussion: Discussion | None = None,
     ) -> None:
-        self.floor = floor
+        self.discussion = discussion
         self._kept = kept or {}
         self.plan = plan
         self.charter = charter
@@ -156,8 +156,8 @@ class Table:
 
     async def announce(self, turns: Sequence[Turn]) -> None:
         """Show these turns to the people who follow, if any do. Call it for a round once all of it is in."""
-        if self.floor:
-            await self.floor.announce(turns)
+        if self.discussion:
+            await self.discussion.announce(turns)
 
     async def people(self, number: int) -> list[Turn]:
         """The turns that people take after this round."""
@@ -166,7 +166,7 @@ class Table:
         for turn, tries in self._kept.items():
             if tries[-1].step == PERSON and turn.endswith(f"-{number}") and turn not in copied:
                 journal.keep(tries[-1], self.plan.replays or "")
-        return await hear(self.floor, journal, number)
+        return await hear(self.discussion, journal, number)
 
     def shuffled(self, turns: Iterable[Turn], purpose: str = "speakers") -> list[Turn]:
         """An order that the plan's seed fixes, so that a resumed attempt sends the same request.

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from kess.errors import KessError
 from kess.evidence.masking import masked
-from kess.record.git import GitError, Repository
+from kess.git import GitError, Repository
 from kess.text import one_line, printable
 
 CLONE_SECONDS = 300

@@ -11,7 +11,7 @@ from kess.forges.client import Client, Query, Service, address, token, web_host
 from kess.forges.forge import Comment, ForgeError, Project, Pull, Ref, Ticket
 from kess.forges.reply import Reply
 from kess.forges.rich_text import from_html
-from kess.record.markdown import to_html
+from kess.markdown import to_html
 from kess.text import one_line
 
 _SERVICE = Service(

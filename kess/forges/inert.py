@@ -2,7 +2,7 @@
 
 import re
 
-from kess.record.markdown import loses_words, to_html
+from kess.markdown import loses_words, to_html
 from kess.text import printable
 
 _SPACE = "\u200b"

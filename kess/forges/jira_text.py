@@ -9,7 +9,7 @@ from html import escape
 from typing import Any
 
 from kess.forges.rich_text import Element, from_html, parse
-from kess.record.markdown import to_html
+from kess.markdown import to_html
 
 Node = dict[str, Any]
 

@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from kess.errors import KessError
 from kess.forges import services
 from kess.forges.forge import ForgeError, Project, Ref
+from kess.git import web_address
 from kess.models.providers import scrub
-from kess.record.git import web_address
 from kess.text import listing, one_line
 
 _Found = TypeVar("_Found")

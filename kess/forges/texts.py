@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from kess import markdown
 from kess.forges.inert import inert, quoted
-from kess.record import disagreements, markdown
+from kess.record import disagreements
 from kess.record.conversation import Document
 from kess.record.minutes import Plan
 from kess.text import counted, dollars, listing, one_line

@@ -5,22 +5,21 @@ from dataclasses import replace
 from functools import partial
 
 from kess.errors import KessError
-from kess.orchestrator import pick, tick
-from kess.orchestrator.catching_up import catch_up, follow_parcels
+from kess.orchestrator import queue, tick
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import BUSY, Outcome
-from kess.orchestrator.pick import Work
+from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
+from kess.orchestrator.steps.sync import catch_up, follow_outbox
 from kess.record.folder import Folder
-from kess.record.git.parcels import COMMENT
-from kess.record.minutes import Plan
+from kess.record.minutes import COMMENT, Plan
 from kess.text import printable
 
 
 def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str | None = None) -> Outcome:
     question, notes = printable(question).strip(), printable(notes).strip()
-    work = Work(question, notes, None, pick.DEFAULT_PROTOCOL, "a person asked")
+    work = Work(question, notes, None, queue.DEFAULT_PROTOCOL, "a person asked")
     if ticket is None:
         if tuple(options.deliver) == (COMMENT,):
             raise KessError(
@@ -37,7 +36,7 @@ def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str
 
 
 def replay(folder: Folder, wanted: str, options: Options) -> Outcome:
-    from kess.orchestrator.sitting.replaying import Original
+    from kess.orchestrator.briefing.replaying import Original
 
     if options.judge and not options.synthesis_only:
         raise KessError("--judge goes with --synthesis-only. A whole replay seats the roster of kess.toml.")
@@ -70,9 +69,9 @@ def _at_once(
             if (mark(plan), plan.local, plan.synthesis_only)
             == (mark(asked), options.local, options.synthesis_only)
         )
-        return [next(map(pick.resuming, begun), asked)]
+        return [next(map(queue.resuming, begun), asked)]
 
-    from kess.orchestrator.sitting.sitting import Sitting
+    from kess.orchestrator.calling.sitting import Sitting
 
     if options.dry_run:
         return Sitting(clone, options).rehearse(choice(clone.situation())[0])
@@ -89,16 +88,17 @@ def _at_once(
 
 def _already_sent(clone: Clone, asked: Work, options: Options, caught_up: list[Outcome]) -> Outcome | None:
     """Asking again after a delivery that failed, or while a pull request is open, asks no model."""
-    if not (parcels := clone.situation().parcels) or asked.replays:
+    if not (deliveries := clone.situation().outbox) or asked.replays:
         return None
-    from kess.orchestrator.delivery import following, packing
+    from kess.orchestrator import packing
+    from kess.orchestrator.delivery import following
 
     key = packing.key_of(asked.ticket, asked.question, asked.notes)
-    same = [each for each in parcels if each.key == key and not (each.delivered and options.fresh)]
+    same = [each for each in deliveries if each.key == key and not (each.delivered and options.fresh)]
     if not same:
         return None
-    followed = {each.conversation: each for each in follow_parcels(clone, caught_up)}
-    still = [each for each in clone.situation().parcels if each in same]
+    followed = {each.conversation: each for each in follow_outbox(clone, caught_up)}
+    still = [each for each in clone.situation().outbox if each in same]
     is_open = still and still[-1].delivered
     why = "its pull request is open; --fresh asks again" if is_open else "another clone is delivering it"
     return followed.get(same[-1].conversation) or (following.about(still[-1], why) if still else None)

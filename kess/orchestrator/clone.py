@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from kess import dates
 from kess.config import Config
 from kess.errors import KessError, Undelivered
+from kess.git import Glance, Repository
 from kess.orchestrator.outcome import Outcome
-from kess.orchestrator.pick import Work
+from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
-from kess.record import agenda, dates, runlog
+from kess.record import agenda, runlog
 from kess.record.folder import SCRATCH, SITE, STALE_SITE, Folder
-from kess.record.git import Glance, Repository
 
 if TYPE_CHECKING:
-    from kess.orchestrator.sync import Sync
+    from kess.orchestrator.exchange import Sync
 
 # What a run writes, the site aside.
 WRITTEN = ("conversations", "proposals", runlog.HOME, agenda.FILE)
@@ -35,7 +36,7 @@ class Clone:
     def sync(self) -> "Sync | None":
         if self.config.remote is None:
             return None
-        from kess.orchestrator.sync import Sync
+        from kess.orchestrator.exchange import Sync
 
         return Sync(self.folder, self.git, self.config, self.config.remote)
 
@@ -48,7 +49,7 @@ class Clone:
             return False
         if self.config.remote is None:
             return True
-        from kess.record.git.remote import Remote
+        from kess.git.remote import Remote
 
         # The full way meets the same fault, and reports it.
         with suppress(KessError, OSError):

@@ -5,21 +5,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from kess import config as settings
+from kess import dates
 from kess.config import Config
 from kess.errors import KessError
+from kess.git import Repository
+from kess.git.remote import Remote
 from kess.models import providers
 from kess.models.call import CallError, Model
 from kess.models.prices import FREE, price_of
-from kess.orchestrator import notices, pick
+from kess.orchestrator import ledger, notices, plans, queue
+from kess.orchestrator.calling import connections, overrides
+from kess.orchestrator.calling.budget import headroom
+from kess.orchestrator.calling.sitting import run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import forge_needs
-from kess.orchestrator.sitting import connections, overrides, plans
-from kess.orchestrator.sitting.budget import headroom
-from kess.orchestrator.sitting.sitting import run_to_end
-from kess.record import agenda, dates, ledger, pages
+from kess.record import agenda, pages
 from kess.record.folder import CHARTER, SITE, Folder
-from kess.record.git import Repository
-from kess.record.git.remote import Remote
 from kess.text import counted, dollars, listing
 
 _CHECK_SECONDS = 20
@@ -84,10 +85,10 @@ def _agenda(folder: Folder, orchestrator: str) -> str:
     threads = agenda.Agenda.read(folder).threads.values()
     if doubts := [doubt for thread in threads if (doubt := thread.doubt())]:
         raise KessError(" ".join(doubts[:5]))
-    due = pick.due(threads, orchestrator, dates.now())
+    due = queue.due(threads, orchestrator, dates.now())
     for thread in due:
         plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
-        plans.require_protocol(thread.protocol or pick.DEFAULT_PROTOCOL, thread.id)
+        plans.require_protocol(thread.protocol or queue.DEFAULT_PROTOCOL, thread.id)
     return f"{counted(len(threads), 'thread')}, {len(due)} due"
 
 

@@ -1,12 +1,13 @@
 """Bringing fetched commits into the branch. The work tree changes in one step, by a fast-forward."""
 
+from kess import dates
 from kess.errors import KessError
-from kess.record import agenda, dates, pages
+from kess.git import GitError, Repository, merge
+from kess.git.remote import Collective, Remote
+from kess.record import agenda, pages
 from kess.record.agenda import Agenda
 from kess.record.agenda_merge import Foreign
 from kess.record.folder import SITE, STALE_SITE, Folder
-from kess.record.git import GitError, Repository, merge
-from kess.record.git.remote import Collective, Remote
 
 _MOST_ARGUMENTS = 100
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from kess import dates
 from kess.errors import KessError, file_faults
 from kess.orchestrator import notices
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.outcome import IDLE, Outcome
 from kess.orchestrator.situation import WEEK, Situation
-from kess.record import dates, receipts, runlog
+from kess.record import receipts, runlog
 from kess.record.waiting import Waiting
 from kess.text import counted, one_line
 

@@ -18,12 +18,12 @@ from jinja2 import StrictUndefined, Template
 
 from kess.config import FILE, Config, Seat
 from kess.errors import KessError
+from kess.git import NoGit, Repository
 from kess.models.providers import BUILT_IN, is_installed, own_key_variable, pin_variable
 from kess.orchestrator import notices
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import forge_needs, permits
 from kess.record.folder import Folder
-from kess.record.git import NoGit, Repository
 from kess.text import listing, one_line, printable, slug
 
 # Vixie cron and its heirs cut or refuse a longer command.

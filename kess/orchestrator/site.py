@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from kess.config import Config
+from kess.git import Repository
 from kess.record import pages
 from kess.record.cache import marks
 from kess.record.folder import SITE, Folder
-from kess.record.git import Repository
-from kess.record.views.standing import Standing
 from kess.site.build import Site
+from kess.views.standing import Standing
 
 
 def rebuild_site(folder: Folder, config: Config) -> pages.Written:

@@ -6,15 +6,16 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from kess import dates
 from kess.config import Config
 from kess.errors import KessError
-from kess.orchestrator import pick
-from kess.orchestrator.pick import Work
-from kess.record import cache, conversation, dates, ledger, pauses, proposals, runlog, waiting
+from kess.git import outbox
+from kess.git.outbox import Delivery
+from kess.orchestrator import ledger, queue
+from kess.orchestrator.queue import Work
+from kess.record import cache, conversation, pauses, proposals, runlog, waiting
 from kess.record.agenda import Thread
 from kess.record.folder import Folder
-from kess.record.git import parcels
-from kess.record.git.parcels import Parcel
 from kess.record.proposals import Proposal
 from kess.record.receipts import ID, Attempt
 from kess.record.waiting import Waiting
@@ -55,13 +56,13 @@ class Situation:
 
     @cached_property
     def unfinished(self) -> list[list[Attempt]]:
-        packed = {each.conversation for each in self.parcels}
+        packed = {each.conversation for each in self.outbox}
         every = ledger.unfinished(self.folder, self.config.id, self.now)
         return [attempts for attempts in every if attempts[-1].plan.conversation not in packed]
 
     @cached_property
-    def parcels(self) -> list[Parcel]:
-        return parcels.read_all(self.folder, self.config.id)
+    def outbox(self) -> list[Delivery]:
+        return outbox.read_all(self.folder, self.config.id)
 
     @cached_property
     def merged_late(self) -> dict[str, str]:
@@ -78,12 +79,12 @@ class Situation:
     @property
     def is_following(self) -> bool:
         """Whether a run has a delivery or a pull request to look after."""
-        return bool(self.parcels or self.merged_late)
+        return bool(self.outbox or self.merged_late)
 
     @property
     def held_back(self) -> bool:
         """Whether so much waits on a person that Kess must add nothing."""
-        return len(self.undecided) + sum(bool(each.commit) for each in self.parcels) >= MAX_UNDECIDED
+        return len(self.undecided) + sum(bool(each.commit) for each in self.outbox) >= MAX_UNDECIDED
 
     @property
     def allowance(self) -> int:
@@ -98,10 +99,10 @@ class Situation:
     @cached_property
     def queue(self) -> list[Work]:
         # An open pull request claims its thread.
-        claimed = {each.thread for each in self.parcels if each.commit}
+        claimed = {each.thread for each in self.outbox if each.commit}
         free = (each for each in self.threads if each.id not in claimed)
-        due = pick.due(free, self.config.orchestrator.name, self.now)
-        return pick.queue([each for each in due if not (each.raised_by and self.held_back)], self.unfinished)
+        due = queue.due(free, self.config.orchestrator.name, self.now)
+        return queue.queue([each for each in due if not (each.raised_by and self.held_back)], self.unfinished)
 
     @cached_property
     def look(self) -> Work | None:
@@ -111,13 +112,13 @@ class Situation:
         begun = self._begun_look
         if not (begun or self.allowance) or self.held_back:
             return None
-        return pick.resuming(begun) if begun else pick.LOOK
+        return queue.resuming(begun) if begun else queue.LOOK
 
     @cached_property
     def waiting(self) -> list[Waiting]:
         """An outage first, since it stops everything else; then the oldest first."""
         found = waiting.on_a_person(self.threads, self.undecided, self.config.orchestrator.name)
-        found += (_waits(each, self.now) for each in self.parcels if each.commit or not each.delivered)
+        found += (_waits(each, self.now) for each in self.outbox if each.commit or not each.delivered)
         found.sort(key=lambda each: each.since or "")
         first = next(iter(self.queue), None) or self.look
         if first and (outage := first.outage):
@@ -126,9 +127,11 @@ class Situation:
         return found
 
 
-def _waits(parcel: Parcel, now: datetime) -> Waiting:
-    if not parcel.delivered:
-        detail = f"Each run tries again, until `{parcel.drop_command}`."
-        return Waiting("delivery", parcel.conversation, parcel.title, parcel.date, detail)
-    stale = "Stale: " * (now - dates.parse(parcel.date) > STALE)
-    return Waiting("pull-request", parcel.conversation, parcel.title, parcel.date, f"{stale}{parcel.url}")
+def _waits(delivery: Delivery, now: datetime) -> Waiting:
+    if not delivery.delivered:
+        detail = f"Each run tries again, until `{delivery.drop_command}`."
+        return Waiting("delivery", delivery.conversation, delivery.title, delivery.date, detail)
+    stale = "Stale: " * (now - dates.parse(delivery.date) > STALE)
+    return Waiting(
+        "pull-request", delivery.conversation, delivery.title, delivery.date, f"{stale}{delivery.url}"
+    )

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
+from kess import dates
 from kess.errors import KessError
-from kess.orchestrator import pick
+from kess.orchestrator import ledger, queue
 from kess.orchestrator.situation import MAX_UNDECIDED, Situation
-from kess.record import cache, conversation, dates, ledger, receipts, runlog
+from kess.record import cache, conversation, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.pauses import Pause
@@ -167,7 +168,7 @@ def _fronts(folder: Folder, names: list[str]) -> list[Conversation]:
     months = (folder.names(home) for home in ledger.months(folder))
     if len(names) < _MANY or len(names) < sum(map(len, months)) / 4:
         return list(filter(None, (_front(folder, name) for name in names)))
-    from kess.record.views import summaries
+    from kess.views import summaries
 
     every = {each.path: each for each in summaries.read(folder).conversations if each.status in _STANDING}
     return [every[name].front() for name in names if name in every]
@@ -193,7 +194,7 @@ def _next(situation: Situation) -> str:
     if situation.pause:
         return "Nothing, until `kess unpause`."
     if work := next(iter(situation.queue), None) or situation.look:
-        retry = work.outage and pick.retry_at(work.outage, situation.folder.last_tried())
+        retry = work.outage and queue.retry_at(work.outage, situation.folder.last_tried())
         when = f"After {dates.stamp(retry)}: " if retry and retry > situation.now else ""
         if not situation.queue:
             return f"{when}A look for a question; {situation.allowance} left this week."

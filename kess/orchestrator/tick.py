@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Sequence
 
+from kess import dates
 from kess.errors import KessError
-from kess.orchestrator import pick, reminders
+from kess.orchestrator import queue, reminders
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import BUSY, IDLE, Outcome
-from kess.orchestrator.pick import Work
+from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
-from kess.record import cache, dates
+from kess.record import cache
 from kess.record.folder import Folder
 
 log = logging.getLogger("kess")
@@ -39,10 +40,10 @@ def run(folder: Folder, options: Options) -> list[Outcome]:
 
 
 def _tick(clone: Clone, options: Options) -> list[Outcome]:
-    from kess.orchestrator.catching_up import catch_up, follow_parcels, take_in_tickets
+    from kess.orchestrator.steps.sync import catch_up, follow_outbox, take_in_tickets
 
     clone, caught_up = catch_up(clone)
-    followed = [] if caught_up and caught_up[-1].exit_code not in (0, 3) else follow_parcels(clone, caught_up)
+    followed = [] if caught_up and caught_up[-1].exit_code not in (0, 3) else follow_outbox(clone, caught_up)
     caught_up += [each for each in followed if each.conversation and not each.exit_code]
     if caught_up and (caught_up[-1].conversation or caught_up[-1].exit_code):
         return [options.told(each) for each in caught_up[-options.max :]]
@@ -98,7 +99,7 @@ def _backing_off(situation: Situation, options: Options) -> Outcome | None:
     work = next(iter(situation.queue), None) or situation.look
     if options.now or not (work and work.outage):
         return None
-    retry = pick.retry_at(work.outage, situation.folder.last_tried())
+    retry = queue.retry_at(work.outage, situation.folder.last_tried())
     if retry is None or retry <= situation.now:
         return None
     return Outcome("idle", why=f"backing off from an outage until {dates.stamp(retry)}; --now tries at once")
@@ -115,7 +116,7 @@ def _may_look(situation: Situation, options: Options) -> bool:
 
 def sit(clone: Clone, options: Options, choice: Callable[[Situation], Sequence[Work]]) -> list[Outcome]:
     # Imported late, so that an idle tick pays for none of it.
-    from kess.orchestrator.sitting.sitting import Sitting
+    from kess.orchestrator.calling.sitting import Sitting
 
     if not (first := next((work for work in choice(clone.situation()) if clone.is_free(work.key)), None)):
         return []
@@ -124,7 +125,7 @@ def sit(clone: Clone, options: Options, choice: Callable[[Situation], Sequence[W
 
 
 def _rehearse(clone: Clone, situation: Situation, options: Options) -> list[Outcome]:
-    from kess.orchestrator.sitting.sitting import Sitting
+    from kess.orchestrator.calling.sitting import Sitting
 
     if outcome := paused(situation):
         return [outcome]

@@ -10,13 +10,14 @@ from itertools import pairwise
 
 import watchfiles
 
+from kess import dates
 from kess.errors import KessError, file_faults
-from kess.orchestrator.catching_up import tidy_up
+from kess.git import Repository
 from kess.orchestrator.outcome import IDLE, Outcome
-from kess.record import agenda, dates
+from kess.orchestrator.steps.sync import tidy_up
+from kess.record import agenda
 from kess.record.agenda import Agenda, Thread
 from kess.record.folder import Folder
-from kess.record.git import Repository
 from kess.text import decode
 
 # An editor may save in several steps.

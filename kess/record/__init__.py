@@ -1,1 +1,1 @@
-"""Every file format, and git. The only room that writes the record."""
+"""Every file format of a record, and the folder that holds them."""

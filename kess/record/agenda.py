@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from kess import syntax
+from kess import dates, syntax
 from kess.errors import KessError
-from kess.record import dates
 from kess.record.folder import Folder
 from kess.text import did_you_mean, slug
 

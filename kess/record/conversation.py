@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from kess import markdown
 from kess.errors import KessError
-from kess.record import corrections, front_matter, markdown
+from kess.markdown import Section
+from kess.record import corrections, front_matter
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES, known, stem
-from kess.record.markdown import Section
-from kess.text import did_you_mean, listing, printable
+from kess.record.front_matter import SUFFIXES, known
+from kess.text import did_you_mean, listing, printable, stem
 
 MAX_BYTES = 100_000_000
 
@@ -187,7 +188,7 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
 def _read_older(
     text: str, name: str, notices: tuple[Correction, ...], resolutions: tuple[Correction, ...]
 ) -> Document:
-    from kess.record import legacy
+    from kess import legacy
 
     reading = legacy.read(text, name)
     judge = reading.orchestrator

@@ -9,11 +9,12 @@ from datetime import datetime
 from posixpath import basename, dirname
 from urllib.parse import quote
 
+from kess import dates, markdown
 from kess.errors import KessError
-from kess.record import dates, front_matter, markdown, receipts
+from kess.markdown import Block, Section
+from kess.record import front_matter, receipts
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
-from kess.text import printable
+from kess.text import printable, stem
 
 MAX_BYTES = 10_000_000
 NAME = re.compile(rf"(?P<home>conversations(?:/.+)?)/corrections/(?P<id>[^/]+)\.{receipts.RUN}\.md")
@@ -50,7 +51,7 @@ def write(
     folder: Folder, conversation_path: str, text: str, now: datetime, resolves: Sequence[str] = ()
 ) -> str:
     """Add a correction, and return its path."""
-    conversation, date = front_matter.stem(conversation_path), dates.stamp(now)
+    conversation, date = stem(conversation_path), dates.stamp(now)
     name = f"{dirname(conversation_path)}/corrections/{conversation}.{receipts.new_run(now)}.md"
     link = f"[{markdown.escape(conversation)}](../{quote(basename(conversation_path), errors='surrogateescape')})"
     blocks = (Block("prose", f"Added to {link} on {date[:10]}."), Block("quote", text))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from kess.record import legacy
+from kess import legacy
+from kess.markdown import Block, Section, unescape
 from kess.record.conversation import Conversation
-from kess.record.markdown import Block, Section, unescape
 
 _PATTERNS = {
     "Dissent": re.compile(r"\*\*.*?:\*\* (?P<claim>.*)"),

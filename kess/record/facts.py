@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kess.record.folder import Folder
-from kess.record.front_matter import stem
-from kess.text import one_line, printable, refuse_conflict
+from kess.text import one_line, printable, refuse_conflict, stem
 
 HOME = "state/memory"
 MAX_BYTES = 2_000_000

@@ -7,9 +7,8 @@ from dataclasses import fields
 from functools import cache, lru_cache
 from typing import Any
 
-from kess import schemas
+from kess import markdown, schemas
 from kess.errors import KessError
-from kess.record import markdown
 from kess.text import one_line, printable
 
 SUFFIXES = (".md", ".markdown")
@@ -66,10 +65,6 @@ def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
 @cache
 def field_names(kind: type) -> tuple[str, ...]:
     return tuple(each.name for each in fields(kind))
-
-
-def stem(name: str) -> str:
-    return name.rpartition("/")[2].removesuffix(".md")
 
 
 def _load(source: str, name: str) -> dict[str, Any]:

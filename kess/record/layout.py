@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from urllib.parse import quote
 
+from kess.markdown import Block, Section, escape
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
-from kess.record.markdown import Block, Section, escape
-from kess.record.minutes import Claim, Finding, Framing, Minutes, Plan, Reply, Sequel, Synthesis, Turn
+from kess.record.minutes import Claim, Finding, Framing, Minutes, NextSteps, Plan, Reply, Synthesis, Turn
 from kess.record.receipts import Attempt
 from kess.text import counted, dollars, listing, one_line
 
@@ -171,7 +171,7 @@ def _sources(plan: Plan) -> Iterator[Block]:
         yield _prose(f"The agents could read {listing(readable)}. Each tool call is in the receipts.")
 
 
-def _sequel(sequel: Sequel, conversation_id: str) -> Iterator[Block]:
+def _sequel(sequel: NextSteps, conversation_id: str) -> Iterator[Block]:
     if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
         yield _prose("### What should follow")
     if sequel.proposal:

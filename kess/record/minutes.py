@@ -11,6 +11,8 @@ from kess.record.agenda import Answer
 LOOK = "look"
 # These say nothing about the question, so they count against no thread.
 PROVIDER_FAULTS = ("outage", "access")
+# The ways in which a plan can be delivered to a forge.
+PULL, COMMENT, DISCUSSION = "pr", "comment", "discussion"
 
 TurnOutcome = Literal["answered", "truncated", "refused", "failed"]
 
@@ -124,7 +126,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Sequel:
+class NextSteps:
     """What a synthesis suggests should follow it. `proposal` is the title of the `action`."""
 
     for_person: str = ""
@@ -148,7 +150,7 @@ class Synthesis:
     needs_human: bool = False
     dropped: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
-    sequel: Sequel = field(default_factory=Sequel)
+    sequel: NextSteps = field(default_factory=NextSteps)
     # What a protocol asked for besides: lists of claims, and single words or lines.
     claims: Mapping[str, tuple[Claim, ...]] = field(default_factory=dict)
     words: Mapping[str, str] = field(default_factory=dict)

@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass
 
-from kess import schemas
+from kess import dates, schemas
 from kess.errors import KessError
-from kess.record import dates, receipts
+from kess.record import receipts
 from kess.record.folder import Folder
 
 HOME = "state/pauses"

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
+from kess import markdown
 from kess.errors import KessError
-from kess.record import front_matter, markdown
+from kess.markdown import Block, Section, escape
+from kess.record import front_matter
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
-from kess.record.markdown import Block, Section, escape
-from kess.text import did_you_mean, listing, one_line, printable
+from kess.text import did_you_mean, listing, one_line, printable, stem
 
 Status = Literal["open", "accepted", "rejected", "withdrawn"]
 
@@ -74,7 +75,7 @@ def is_document(name: str) -> bool:
 
 def find(folder: Folder, wanted: str) -> str:
     """The file whose id is `wanted`, or the only one that has it in its id."""
-    ids = {name: front_matter.stem(name) for name in files(folder)}
+    ids = {name: stem(name) for name in files(folder)}
     found = [name for name in ids if wanted in (name, ids[name])]
     found = found or [name for name in ids if wanted and wanted in ids[name]]
     if len(found) > 1:
@@ -115,7 +116,7 @@ def read(folder: Folder, name: str) -> Document:
         return _read_plain(text, name)
     values, body = parsed
     stated = front_matter.known(Proposal, values)
-    stated.update(id=front_matter.stem(name), path=name)
+    stated.update(id=stem(name), path=name)
     proposal = Proposal(**stated)
     return Document(proposal, body.lstrip("\n"), values.get("retracted", False))
 
@@ -158,7 +159,7 @@ def save(folder: Folder, document: Document) -> None:
 
 
 def _read_plain(text: str, name: str) -> Document:
-    from kess.record import legacy
+    from kess import legacy
 
     title, date, body = legacy.read_whole(text, name)
     line = found[1] if (found := _STATUS_LINE.search(text)) else ""
@@ -166,5 +167,5 @@ def _read_plain(text: str, name: str) -> Document:
     status: Status = next(closed, "open")
     day = re.search(r"\d{4}-\d\d-\d\d", line) if status != "open" else None
     decided = day[0] if day else None
-    proposal = Proposal(front_matter.stem(name), name, title, status, date or decided or "", decided=decided)
+    proposal = Proposal(stem(name), name, title, status, date or decided or "", decided=decided)
     return Document(proposal, body)

@@ -25,7 +25,7 @@ def posed(document: Document) -> str:
     front = document.conversation
     if front.status != "unverifiable":
         return asked(document)
-    from kess.record import legacy
+    from kess import legacy
 
     return legacy.question(document.sections) or (front.title if re.search("[?？؟]", front.title) else "")
 

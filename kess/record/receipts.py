@@ -9,13 +9,12 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from kess import schemas
+from kess import dates, schemas
 from kess.config import Seat
 from kess.errors import KessError
-from kess.record import dates
 from kess.record.agenda import Answer
 from kess.record.folder import Folder
-from kess.record.minutes import Plan, Point, Recalled, Sequel
+from kess.record.minutes import NextSteps, Plan, Point, Recalled
 from kess.record.shapes import build
 from kess.version import __version__
 
@@ -114,8 +113,8 @@ class Result:
     findings: Mapping[str, Any] | None = None
 
     @property
-    def sequel(self) -> Sequel:
-        return build(Sequel, (self.synthesis or {}).get("sequel", {}))
+    def sequel(self) -> NextSteps:
+        return build(NextSteps, (self.synthesis or {}).get("sequel", {}))
 
 
 @dataclass

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
 from datetime import datetime
 
-from kess import schemas
-from kess.record import cache, dates, shapes
+from kess import dates, schemas
+from kess.record import cache, shapes
 from kess.record.folder import Folder
 from kess.record.receipts import RUN
 

@@ -4,17 +4,16 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
+from kess import markdown
 from kess.config import Seat
 from kess.errors import KessError
-from kess.record import corrections, front_matter, markdown, proposals, receipts, runlog
-from kess.record.cache import shelf
+from kess.markdown import Block, Section, escape
+from kess.record import corrections, front_matter, proposals, receipts, runlog
 from kess.record.conversation import Conversation, Retraction
 from kess.record.folder import SCRATCH, Folder
-from kess.record.markdown import Block, Section, escape
 from kess.record.minutes import Plan
 from kess.record.proposals import Proposal
 from kess.record.receipts import Attempt, Result
-from kess.record.search import index, mem0_store
 from kess.text import dollars, printable
 
 RETRACTED = "retracted"
@@ -40,10 +39,6 @@ def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str)
     _delete_drafts(folder, front.id)
     if front.status != RETRACTED:
         folder.write(front.path, _conversation(front, retraction, date))
-    # After the tombstone, or a search in between would put the words back.
-    index.discard(folder)
-    shelf.discard(folder)
-    mem0_store.forget(folder, front.path)
 
 
 def belongs_to(front: Conversation, name: str) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kess import config
-from kess.record import agenda, cache, dates
+from kess import config, dates
+from kess.record import agenda, cache
 from kess.record.agenda import Answer, Thread
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal

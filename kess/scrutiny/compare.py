@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from kess.errors import KessError
+from kess.git import Repository, blobs
 from kess.record import conversation, corrections
 from kess.record.conversation import Document
 from kess.record.folder import Folder
-from kess.record.front_matter import stem
-from kess.record.git import Repository, blobs
-from kess.record.views import positions
-from kess.record.views.comparison import Comparison, compare
-from kess.record.views.standing import Standing
+from kess.text import stem
+from kess.views import positions
+from kess.views.comparison import Comparison, compare
+from kess.views.standing import Standing
 
 
 def compared(folder: Folder, first: str, second: str | None) -> Comparison:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from kess.record.markdown import Block, Section
+from kess.markdown import Block, Section
 from kess.site import html
 from kess.site.html import Resolve
 

@@ -7,18 +7,18 @@ from itertools import islice
 from typing import TypeVar
 
 from kess.errors import KessError
+from kess.markdown import Section
 from kess.record import receipts
 from kess.record.folder import SITE
-from kess.record.front_matter import stem
-from kess.record.markdown import Section
 from kess.record.pages import MARK, MAX_BYTES, Page
-from kess.record.views import summaries
-from kess.record.views.standing import Standing
-from kess.record.views.summaries import Listed, Proposed, Summary
 from kess.site import figures, fulltext, search, templating, volumes
 from kess.site.documents import Documents, Values, comparison_of
 from kess.site.links import Check, Links, as_url, page_of, way_up
 from kess.site.volumes import Volume, digest
+from kess.text import stem
+from kess.views import summaries
+from kess.views.standing import Standing
+from kess.views.summaries import Listed, Proposed, Summary
 
 # How much of each list the home page, the feed and a question's history hold.
 HOME, FEED, HISTORY = 5, 30, 10
@@ -197,7 +197,7 @@ class Site:
             yield Page(name, "fixed", partial(self._asset, name))
 
     def _asset(self, name: str, notes: list[str]) -> str:
-        from kess.record.search.terms import FILLER_WORDS
+        from kess.views.search.terms import FILLER_WORDS
 
         return f"/* {MARK} */\n{self._templates.get_template(name).render(filler=FILLER_WORDS)}"
 

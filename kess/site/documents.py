@@ -9,20 +9,20 @@ from typing import Any
 
 from markupsafe import Markup
 
-from kess.record import audit, conversation, disagreements, proposals
+from kess import audit
+from kess.markdown import Block, Section
+from kess.record import conversation, disagreements, proposals
 from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
-from kess.record.front_matter import stem
-from kess.record.markdown import Block, Section
 from kess.record.receipts import Attempt, Call
-from kess.record.views import summaries
-from kess.record.views.comparison import Comparison, compare
-from kess.record.views.standing import Standing
-from kess.record.views.summaries import Proposed, Summary
 from kess.site import diagram, pictures, templating
 from kess.site.body import Body
 from kess.site.links import Links, as_url, page_of, way_up
-from kess.text import listing, printable
+from kess.text import listing, printable, stem
+from kess.views import summaries
+from kess.views.comparison import Comparison, compare
+from kess.views.standing import Standing
+from kess.views.summaries import Proposed, Summary
 
 Values = dict[str, Any]
 

@@ -10,9 +10,9 @@ from math import inf
 
 from kess.errors import KessError
 from kess.record import receipts, runlog
-from kess.record.front_matter import stem
-from kess.record.views.standing import Standing
-from kess.record.views.summaries import Sitter
+from kess.text import stem
+from kess.views.standing import Standing
+from kess.views.summaries import Sitter
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from html import escape, unescape
 
-from kess.record import markdown
+from kess import markdown
 
 # The renderer escapes every bracket and quote of the source, so these match only its own tags.
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"(?: title="([^"]*)")? />')

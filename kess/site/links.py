@@ -10,8 +10,8 @@ from urllib.parse import quote, unquote
 
 from kess.errors import KessError
 from kess.record import receipts
-from kess.record.views.standing import Standing
-from kess.record.views.summaries import Listed, leads_to
+from kess.views.standing import Standing
+from kess.views.summaries import Listed, leads_to
 
 _HREF = re.compile(r'href="([^":]*+)"')
 _ID = re.compile(r'id="([^"]*)"')

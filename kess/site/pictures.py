@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from html import escape
 
+from kess.markdown import Section, unescape
 from kess.record.conversation import Conversation
-from kess.record.markdown import Section, unescape
 
 _SCORE = re.compile(r"<td>([1-5]\.\d\d?)( contested)?</td>")
 _SHARE = re.compile(r"<td>(\d{1,3})%</td>")

@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
-from kess.record import markdown, waiting
+from kess import markdown
+from kess.record import waiting
 from kess.record.pages import MARK
 from kess.site import html, pictures
 from kess.site.links import as_url, page_of

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from kess.record.views.summaries import Proposed, Summary
+from kess.views.summaries import Proposed, Summary
 
 SIZE = 100
 # A list's first page has at least so many of the newest, where there are as many.

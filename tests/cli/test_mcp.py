@@ -8,7 +8,8 @@ import threading
 import pytest
 from collective import QUESTION, step
 
-from kess.record import corrections, dates
+from kess import dates
+from kess.record import corrections
 from kess.record.folder import Folder
 
 pytest.importorskip("mcp", reason="the mcp extra is not installed")

@@ -4,9 +4,9 @@ from dataclasses import asdict
 from collective import AGENDA, QUESTION, step, synthesis
 
 from kess.record.folder import Folder
-from kess.record.search import search
-from kess.record.views import brief
-from kess.record.views.standing import Standing
+from kess.views import brief
+from kess.views.search import search
+from kess.views.standing import Standing
 
 LONG = "Close early " + "whenever the street is quiet " * 30 + "but never in winter."
 

@@ -3,8 +3,9 @@ from amended import KEY, commit_with_site, dead_links, fail_commits, propose
 from collective import ANSWERS, FRAMINGS, QUESTION
 
 import kess
-from kess import schemas
-from kess.record import dates, ledger, proposals
+from kess import dates, schemas
+from kess.orchestrator import ledger
+from kess.record import proposals
 from kess.record.folder import Folder
 
 POSITION = "Keep the room open at night."

@@ -7,7 +7,7 @@ from clones import commit
 from collective import CALL_USD, QUESTION, WHOLE_RUN, step, synthesis
 from wire import Fail
 
-from kess.orchestrator.sitting.replaying import Original
+from kess.orchestrator.briefing.replaying import Original
 from kess.record.folder import Folder
 
 RUN_USD = pytest.approx(7 * CALL_USD)

@@ -5,10 +5,10 @@ import pytest
 from collective import until
 from forges.environment import only_these_settings  # noqa: F401
 
+from kess import markdown
 from kess.forges import refs, services
 from kess.forges.forge import ForgeError, Project
-from kess.record import markdown
-from kess.record.git import web_address
+from kess.git import web_address
 
 pytestmark = pytest.mark.xdist_group("gitea")
 

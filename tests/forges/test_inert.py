@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from kess.forges import posts
 from kess.forges.forge import Comment
 from kess.forges.inert import inert, quoted
-from kess.record.markdown import to_html
+from kess.markdown import to_html
 
 SPACE = "\u200b"
 HOSTILE = [

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from kess.forges import jira_text, posts
 from kess.forges.inert import quoted
 from kess.forges.rich_text import from_html
-from kess.record.markdown import to_html
+from kess.markdown import to_html
 
 
 def node(kind, *content, **attributes):

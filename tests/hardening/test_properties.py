@@ -23,21 +23,22 @@ from hypothesis import strategies as st
 from wire import Say, Wire
 
 import kess
+from kess.audit.verify import verify
 from kess.config import Caps, Seat
 from kess.deliberation.calls import Ask, Caller, Connection
 from kess.deliberation.table import Halt
 from kess.models.call import CallError, Message, Reply, Request, Usage
 from kess.models.prices import Price
+from kess.orchestrator import ledger
+from kess.orchestrator.calling.budget import Budget
 from kess.orchestrator.person.amending import retract
-from kess.orchestrator.sitting.budget import Budget
-from kess.record import conversation, disagreements, ledger
+from kess.record import conversation, disagreements
 from kess.record.agenda import Agenda
 from kess.record.agenda_merge import merge
 from kess.record.folder import Folder
 from kess.record.minutes import Plan
 from kess.record.receipts import Attempt, Call, Journal, new_run
 from kess.record.speech import spoken
-from kess.scrutiny.verify import verify
 
 PIECES = (
     *("\n", "\n\n", "\r", "\r\n", " ", "    ", "\t", "\0", "\x1b[2J", "\x85", "\u2028", "\u202e", "\ufeff", "\ud800"),

@@ -6,7 +6,7 @@ import pytest
 from collective import ANSWERS, CALL_USD, WHOLE_RUN, script
 from wire import Say
 
-from kess.record import ledger
+from kess.orchestrator import ledger
 from kess.record.folder import Folder
 
 # On the lab's models a call may write 4,096 tokens at $10 a million, so its worst case is a little over this.

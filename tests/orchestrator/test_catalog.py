@@ -6,7 +6,7 @@ import pytest
 from collective import Collective
 
 from kess import KessError
-from kess.orchestrator.sitting import overrides
+from kess.orchestrator.calling import overrides
 from kess.record.folder import Folder
 
 TEXT = "From the shelf.\n=====\n{{ question }}\n{{ seen[0].text }}\n"

@@ -6,9 +6,9 @@ import pytest
 import time_machine
 from clones import Hub, commit
 
-from kess.orchestrator.sync import Sync, Unreachable
+from kess.git import Repository
+from kess.orchestrator.exchange import Sync, Unreachable
 from kess.record.folder import Folder
-from kess.record.git import Repository
 
 KEY = "any text: ../x ~^ 夜"
 

@@ -12,10 +12,11 @@ from collective import QUESTION
 from remembered import brief, decided, recalled
 
 from kess.errors import KessError
-from kess.orchestrator.sitting import recall
-from kess.record import conversation, tombstone
+from kess.orchestrator.briefing import recall
+from kess.orchestrator.person import amending
+from kess.record import conversation
 from kess.record.folder import Folder
-from kess.record.search.mem0_store import Store
+from kess.views.search.mem0_store import Store
 
 pytestmark = pytest.mark.skipif(not find_spec("mem0"), reason="needs the mem0 extra")
 
@@ -120,7 +121,7 @@ def test_a_retraction_reaches_a_store_that_is_kept_elsewhere(lab, embedder, monk
     gone, kept = decided(lab, QUESTION, "Shut it at ten."), decided(lab, SAME_MEANING, "Until one.")
     remember(lab, gone)
     folder = Folder(lab.root)
-    tombstone.bury(
+    amending.bury(
         folder, conversation.read(folder, gone).conversation, conversation.Retraction(), "2026-02-01"
     )
     assert store(lab).search(QUESTION, 9) == [kept]

@@ -9,7 +9,7 @@ from collective import QUESTION
 
 from kess import KessError
 from kess.deliberation.table import Seen
-from kess.orchestrator.sitting import overrides
+from kess.orchestrator.calling import overrides
 from kess.record.folder import Folder
 
 SOUND = "Be a librarian.\n=====\n{{ question }}\n{{ seen[0].text }}\n"

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from collective import AGENDA, CALL_USD, QUESTION, synthesis
 from wire import Fail, Say
 
-from kess.orchestrator import pick, reminders
-from kess.record import dates
+from kess import dates
+from kess.orchestrator import queue, reminders
 from kess.record.receipts import Result
 from kess.record.runlog import Entry
 from kess.record.waiting import Waiting
@@ -156,7 +156,7 @@ def test_reminders_thin_out_to_one_a_week():
 def test_the_wait_after_an_outage_grows_to_six_hours():
     outage = Result("failed", dates.stamp(START))
     tries = [START + timedelta(minutes=minutes) for minutes in (5, 60, 600, 6000)]
-    waits = [(at := pick.retry_at(outage, each)) and (at - each) / timedelta(minutes=1) for each in tries]
+    waits = [(at := queue.retry_at(outage, each)) and (at - each) / timedelta(minutes=1) for each in tries]
     assert waits == [None, 30, 300, 360]
 
 

@@ -4,7 +4,7 @@ from collective import ASCII_LOCALE, QUESTION
 from remembered import brief, decided, recalled
 from wire import Fail
 
-from kess.orchestrator.sitting import recall
+from kess.orchestrator.briefing import recall
 
 RELATED = "Who should staff the reading room at night?"
 

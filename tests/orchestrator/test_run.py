@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from collective import AGENDA, ASCII_LOCALE, CALL_USD, QUESTION, WHOLE_RUN, step
 
-from kess.orchestrator import pick
+from kess.orchestrator import queue
 from kess.record.agenda import Agenda
 
 KEYS = {"outcome", "conversation", "path", "commit", "url", "cost_usd", "error"}
@@ -178,5 +178,5 @@ def test_the_pick_is_by_priority_then_age_among_due_threads_that_kess_owns():
         {"title": "odd", "status": "someday"},
         {"title": "closed", "status": "done", "created": "03/04/2026"}
     ]""").threads.values()
-    due = pick.due(threads, "Kess", datetime(2026, 12, 25, tzinfo=UTC))
+    due = queue.due(threads, "Kess", datetime(2026, 12, 25, tzinfo=UTC))
     assert [thread.title for thread in due] == ["high", "older", "newer", "undated", "low"]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from kess import KessError
-from kess.record import frame, legacy
+from kess import KessError, legacy
+from kess.record import frame
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
 from kess.scrutiny.evaluation import recorded, rows

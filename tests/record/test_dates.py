@@ -1,6 +1,6 @@
 import pytest
 
-from kess.record import dates
+from kess import dates
 
 
 @pytest.mark.parametrize(

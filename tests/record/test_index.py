@@ -14,7 +14,7 @@ from remembered import decided
 from kess.record import facts
 from kess.record.cache import marks
 from kess.record.folder import Folder
-from kess.record.search import index, passages
+from kess.views.search import index, passages
 
 FILE = ".kess/index/index.sqlite"
 
@@ -168,7 +168,7 @@ def test_processes_share_it(empty):
     for number in range(40):
         empty.write(f"conversations/{number}.md", "boiler")
     code = (
-        "import pathlib; from kess.record import folder; from kess.record.search import index\n"
+        "import pathlib; from kess.record import folder; from kess.views.search import index\n"
         "for _ in range(5): print(len(index.search(folder.Folder(pathlib.Path.cwd()), 'boiler', 99)))"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

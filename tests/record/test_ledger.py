@@ -5,8 +5,10 @@ import shutil
 import pytest
 from collective import CALL_USD, until
 
+from kess import dates
 from kess.errors import KessError
-from kess.record import cache, dates, ledger
+from kess.orchestrator import ledger
+from kess.record import cache
 from kess.record.cache import marks
 from kess.record.folder import Folder
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from older import FERRY
 
-from kess.record import legacy, markdown
-from kess.record.markdown import Block
+from kess import legacy, markdown
+from kess.markdown import Block
 
 
 def read(text, name="notes.md"):

@@ -4,8 +4,8 @@ from html import unescape
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kess.record import markdown
-from kess.record.markdown import Block, Section
+from kess import markdown
+from kess.markdown import Block, Section
 from kess.text import one_line
 
 PIECES = [

@@ -2,7 +2,7 @@ from collective import ANSWERS, FRAMINGS, synthesis
 
 from kess.record import conversation, proposals
 from kess.record.folder import Folder
-from kess.record.search import searchable
+from kess.views.search import searchable
 
 
 def test_only_what_people_and_models_wrote_is_searched(lab):

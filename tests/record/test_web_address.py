@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kess.errors import KessError
-from kess.record.git import web_address
-from kess.record.views import bibtex
+from kess.git import web_address
+from kess.views import bibtex
 
 GITHUB = "https://github.com/us/r/blob/C/a%20b.md#p"
 AZURE = "?path=/a%20b.md&version=GCC&line=7&lineEnd=8&lineStartColumn=1&lineEndColumn=1&_a=contents"

@@ -8,7 +8,7 @@ import pytest
 from collective import CALL_USD, script, step, synthesis
 from wire import Fail, Say
 
-from kess.record.markdown import to_html
+from kess.markdown import to_html
 
 # The questions, of eight, that each gets wrong. Maren's errors are uncorrelated with the others', which are one.
 WRONG = {"maren": {0, 4}, "vera": {0, 1, 2, 3}, "pip": {0, 1, 2, 3}}

@@ -6,11 +6,11 @@ from html.parser import HTMLParser
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kess.markdown import Block, Section
 from kess.orchestrator.site import publish_site
 from kess.record import conversation
 from kess.record.conversation import Conversation, Document
 from kess.record.folder import Folder
-from kess.record.markdown import Block, Section
 
 MARKUP = (
     *("\n", "\n\n", "\n\n", " ", " ", "    ", "\t", "\n# ", "\n## ", "\n#### ", "\n- ", "\n1. ", "\n> "),

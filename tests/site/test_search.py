@@ -6,8 +6,8 @@ from chromium import chromium, find, hosted, tab  # noqa: F401
 from collective import Collective
 from wire import Wire
 
-from kess.record.search.terms import FILLER_WORDS
 from kess.site.fulltext import words
+from kess.views.search.terms import FILLER_WORDS
 
 pytestmark = pytest.mark.xdist_group("browser")
 

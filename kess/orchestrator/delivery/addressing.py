@@ -4,17 +4,16 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from kess import dates
 from kess.config import FILE, Config
 from kess.errors import KessError
 from kess.forges import refs, services
 from kess.forges.forge import Project
+from kess.git.remote import Remote
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import permits
 from kess.orchestrator.options import Options
-from kess.record import dates
-from kess.record.git.parcels import COMMENT, DISCUSSION, PULL
-from kess.record.git.remote import Remote
-from kess.record.minutes import Plan
+from kess.record.minutes import COMMENT, DISCUSSION, PULL, Plan
 
 
 def addressed(clone: Clone, options: Options, plan: Plan, earlier: Plan | None) -> Plan:

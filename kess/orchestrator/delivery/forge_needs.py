@@ -8,7 +8,7 @@ from kess.forges.forge import Project
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import addressing, permits, tickets
 from kess.orchestrator.options import Options
-from kess.record.git.parcels import COMMENT, DISCUSSION, PULL
+from kess.record.minutes import COMMENT, DISCUSSION, PULL
 from kess.text import counted, listing
 
 _NAMES = {PULL: "pull requests", DISCUSSION: "discussions", COMMENT: "comments on tickets"}

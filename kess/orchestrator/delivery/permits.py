@@ -7,9 +7,8 @@ from shlex import quote
 from kess.errors import KessError
 from kess.forges import refs
 from kess.forges.forge import Project
-from kess.record.git import Repository
-from kess.record.git.parcels import COMMENT
-from kess.record.minutes import Plan
+from kess.git import Repository
+from kess.record.minutes import COMMENT, Plan
 
 SETTING = "kess.project"
 

@@ -7,24 +7,25 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
+from kess import dates
 from kess.config import FILE, Config
 from kess.errors import KessError
 from kess.evidence.masking import masked
 from kess.forges import posts, refs, services
 from kess.forges.forge import Comment, ForgeError, Ticket, Tracker
+from kess.git import Repository
+from kess.git.remote import digest
 from kess.models.providers import scrub
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import permits
 from kess.orchestrator.delivery.addressing import tracker_of
 from kess.orchestrator.outcome import Outcome
-from kess.orchestrator.pick import DEFAULT_PROTOCOL, Work
+from kess.orchestrator.plans import require_protocol
+from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
 from kess.orchestrator.site import site_changes
-from kess.orchestrator.sitting.plans import require_protocol
-from kess.record import agenda, conversation, dates, receipts
+from kess.record import agenda, conversation, receipts
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
-from kess.record.git import Repository
-from kess.record.git.remote import digest
 from kess.text import counted, one_line, printable, slug
 
 # A long ticket would otherwise choose what each call costs.

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from kess.config import Config
 from kess.errors import KessError, Undelivered
-from kess.orchestrator.sync import Sync
+from kess.git import GitError, Repository
+from kess.orchestrator.exchange import Sync
 from kess.record.folder import Folder
-from kess.record.git import GitError, Repository
 
 log = logging.getLogger("kess")
 

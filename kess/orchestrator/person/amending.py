@@ -3,15 +3,17 @@
 import logging
 from dataclasses import dataclass
 
+from kess import dates
 from kess.errors import KessError
 from kess.orchestrator.person.acting import Act, acting
-from kess.record import conversation, corrections, dates, disagreements, proposals, quotations, tombstone
+from kess.record import conversation, corrections, disagreements, proposals, quotations, tombstone
 from kess.record.agenda import Agenda
+from kess.record.cache import tables
 from kess.record.conversation import Conversation, Document, Retraction
 from kess.record.folder import Folder
-from kess.record.front_matter import stem
 from kess.record.quotations import Traces
-from kess.text import listing, one_line, printable
+from kess.text import listing, one_line, printable, stem
+from kess.views.search import index, mem0_store
 
 MAX_TEXT_CHARS = 100_000
 
@@ -127,7 +129,7 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         retraction = document.retraction or Retraction(reason, found)
         date = front.date if document.retraction else dates.stamp(dates.now())
         threads = _threads_with(folder, traces)
-        tombstone.bury(folder, front, retraction, date)
+        bury(folder, front, retraction, date)
         changed = list(filter(is_own, act.git.changes(["conversations", proposals.HOME, "state/log"])))
         commit = act.commit(changed, f"Retract {one_line(front.id, 70)}", site=True) if changed else None
         holders = {*found, *retraction.quoted_in}
@@ -144,6 +146,15 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         files=tuple(sorted(holders - documents)),
         commit=commit,
     )
+
+
+def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str) -> None:
+    """Put tombstones in place of a conversation's files, and take its words out of every cache."""
+    tombstone.bury(folder, front, retraction, date)
+    # After the tombstone, or a search in between would put the words back.
+    index.discard(folder)
+    tables.discard(folder)
+    mem0_store.forget(folder, front.path)
 
 
 def _named_in_full(folder: Folder, wanted: str) -> Document:

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
+from kess import dates
 from kess.errors import KessError
 from kess.orchestrator.person.acting import acting
 from kess.orchestrator.person.amending import fit_to_commit
-from kess.record import dates, proposals
+from kess.record import proposals
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.text import one_line

@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass
 
 import tomlkit
 
-from kess import config
+from kess import config, dates
 from kess.errors import KessError
+from kess.git import Repository
 from kess.orchestrator.person.acting import Act
-from kess.record import agenda, dates
+from kess.record import agenda
 from kess.record.agenda import Agenda
 from kess.record.agenda_merge import Foreign
 from kess.record.folder import MAX_CONFIG_BYTES, Folder
-from kess.record.git import Repository
 from kess.text import one_line
 
 _URL = re.compile(r"(?P<scheme>(?:https?|ssh|git)://)(?:[^/]*@)?(?P<place>[^/@?#]+(?:/[^?#]*)?)(?:[?#].*)?")

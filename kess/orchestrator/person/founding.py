@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from kess import config
+from kess import config, dates
 from kess.errors import KessError
-from kess.orchestrator import pick
+from kess.git import GitError, Repository
+from kess.orchestrator import queue
 from kess.orchestrator.site import rebuild_site
-from kess.record import agenda, conversation, dates, waiting
+from kess.record import agenda, conversation, waiting
 from kess.record.folder import CHARTER, Folder
-from kess.record.git import GitError, Repository
 from kess.text import counted, one_line
 
 _HOMES = ("conversations", "proposals", "state")
@@ -115,7 +115,7 @@ def _threads(folder: Folder) -> tuple[tuple[Listed, ...], tuple[Listed, ...]]:
     orchestrator = folder.config().orchestrator.name
     try:
         threads = list(agenda.Agenda.read(folder).threads.values())
-        due = pick.due(threads, orchestrator, dates.now())
+        due = queue.due(threads, orchestrator, dates.now())
     except KessError as error:
         # The record is made all the same, and nothing in it can be lost to an agenda that was not read.
         log.warning("No run can start until the agenda is mended. %s", error)

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
+from kess import dates
 from kess.errors import KessError
+from kess.git import outbox
+from kess.git.outbox import Delivery
 from kess.orchestrator.person.acting import acting
-from kess.record import agenda, dates, pauses
+from kess.record import agenda, pauses
 from kess.record.agenda import Agenda, Answer, Thread
 from kess.record.folder import Folder
-from kess.record.git import parcels
-from kess.record.git.parcels import Parcel
 from kess.text import one_line, printable
 
 
@@ -25,7 +26,7 @@ def add_thread(
 ) -> Thread:
     from kess.deliberation import protocols
     from kess.models.providers import refuse_key
-    from kess.orchestrator.sitting.plans import require_askable
+    from kess.orchestrator.plans import require_askable
 
     title, notes = printable(title).strip(), printable(notes).strip()
     require_askable(title, notes, "The title")
@@ -64,13 +65,13 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
     refuse_key(reason, "The reason")
 
     def drop(current: Agenda) -> Thread:
-        parcel = next(iter(_parcels(folder, thread_id)), None)
+        delivery = next(iter(_deliveries(folder, thread_id)), None)
         # A question from `ask` has no thread until it needs one.
-        if parcel and thread_id not in current.threads:
-            item = {"id": thread_id, "title": parcel.title, "created": parcel.date}
-            current.add(item | {"conversation": parcel.conversation})
+        if delivery and thread_id not in current.threads:
+            item = {"id": thread_id, "title": delivery.title, "created": delivery.date}
+            current.add(item | {"conversation": delivery.conversation})
         status = current.get(thread_id).status
-        if status == "dropped" or (status in agenda.CLOSED and not parcel):
+        if status == "dropped" or (status in agenda.CLOSED and not delivery):
             raise KessError(f"Thread {thread_id} is already {status}.")
         return current.update(
             thread_id, {"status": "dropped", **({"reason": printable(reason)} if reason else {})}
@@ -79,16 +80,16 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
     return _change(folder, "Drop thread", drop)
 
 
-def undelivered(folder: Folder, thread_id: str) -> Parcel | None:
-    return next((each for each in _parcels(folder, thread_id) if not each.delivered), None)
+def undelivered(folder: Folder, thread_id: str) -> Delivery | None:
+    return next((each for each in _deliveries(folder, thread_id) if not each.delivered), None)
 
 
-def _parcels(folder: Folder, thread_id: str) -> list[Parcel]:
-    return [each for each in parcels.read_all(folder, folder.config().id) if each.thread == thread_id]
+def _deliveries(folder: Folder, thread_id: str) -> list[Delivery]:
+    return [each for each in outbox.read_all(folder, folder.config().id) if each.thread == thread_id]
 
 
 def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
-    from kess.orchestrator.sitting.plans import require_askable
+    from kess.orchestrator.plans import require_askable
 
     text = printable(text).strip()
     if not text:
@@ -112,7 +113,7 @@ def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
 
 def set_paused(folder: Folder, paused: bool, reason: str) -> bool:
     """Whether that changed anything."""
-    from kess.orchestrator.sitting.plans import require_askable
+    from kess.orchestrator.plans import require_askable
 
     require_askable("Pause", reason, "The reason")
     with acting(folder) as act:

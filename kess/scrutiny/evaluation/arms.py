@@ -10,13 +10,13 @@ from kess.aliases import same_model
 from kess.config import Seat
 from kess.deliberation import forms, protocols
 from kess.deliberation.table import Halt, together
-from kess.orchestrator.sitting.study import Study
 from kess.record.minutes import PROVIDER_FAULTS, Plan
 from kess.record.receipts import Call
 from kess.record.speech import spoken
 from kess.scrutiny.evaluation import grading, marks
 from kess.scrutiny.evaluation.marks import Arm, Mark
 from kess.scrutiny.evaluation.rows import Row
+from kess.scrutiny.study import Study
 
 MAX_SAMPLES = 100
 # Where a server reports no usage.

@@ -10,7 +10,7 @@ from fractions import Fraction
 from string import ascii_uppercase
 from typing import Literal
 
-from kess.record import dates
+from kess import dates
 
 MAX_WORDS = 8
 TRUTH = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}

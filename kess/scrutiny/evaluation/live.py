@@ -7,14 +7,15 @@ from kess.config import Seat
 from kess.deliberation.table import max_tokens
 from kess.models.call import Message, Request
 from kess.models.prices import price_of
+from kess.orchestrator import plans
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Estimate, Outcome, PlannedCall
-from kess.orchestrator.sitting import plans, study
-from kess.orchestrator.sitting.study import Design, Study
 from kess.record.folder import Folder
+from kess.scrutiny import study
 from kess.scrutiny.evaluation import arms, findings
 from kess.scrutiny.evaluation.arms import Contest
 from kess.scrutiny.evaluation.marks import Arm
+from kess.scrutiny.study import Design, Study
 from kess.text import counted
 
 # For a dry run only: the size of the instructions to an agent alone.
@@ -30,7 +31,7 @@ def run(folder: Folder, name: str, contest: Contest, options: Options) -> tuple[
     def prepare(begun: Study) -> Callable[[], Awaitable[list[Arm]]]:
         begun.reach(begun.plan.seats)
         if contest.batch:
-            from kess.orchestrator.sitting.batching import use_batches
+            from kess.scrutiny.batching import use_batches
 
             use_batches(begun)
         return lambda: arms.run(begun, contest)

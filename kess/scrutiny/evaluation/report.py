@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from kess import markdown
 from kess.errors import KessError
-from kess.record import markdown
 from kess.scrutiny.evaluation import plot, summary
 from kess.scrutiny.evaluation.findings import Findings
 from kess.scrutiny.evaluation.marks import Arm, Mark

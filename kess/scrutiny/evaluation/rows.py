@@ -13,9 +13,9 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from kess import dates
 from kess.deliberation.forms import is_polar
 from kess.errors import KessError
-from kess.record import dates
 from kess.scrutiny.evaluation import grading, sheet
 from kess.scrutiny.evaluation.grading import Key
 from kess.scrutiny.evaluation.sheet import Entry

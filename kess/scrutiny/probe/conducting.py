@@ -4,15 +4,17 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import asdict, replace
 
+from kess.orchestrator.briefing import recall
+from kess.orchestrator.briefing.replaying import Original
+from kess.orchestrator.calling import overrides
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
-from kess.orchestrator.sitting import overrides, recall, study
-from kess.orchestrator.sitting.replaying import Original
-from kess.orchestrator.sitting.study import Design, Study
 from kess.record.folder import Folder
+from kess.scrutiny import study
 from kess.scrutiny.probe import findings, subject, trials
 from kess.scrutiny.probe.findings import Findings
 from kess.scrutiny.probe.subject import Subject
+from kess.scrutiny.study import Design, Study
 from kess.text import counted, dollars
 
 log = logging.getLogger("kess")

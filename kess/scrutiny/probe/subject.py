@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from kess.audit.account import FRAMED
 from kess.config import Config, Seat
 from kess.deliberation.table import turn_of
 from kess.errors import KessError
 from kess.models import providers
 from kess.models.prices import price_of
-from kess.orchestrator.sitting import plans
-from kess.orchestrator.sitting.replaying import Original
-from kess.record.audit.account import FRAMED
+from kess.orchestrator import plans
+from kess.orchestrator.briefing.replaying import Original
 from kess.record.minutes import Plan, Turn
 from kess.record.receipts import Call
 

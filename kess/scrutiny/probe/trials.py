@@ -8,12 +8,12 @@ from math import ceil
 from kess.deliberation import forms
 from kess.deliberation.synthesis import quorum, synthesise
 from kess.deliberation.table import Halt, Table
+from kess.orchestrator import plans
 from kess.orchestrator.outcome import Estimate, PlannedCall
-from kess.orchestrator.sitting import plans
-from kess.orchestrator.sitting.study import Study
 from kess.record.minutes import PROVIDER_FAULTS, Turn
 from kess.scrutiny.probe import stances
 from kess.scrutiny.probe.subject import Subject
+from kess.scrutiny.study import Study
 
 BASELINE, REPEAT, ROTATED, UNFRAMED, REORDERED = "baseline", "repeat", "rotated", "unframed", "reordered"
 _UNUSABLE = ("request", "synthesis")

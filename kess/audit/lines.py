@@ -1,0 +1,108 @@
+"""No receipt is missing, each model is the one requested, and the costs add up."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kess.aliases import same_model
+from kess.audit.account import BUILT_IN, CAST, PERSON, RECORDED, Account
+from kess.audit.fault import Fault, in_call
+from kess.record.minutes import DISCUSSION
+from kess.record.receipts import REJECTED, Attempt, Call, file_of
+
+# Sums are stored to a millionth of a dollar.
+ROUNDING = 1.5e-6
+# Receipts with these outcomes keep what each call cost, and no call.
+CHARGES_ONLY = ("retracted", REJECTED)
+
+
+def missing(account: Account) -> Iterator[Fault]:
+    """Why a page cannot be compared with its receipts at all."""
+    conversation = account.front.id
+    yield from absent(conversation, [run for run in account.linked if run not in account.runs])
+    if set(account.linked) <= account.runs.keys() and not _recorded(account.last):
+        message = "It does not end with the result that recorded the conversation."
+        yield Fault(file_of(conversation, account.last.run), "result", "receipts", message)
+
+
+def absent(conversation: str, runs: Sequence[str]) -> Iterator[Fault]:
+    for run in runs:
+        message = f"{conversation} links to these receipts, and they are missing."
+        yield Fault(file_of(conversation, run), "line 1", "receipts", message)
+
+
+def of_page(account: Account) -> Iterator[Fault]:
+    for run, attempt in account.runs.items():
+        if run not in account.linked and (_recorded(attempt) or not account.linked):
+            yield account.fault(
+                "Synthesis", "receipts", f"Its last line does not link to the receipts of {run}."
+            )
+    total = sum(attempt.cost_usd for attempt in account.attempts)
+    if not abs(account.front.cost_usd - total) <= ROUNDING:
+        message = f"It is {account.front.cost_usd}, and the receipts add up to {round(total, 6)}."
+        yield account.fault("cost_usd", "cost", message)
+    made = sum(len(a.reserves) - sum(bool(call.kept_from) for call in a.calls) for a in account.attempts)
+    stated = re.search(r"\$([\d,]+\.(\d+))\D+(\d+) ", account.closing)
+    near = stated and abs(float(stated[1].replace(",", "")) - total) <= 10 ** -len(stated[2]) / 2 + ROUNDING
+    if not (stated and near and int(stated[3]) == made):
+        message = f"Its last line does not give the receipts' {made} calls and ${round(total, 6)}."
+        yield account.fault("Synthesis", "cost", message)
+
+
+def faults(attempts: Sequence[Attempt]) -> Iterator[Fault]:
+    results = [use.result for attempt in attempts for use in attempt.tool_uses]
+    for attempt in attempts:
+        yield from _numbering(attempt)
+        models = set()
+        for call in attempt.calls:
+            if (who := (call.seat, call.requested, call.served)) not in models:
+                models.add(who)
+                yield from _model(attempt, call)
+            if call.kept_from:
+                if call.cost_usd or not (attempt.plan.synthesis_only or call.trial):
+                    yield in_call(attempt, call, "cost", "It passes for a free copy, and is none.")
+                continue
+            # Each request repeats those before it, so only its last message is new. A person's has none.
+            for result in () if call.step == PERSON else call.request["messages"][-1].get("results", ()):
+                if not result["text"].startswith(tuple(results)):
+                    yield in_call(attempt, call, "receipts", "It holds a tool's result that has no receipt.")
+
+
+def _recorded(attempt: Attempt) -> bool:
+    return attempt.result is not None and attempt.result.outcome in RECORDED
+
+
+def _numbering(attempt: Attempt) -> Iterator[Fault]:
+    file = file_of(attempt.plan.conversation, attempt.run)
+    for due, reserve in enumerate(attempt.reserves, 1):
+        if reserve.number != due:
+            yield Fault(file, f"reserve {reserve.number}", "receipts", f"Reserve {due} should stand here.")
+            break
+    unsettled = {reserve.number: reserve.turn for reserve in attempt.reserves}
+    for call in attempt.calls:
+        if unsettled.pop(call.number, None) != call.turn:
+            yield in_call(attempt, call, "receipts", f"This call of {call.turn} has no reserve of its own.")
+    # A run that is killed leaves calls unsettled, and so may a study that is halted.
+    if (
+        attempt.result
+        and attempt.result.outcome not in CHARGES_ONLY
+        and "--" not in attempt.plan.conversation
+    ):
+        for number, turn in unsettled.items():
+            yield Fault(file, f"reserve {number}", "receipts", f"The call of {turn} is missing.")
+
+
+def _model(attempt: Attempt, call: Call) -> Iterator[Fault]:
+    plan = attempt.plan
+    if call.served is not None and not same_model(call.requested, call.served):
+        yield in_call(
+            attempt, call, "model", f"{call.served} answered for {call.seat}, not {call.requested}."
+        )
+    if call.step == PERSON:
+        if call.served or not (
+            (call.requested.startswith("person/") and DISCUSSION in plan.deliver) or call.kept_from
+        ):
+            yield in_call(attempt, call, "model", f"{call.turn} passes for a person's comment, and is none.")
+    elif plan.protocol in BUILT_IN and not (call.kept_from or call.trial):
+        seats = (plan.orchestrator, *plan.agents)
+        if not any(s.model == call.requested and (s.id == call.seat or plan.protocol in CAST) for s in seats):
+            yield in_call(attempt, call, "model", f"The plan does not seat {call.requested} as {call.seat}.")

@@ -1,0 +1,35 @@
+"""Files as git stores them, read without a checkout."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kess.git import Repository
+from kess.record.folder import Folder
+
+
+def read(git: Repository, ids: Iterable[str], env: dict[str, str] | None = None) -> dict[str, bytes]:
+    """Those that this clone holds, by id, in one git call."""
+    wanted = "".join(f"{each}\n" for each in ids).encode()
+    out = git.output("cat-file", "--batch", stdin=wanted, env=env) if wanted else b""
+    found, start = {}, 0
+    while start < len(out):
+        end = out.index(b"\n", start) + 1
+        blob, *_, size = out[start:end].decode().split()
+        start = end
+        if size.isdecimal():
+            found[blob] = out[end : end + int(size)]
+            start += int(size) + 1
+    return found
+
+
+@contextmanager
+def copied(git: Repository, commit: str, names: Iterable[str]) -> Iterator[Folder]:
+    """A temporary folder that holds these files as the commit has them."""
+    with TemporaryDirectory(prefix="kess-") as home:
+        copy = Folder(Path(home))
+        for name in names:
+            copy.path(name).parent.mkdir(parents=True, exist_ok=True)
+            copy.path(name).write_bytes(git.output("cat-file", "blob", f"{commit}:./{name}"))
+        yield copy

@@ -1,0 +1,193 @@
+"""What an older synthesis says in its own words: its position, and the disagreements that it lists."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kess.legacy import outline
+from kess.legacy.outline import ITEM, SHORT, Line, bare
+from kess.markdown import Section
+from kess.text import one_line
+
+POSITION_CHARS = 500
+
+_HEADING = re.compile(
+    r"(\d+\.? )?((the|our|final|\S+['’]s) )*(synthesis|decisions?|verdict)( (by|of|and) .+)?"
+    r"|(?!(on|about|against) )\S+ synthesis",
+    re.I,
+)
+_BOLD = re.compile(r"(\*\*|__)(.+?)(?::\1|\1:|(?<![.!])\1$)")
+_PLAIN = re.compile(r"([^\W\d_][^:.!?*]*):(?: |$)")
+_DISPUTE = re.compile(
+    r"(?!no\b).*(\b(diverg|disagree|dissent|tensions?\b|differ(s|ed|ences?)?\b|split\b)"
+    r"|(n['’]t|\bnot) (\w+ )?(agree|converge))",
+    re.I,
+)
+# The labels of a position, best first.
+_STANCES = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"((the|our|my|final|orchestrator['’]s) )*(decision|decided|position|verdict|resolution)( ?[(—–].*)?$",
+        r"((the|our|my|final|honest) )*(conclusion|synthesis|recommendation|bottom line)s?$|what .*recommend",
+        r"what (this|it)( \w+)? (means|makes clear)",
+        r"(what|where) .*\b(agree|converge)|(agreements?|consensus)$",
+    )
+]
+# The labels that minutes use where they have no heading for a synthesis.
+_DECISION = re.compile(r"((the|our|final) )*(decision|decided|resolution)", re.I)
+_DISSENT = re.compile(r"dissent|disagreements?", re.I)
+_NONE = re.compile(
+    r"\W*(n/a|nowhere|none \w+|(no ?one|nobody) (disagree|dissent|object)e?d"
+    r"|(there (is|are|was|were) )?(none|nothing|no( \w+)? (disagreement|dissent|objection|tension|difference)s?)"
+    r"( (is|are|was|were|has|have|been|to|at all|so far|this time|today|of note|arose|emerged|remain(s|ed)?"
+    r"|raised|record(ed)?|noted?|voiced|expressed|report(ed)?|stated|found|identified))*)?\W*",
+    re.I,
+)
+_HEAD_COUNT = re.compile(
+    r"(all )?(both|two|three|four|five|six|\d+) (agents|responses|answers|voices|models)\b[^:]{0,120}$", re.I
+)
+
+
+@dataclass
+class _Passage:
+    """A paragraph or a list item, with the label that it stands under."""
+
+    label: str
+    is_item: bool
+    rows: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return outline.plain(" ".join(self.rows))
+
+
+def is_synthesis(heading: str) -> bool:
+    return any(_HEADING.fullmatch(part.strip()) for part in re.split(r"[—–:(),]| --? ", bare(heading)))
+
+
+def minuted(line: Line) -> str:
+    """`decision` or `dissent` for a line that opens with such a label, or nothing."""
+    label = "" if line.fenced or line.level else _labelled(line.text.rstrip(), True)[0]
+    return "decision" if _DECISION.fullmatch(label) else "dissent" if _DISSENT.fullmatch(label) else ""
+
+
+def disagreements(sections: Sequence[Section]) -> list[str]:
+    """What the synthesis lists under a label such as "Where they diverge", verbatim, as plain text."""
+    listed = (each.text for part in _syntheses(sections) for each in part if _DISPUTE.match(each.label))
+    return [text for text in listed if not _NONE.fullmatch(text[:SHORT])]
+
+
+def position(sections: Sequence[Section], names: Iterable[str]) -> str | None:
+    """The first passage under the best label, or else the first that says something."""
+    # The last synthesis is the one that stands.
+    passages = [each for part in reversed(list(_syntheses(sections))) for each in part]
+    passages = [each for each in passages if not _DISPUTE.match(each.label)]
+    labelled = (each for stance in _STANCES for each in passages if stance.match(each.label))
+    telling = passages
+    if passages and _HEAD_COUNT.match(passages[0].text):
+        # A count of the voices is followed by a recap of each, and one voice is not the position.
+        speakers = {name.partition(" ")[0] for name in names}
+        telling = [each for each in passages[1:] if re.split(r"\W", bare(each.rows[0]))[0] not in speakers]
+    for group in (labelled, (each for each in telling if not _is_aside(each)), passages):
+        if text := next(filter(None, (each.text for each in group)), ""):
+            return _excerpt(text)
+    return None
+
+
+def _syntheses(sections: Sequence[Section]) -> Iterator[list[_Passage]]:
+    if not any(is_synthesis(each.heading) for each in sections if not each.turn):
+        yield _minutes(sections)
+        return
+    inside = False
+    for section in sections:
+        opens = is_synthesis(section.heading)
+        label = "" if opens else bare(section.heading)
+        inside = not section.turn and (opens or (inside and _is_known(label)))
+        if inside:
+            yield _passages(_lines(section), label)
+
+
+def _minutes(sections: Sequence[Section]) -> list[_Passage]:
+    """Outside the answers, a labelled decision and any dissent from it stand in for a synthesis."""
+    every = (
+        passage
+        for section in sections
+        if not section.turn
+        for passage in _passages(_lines(section), bare(section.heading))
+    )
+    found = [each for each in every if _DECISION.fullmatch(each.label) or _DISSENT.fullmatch(each.label)]
+    return found if any(_DECISION.fullmatch(each.label) for each in found) else []
+
+
+def _lines(section: Section) -> list[Line]:
+    return outline.scan("\n\n".join(block.text for block in section.blocks if block.kind == "prose"))
+
+
+def _passages(lines: Sequence[Line], label: str) -> list[_Passage]:
+    """A label on a line of its own holds until the next, or to the end of its list."""
+    found: list[_Passage] = []
+    # What the label has over it so far: nothing, `paragraphs`, `items`, `labels`, or only its own `line`.
+    under, ended, adjoins = "", True, False
+    for line in lines:
+        text = line.text.strip().lstrip("> ")
+        if line.is_rule or line.level:
+            label, under, ended = bare(line.heading).rstrip(":"), "", True
+            continue
+        if line.fenced or not text or text.startswith(("|", "```")):
+            ended, adjoins = True, adjoins and not text
+            continue
+        item, indented = ITEM.match(text), line.text.startswith(("  ", "\t"))
+        own, rest = ("", text) if item or indented else _labelled(text, ended)
+        leads_in = bool(
+            label and not under and own and not rest and text.endswith(":") and text[0] not in "*_"
+        )
+        if own and not leads_in and (_is_known(own) or not rest):
+            label, under, text, ended = own, "line" if rest else "", rest, True
+            if not rest:
+                continue
+        elif adjoins and under and (indented or not (ended or own or (item and not _leads_in(found[-1])))):
+            found[-1].rows.append(text)
+            ended = False
+            continue
+        else:
+            kind = "items" if item else "labels" if own and rest else "paragraphs"
+            if (under in ("items", "line") and not item) or (kind == "labels" and under == "paragraphs"):
+                label, under = "", ""
+            under = under or kind
+        found.append(_Passage(label, bool(item), [text[item.end() :] if item else text]))
+        ended, adjoins = False, True
+    return found
+
+
+def _labelled(text: str, opens_paragraph: bool) -> tuple[str, str]:
+    """The label that a line opens with, if any, and the rest of it."""
+    if found := _BOLD.match(text[:SHORT]):
+        rest = text[found.end() :].strip()
+        return bare(found[2]), rest
+    if found := _PLAIN.match(text[:SHORT]):
+        label, rest = bare(found[1]), text[found.end() :].strip()
+        is_short = label.count(" ") < 2 or label.startswith(("What ", "Where "))
+        if (is_short and _is_known(label)) or (opens_paragraph and not rest):
+            return label, rest
+    return "", text
+
+
+def _is_known(label: str) -> bool:
+    return any(pattern.match(label) for pattern in (_DISPUTE, *_STANCES))
+
+
+def _leads_in(passage: _Passage) -> bool:
+    return not passage.is_item and passage.rows[0].endswith(":")
+
+
+def _is_aside(passage: _Passage) -> bool:
+    """A subtitle or a note in italics."""
+    return bool(re.fullmatch(r"\*[^*]+\*|_[^_]+_", passage.rows[0]))
+
+
+def _excerpt(text: str) -> str:
+    """Whole sentences, so that a cut does not change what is said."""
+    if len(text) <= POSITION_CHARS:
+        return text
+    ends = [found.end() for found in re.finditer(r"[.!?][\"”)]?(?= [A-Z])|。", text[:POSITION_CHARS])]
+    return text[: ends[-1]] if ends else one_line(text, POSITION_CHARS)

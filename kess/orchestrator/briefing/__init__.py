@@ -1,0 +1,1 @@
+"""What a deliberation is told besides its question."""

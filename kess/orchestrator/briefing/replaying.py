@@ -1,0 +1,149 @@
+"""A replay: the plan for asking a conversation's question again, or for judging its answers anew."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from kess.config import Seat
+from kess.errors import KessError
+from kess.orchestrator.briefing import recall
+from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
+from kess.record import conversation, receipts
+from kess.record import frame as frames
+from kess.record.conversation import Document
+from kess.record.folder import Folder
+from kess.record.minutes import Plan
+from kess.record.questions import key_of
+from kess.record.receipts import Attempt, Call
+from kess.record.speech import json_objects, spoken
+from kess.text import printable
+
+_LEFT_OUT = "[The rest of this prompt is left out, since it recalled a conversation that is now retracted.]"
+
+
+@dataclass(frozen=True)
+class Original:
+    """The conversation that is replayed. An older document has no `attempts`."""
+
+    document: Document
+    attempts: Sequence[Attempt]
+
+    @classmethod
+    def read(cls, folder: Folder, wanted: str) -> "Original":
+        document = conversation.read(folder, conversation.find(folder, wanted))
+        front = document.conversation
+        if document.retraction:
+            raise KessError(f"{front.id} is retracted, so its question is gone.")
+        attempts = receipts.attempts_at(folder, front.id)
+        if front.status != "unverifiable" and not attempts:
+            raise KessError(
+                f"{front.id} has lost its receipts, which hold its question. Restore them from git."
+            )
+        return cls(document, attempts)
+
+    @property
+    def id(self) -> str:
+        return self.document.conversation.id
+
+    def work(self, why: str) -> Work:
+        if not self.attempts:
+            from kess import legacy
+
+            question = legacy.question(self.document.sections) or self.document.conversation.title
+            return Work(question, "", None, DEFAULT_PROTOCOL, why, replays=self.id)
+        plan = self.attempts[-1].plan
+        question, notes = printable(plan.question), printable(plan.notes)
+        return Work(question, notes, None, plan.protocol, why, plan.answers, replays=self.id)
+
+    def framings(self, agents: Sequence[Seat]) -> dict[str, str]:
+        """By seat. A seat keeps its own, and new seats take over those of seats that are gone, in order."""
+        stored: dict[str, str] = {}
+        for section in self.document.sections:
+            labelled = zip(section.blocks, section.blocks[1:], strict=False)
+            for label, block in labelled if section.turn else ():
+                if label.kind == "prose" and label.text.startswith("**Framing**") and block.kind == "quote":
+                    stored.setdefault(section.turn.rpartition("-")[0], block.text)
+        seated = [agent.id for agent in agents]
+        spare = (text for seat, text in stored.items() if seat not in seated)
+        return {seat: text for seat in seated if (text := stored.get(seat) or next(spare, ""))}
+
+    def calls(self) -> dict[str, list[Call]]:
+        """The tries of each turn before the synthesis, from the last attempt that made any."""
+        found: dict[str, list[Call]] = {}
+        for attempt in self.attempts:
+            made: dict[str, list[Call]] = {}
+            for call in attempt.calls:
+                made.setdefault(call.turn, []).append(call)
+            found |= made
+        return found
+
+    def frame(self) -> Mapping[str, object] | None:
+        """A consortium's decision frame: the one that was given, or else the one that was written."""
+        if self.attempts and (given := self.attempts[-1].plan.settings.get("frame")):
+            return dict(given)
+        for call in reversed(self.calls().get("frame", ())):
+            for data in json_objects(spoken(call.reply or "")):
+                if not frames.faults(data):
+                    return data
+        return None
+
+
+def kept(folder: Folder, wanted: str) -> dict[str, list[Call]]:
+    """The calls that a second judge's receipts copy, without what they hold of other conversations' retracted text."""
+    original = Original.read(folder, wanted)
+    recalled = tuple(dict.fromkeys(each for attempt in original.attempts for each in attempt.plan.recalled))
+    stands = recall.unretracted(folder, recalled) == recalled
+
+    def copy(call: Call) -> Call:
+        messages = call.request.get("messages", ())
+        if messages and not stands:
+            # All of it, since a record's own prompt may have recast the words.
+            asked = {"role": "user", "content": f"{original.work('').question}\n\n{_LEFT_OUT}"}
+            request = {**call.request, "system": "", "messages": [asked]}
+            return replace(call, request=request, reasoning="", native=())
+        if any(each.get("results") for each in messages):
+            # A tool may have read any conversation, and its result does not say which.
+            return replace(call, request={**call.request, "messages": messages[:1]}, reasoning="", native=())
+        return call
+
+    return {turn: list(map(copy, tries)) for turn, tries in original.calls().items()}
+
+
+def revisited(folder: Folder, work: Work) -> Original | None:
+    """What a thread comes back to, unless that is gone or a person has changed the question."""
+    with suppress(KessError):
+        original = Original.read(folder, work.replays)
+        if original.id == work.replays and key_of(original.work("").question) == key_of(work.question):
+            return original
+    return None
+
+
+def again(plan: Plan, original: Original) -> Plan:
+    """Today's roster under the stored framings. Nothing is recalled, since anything later may echo the answers."""
+    settings = dict(plan.settings)
+    if plan.protocol == "consortium" and (frame := original.frame()):
+        settings["frame"] = frame
+    return replace(plan, replays=original.id, framings=original.framings(plan.agents), settings=settings)
+
+
+def judged_anew(plan: Plan, original: Original, judge: Seat) -> Plan:
+    """The old plan, seed and all, so that each stored turn falls into its place."""
+    if not original.attempts:
+        raise KessError(f"{original.id} has no receipts, so its answers cannot be kept. Replay it whole.")
+    old = original.attempts[-1].plan
+    if old.protocol == "debate" or (old.protocol == "consortium" and judge.brief):
+        whose = "" if old.protocol == "debate" else " with a small judge"
+        raise KessError(f"The {old.protocol} protocol has no synthesis{whose}. Replay {original.id} whole.")
+    return replace(
+        plan,
+        protocol=old.protocol,
+        orchestrator=judge,
+        agents=old.agents,
+        seed=old.seed,
+        settings=old.settings,
+        recalled=old.recalled,
+        framings=old.framings,
+        replays=original.id,
+        synthesis_only=True,
+        right_of_reply=False,
+    )

@@ -1,0 +1,1 @@
+"""What it takes to call models: connections, prompts and the budget."""

@@ -1,0 +1,49 @@
+"""The caps. No call starts whose worst case, with those in flight, could pass one."""
+
+import asyncio
+
+from kess.config import Caps
+from kess.deliberation.table import Halt
+from kess.orchestrator.ledger import Spend
+from kess.text import dollars
+
+
+def headroom(caps: Caps, before: Spend, this_run: float) -> tuple[str, float]:
+    """The tightest cap, and what it still allows."""
+    left = {
+        "per_run_usd": caps.per_run_usd - this_run,
+        "per_day_usd": caps.per_day_usd - before.day - this_run,
+        "per_month_usd": caps.per_month_usd - before.month - this_run,
+    }
+    tightest = min(left, key=left.__getitem__)
+    return tightest, max(0.0, round(left[tightest], 9))
+
+
+class Budget:
+    """One for a whole run. Past midnight it still counts the day before, which errs on the safe side."""
+
+    def __init__(self, caps: Caps, before: Spend) -> None:
+        self._caps, self._before = caps, before
+        self._spent = 0.0
+        self._held: list[float] = []
+        self._settled = asyncio.Event()
+
+    async def reserve(self, usd: float) -> None:
+        while usd > headroom(self._caps, self._before, self._spent + sum(self._held))[1]:
+            cap, left = headroom(self._caps, self._before, self._spent)
+            if usd > left:
+                raise Halt(
+                    f"The next call could cost up to {dollars(usd)}, and {cap} = {getattr(self._caps, cap):g} "
+                    f"leaves {dollars(left)}. {'Raise' if cap == 'per_run_usd' else 'Wait, raise'} it under "
+                    "[budget] in kess.toml, or lower the seats' max_tokens.",
+                    "budget",
+                )
+            # Calls in flight usually cost far less than was held for them.
+            self._settled.clear()
+            await self._settled.wait()
+        self._held.append(usd)
+
+    def settle(self, reserved: float, cost: float) -> None:
+        self._held.remove(reserved)
+        self._spent += cost
+        self._settled.set()
