@@ -108,6 +108,9 @@ def until(condition):
 
 
 class Collective:
+    # The session's `forks.Forks`. Without one, every command is a new process.
+    forks = None
+
     def __init__(self, home, wire, name="record"):
         self.root = Path(home) / name
         self.root.mkdir(exist_ok=True)
@@ -118,22 +121,33 @@ class Collective:
         self.env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home)}
         self.env |= {"HF_ENDPOINT": wire.url, **wire.env}
 
+    def environment(self, changes):
+        return {key: value for key, value in (self.env | (changes or {})).items() if value is not None}
+
     def start(self, *arguments, env=None, **options):
-        environment = {key: value for key, value in (self.env | (env or {})).items() if value is not None}
+        """A command as a new process."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        options = {"cwd": self.root, "env": environment, "encoding": "utf-8", **pipes, **options}
+        options = {"cwd": self.root, "env": self.environment(env), "encoding": "utf-8", **pipes, **options}
         return subprocess.Popen([sys.executable, "-m", "kess", *map(str, arguments)], **options)
 
-    def kess(self, *arguments, code=0, env=None, stdin=None, timeout=600, **options):
-        """Run a command and check its exit code, unless `code` is None. A None in `env` unsets."""
-        with self.start(*arguments, env=env, **options) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=timeout)
-            finally:
-                process.kill()
+    def kess(self, *arguments, code=0, env=None, cwd=None, stdin=None, timeout=600, **options):
+        """Run a command and check its exit code, unless `code` is None. A None in `env` unsets.
+
+        It runs in a fork, unless it has options for Popen or an environment that only a new process would notice.
+        """
+        cwd, environment = cwd or self.root, self.environment(env)
+        if self.forks and self.forks.can_run(environment) and not options:
+            status, out, err = self.forks.run(list(map(str, arguments)), cwd, environment, stdin, timeout)
+        else:
+            with self.start(*arguments, env=env, cwd=cwd, **options) as process:
+                try:
+                    out, err = process.communicate(stdin, timeout=timeout)
+                finally:
+                    process.kill()
+            status = process.returncode
         assert "Traceback" not in err, err
-        assert code is None or process.returncode == code, f"exit {process.returncode}\n{out}\n{err}"
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+        assert code is None or status == code, f"exit {status}\n{out}\n{err}"
+        return subprocess.CompletedProcess(arguments, status, out, err)
 
     def json(self, *arguments, **options):
         return json.loads(self.kess(*arguments, "--json", **options).stdout)

@@ -1,9 +1,11 @@
 import os
 import shutil
+import sys
 
 import pytest
 from collective import Collective
 from forges.gitea_server import real_gitea  # noqa: F401
+from forks import Forks
 from hypothesis import settings
 from wire import Wire
 
@@ -17,14 +19,33 @@ def wire():
         yield server
 
 
+@pytest.fixture(scope="session")
+def forks(tmp_path_factory):
+    """Have commands run in forks. Windows has none, and on macOS they are not safe."""
+    if sys.platform != "linux":
+        yield
+        return
+    with Wire() as server:
+        rehearsal = Collective(tmp_path_factory.mktemp("rehearsal"), server)
+        with Forks(rehearsal.env) as Collective.forks:
+            Collective.forks.rehearsing = True
+            rehearsal.kess("init")
+            rehearsal.ask()
+            rehearsal.use_openai_wire()
+            rehearsal.ask("Should the reading room open on Sundays?")
+            rehearsal.kess("verify")
+            Collective.forks.rehearsing = False
+            yield
+
+
 @pytest.fixture
-def empty(tmp_path, wire):
+def empty(tmp_path, wire, forks):
     """A folder that is not a record yet."""
     return Collective(tmp_path, wire)
 
 
 @pytest.fixture(scope="session")
-def founded(tmp_path_factory):
+def founded(tmp_path_factory, forks):
     """What `kess init` makes, once, since copying it is far quicker."""
     with Wire() as server:
         collective = Collective(tmp_path_factory.mktemp("founded"), server)
