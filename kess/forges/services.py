@@ -1,7 +1,8 @@
-"""The adapter for a project. Each is imported when first used, and building one makes no request."""
+"""The adapter for a project. Building one makes no request."""
 
 from importlib import import_module
-from typing import Any, cast
+from types import ModuleType
+from typing import cast
 
 from kess.forges.forge import ForgeError, Forum, Host, Project, Tracker
 
@@ -33,19 +34,19 @@ def host(project: Project) -> Host:
 def forum(project: Project) -> Forum:
     if project.kind != "github":
         raise ForgeError(f"{project} has no Discussions, which only GitHub has. Name a github:OWNER/REPO.")
-    from kess.forges.discussions import Discussions
-
-    return Discussions(project)
+    return cast(Forum, _load("discussions").Discussions(project))
 
 
 def web_hosts(kind: str) -> set[str]:
     """Where the environment says that this kind's pages are, each as `host[:port][/sub/path]`."""
-    return set(_module(kind).web_hosts())
+    return set(_load(kind).web_hosts())
 
 
 def _adapter(project: Project) -> object:
-    return getattr(_module(project.kind), _CLASSES[project.kind])(project)
+    adapter_class = getattr(_load(project.kind), _CLASSES[project.kind])
+    return adapter_class(project)
 
 
-def _module(kind: str) -> Any:
-    return import_module(f"kess.forges.{kind}")
+def _load(adapter: str) -> ModuleType:
+    """The only way in to the adapters. They import httpx, which a run that uses no forge must not pay for."""
+    return import_module(f"kess.forges.{adapter}")

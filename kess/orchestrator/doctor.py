@@ -12,6 +12,7 @@ from kess.git import Repository
 from kess.git.remote import Remote
 from kess.models import providers
 from kess.models.call import CallError, Model
+from kess.models.connecting import connect
 from kess.models.prices import FREE, price_of
 from kess.orchestrator import ledger, notices, plans, queue
 from kess.orchestrator.calling import connections, overrides
@@ -130,7 +131,7 @@ def _budget(folder: Folder, config: Config) -> str:
 def _model(folder: Folder, config: Config, name: str) -> str:
     if key := providers.missing_key(name):
         raise KessError(f"No key. Set {key}, or run with --local, which needs none.")
-    run_to_end(_exists(providers.connect(name, config.servers, folder.root)))
+    run_to_end(_exists(connect(name, config.servers, folder.root)))
     price = price_of(name, config.prices)
     return "exists; " + (
         "free" if price == FREE else f"${price.input:g} in and ${price.output:g} out per million tokens"

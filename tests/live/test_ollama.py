@@ -18,7 +18,7 @@ import pytest
 
 from kess.aliases import same_model
 from kess.models.call import CallError, Message, Request
-from kess.models.providers import connect
+from kess.models.connecting import connect
 
 pytestmark = pytest.mark.live
 

@@ -9,7 +9,7 @@ import pytest
 from wire import Fail, Raw, Say, Wire
 
 from kess.models.call import MAX_REPLY_CHARS, CallError, Message, Reply, Request, Usage
-from kess.models.providers import connect
+from kess.models.connecting import connect
 
 REQUEST = Request(
     "Be brief.", (Message("user", "Why?"), Message("assistant", "So."), Message("user", "真的?")), 64

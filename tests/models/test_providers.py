@@ -9,7 +9,8 @@ from wire import Wire
 from kess.aliases import same_model
 from kess.errors import KessError
 from kess.models.call import Message, Request
-from kess.models.providers import BUILT_IN, connect, default_max_tokens, missing_key, scrub
+from kess.models.connecting import connect
+from kess.models.providers import BUILT_IN, default_max_tokens, missing_key, scrub
 
 
 @pytest.fixture

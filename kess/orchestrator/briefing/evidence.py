@@ -12,7 +12,7 @@ from kess.deliberation.tools import Toolbox
 from kess.errors import KessError
 from kess.evidence import sources
 from kess.evidence.files import Files
-from kess.evidence.kit import Kit, searches_by_itself
+from kess.evidence.kit import Kit, open_web, searches_by_itself
 from kess.evidence.sources import Source
 from kess.orchestrator.options import Options
 from kess.record.folder import SCRATCH, Folder
@@ -45,12 +45,7 @@ def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -
     if not (found or research):
         return plan, None
     plan = replace(plan, sources=tuple(source.label for source in found), research=research)
-    web = None
-    if research:
-        # Imported late, since an idle tick must not pay for an HTTP library.
-        from kess.evidence.web import Web
-
-        web = Web(_searxng(plan))
+    web = open_web(_searxng(plan)) if research else None
     toolbox = Kit(Files(found) if found else None, web)
     if not options.dry_run:
         note = {"sources": [[source.label, str(source.root)] for source in found], "research": research}

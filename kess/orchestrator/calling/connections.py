@@ -7,6 +7,7 @@ from kess.config import FILE, Config, Seat
 from kess.deliberation.calls import Connection
 from kess.errors import KessError
 from kess.models import providers
+from kess.models.connecting import connect
 from kess.models.prices import price_of
 from kess.record.folder import Folder
 from kess.text import listing
@@ -50,6 +51,6 @@ class Connections:
     def _connect(self, seat: Seat) -> Connection:
         # The embedded model answers one call at a time, and time in its queue must not count as its own.
         limit = 1 if seat.provider == "local" else self._config.calls_per_provider
-        model = providers.connect(seat.model, self._config.servers, self._folder.root)
+        model = connect(seat.model, self._config.servers, self._folder.root)
         gate = self._gates.setdefault(seat.provider, asyncio.Semaphore(limit))
         return Connection(model, price_of(seat.model, self._config.prices), gate)
