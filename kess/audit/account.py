@@ -6,6 +6,7 @@ from typing import Any
 
 from kess.audit import replies
 from kess.audit.fault import Fault
+from kess.audit.outlines import outline_of
 from kess.markdown import Section
 from kess.record.conversation import Conversation
 from kess.record.minutes import Claim, Synthesis
@@ -15,9 +16,6 @@ from kess.text import listing, one_line
 RECORDED = ("recorded", "partial")
 # The step of a comment in a discussion, which no model wrote.
 PERSON = "person"
-FRAMED, CAST = ("independent", "council"), ("perspectives", "consortium", "debate")
-# The shapes of these are known. A plugin's protocol may seat and order its turns as it likes.
-BUILT_IN = (*FRAMED, *CAST, "rounds")
 
 _LINK = re.compile(rf"\.({RUN})\.jsonl\)")
 
@@ -34,6 +32,7 @@ class Account:
         self.attempts = [self.runs[run] for run in self.linked if run in self.runs] or list(attempts)
         self.last = self.attempts[-1]
         self.plan, self.result = self.last.plan, self.last.result
+        self.outline = outline_of(self.plan.protocol)
         self.synthesis = _synthesis(self.result) if self.result and self.result.synthesis else None
         self.names = {each.seat: one_line(each.name) for each in front.participants}
         self.turns = [section for section in sections if section.turn]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from kess.aliases import same_model
 from kess.audit import objections, replies
-from kess.audit.account import BUILT_IN, Account, seat_of
+from kess.audit.account import Account, seat_of
 from kess.audit.fault import Fault
 from kess.audit.reader import Reader, quoted, read
 from kess.record import conversation
@@ -44,7 +44,7 @@ def faults(account: Account) -> Iterator[Fault]:
     texts, question = [*asked, *systems], plan.question.strip()
     # A record's own prompt may change its case, and a plugin's may leave it out.
     is_asked = any(question in each for each in texts) or question.upper() in "".join(texts).upper()
-    if texts and plan.protocol in BUILT_IN and not is_asked:
+    if texts and account.outline.built_in and not is_asked:
         yield account.fault("title", "question", "No request in the receipts asks this question.")
 
 
@@ -66,9 +66,9 @@ def _stored(account: Account) -> dict[str, object]:
 
 
 def _verdict_holds(account: Account) -> bool:
-    verdict, synthesis, protocol = account.front.verdict, account.synthesis, account.plan.protocol
-    if protocol != "consortium":
-        return protocol not in BUILT_IN or verdict == (synthesis.words.get("verdict") if synthesis else None)
+    verdict, synthesis, outline = account.front.verdict, account.synthesis, account.outline
+    if not outline.computes_verdict:
+        return not outline.built_in or verdict == (synthesis.words.get("verdict") if synthesis else None)
     # The matrix's winner is stored only as the end of the proposal's title.
     chosen = synthesis and synthesis.sequel.proposal
     return synthesis is None or (chosen.endswith(f" {verdict}") if chosen else verdict is None)
@@ -104,7 +104,7 @@ def _is_swapped(call: Call) -> bool:
 def _judge_holds(account: Account) -> bool:
     who, seat, calls = account.front.orchestrator, account.plan.orchestrator, account.judging
     if not (who and calls):
-        return not (who or calls) or account.plan.protocol not in BUILT_IN
+        return not (who or calls) or not account.outline.built_in
     return (who.seat, who.name) == (seat.id, seat.name) and any(
         _is(who, call) and (who.outcome == replies.outcome(call) or not account.synthesis) for call in calls
     )

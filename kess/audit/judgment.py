@@ -23,7 +23,7 @@ def faults(account: Account) -> Iterator[Fault]:
     if not synthesis.labels:
         # Nobody judged, so a position that cites is a speaker's own sentence.
         sound = not synthesis.position.points or _is_lifted(account, synthesis.position)
-        flaws = ["" if sound or account.plan.protocol != "debate" else "its position is in no cited point"]
+        flaws = ["" if sound or not account.outline.lifts_position else "its position is in no cited point"]
     else:
         flaws = [
             next(_Comparison(account, synthesis, call).flaws(data), "")

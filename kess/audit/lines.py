@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kess.aliases import same_model
-from kess.audit.account import BUILT_IN, CAST, PERSON, RECORDED, Account
+from kess.audit.account import PERSON, RECORDED, Account
 from kess.audit.fault import Fault, in_call
+from kess.audit.outlines import outline_of
 from kess.record.minutes import DISCUSSION
 from kess.record.receipts import REJECTED, Attempt, Call, file_of
 
@@ -93,6 +94,7 @@ def _numbering(attempt: Attempt) -> Iterator[Fault]:
 
 def _model(attempt: Attempt, call: Call) -> Iterator[Fault]:
     plan = attempt.plan
+    outline = outline_of(plan.protocol)
     if call.served is not None and not same_model(call.requested, call.served):
         yield in_call(
             attempt, call, "model", f"{call.served} answered for {call.seat}, not {call.requested}."
@@ -102,7 +104,7 @@ def _model(attempt: Attempt, call: Call) -> Iterator[Fault]:
             (call.requested.startswith("person/") and DISCUSSION in plan.deliver) or call.kept_from
         ):
             yield in_call(attempt, call, "model", f"{call.turn} passes for a person's comment, and is none.")
-    elif plan.protocol in BUILT_IN and not (call.kept_from or call.trial):
+    elif outline.built_in and not (call.kept_from or call.trial):
         seats = (plan.orchestrator, *plan.agents)
-        if not any(s.model == call.requested and (s.id == call.seat or plan.protocol in CAST) for s in seats):
+        if not any(s.model == call.requested and (s.id == call.seat or outline.has_roles) for s in seats):
             yield in_call(attempt, call, "model", f"The plan does not seat {call.requested} as {call.seat}.")

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from operator import itemgetter
 
 from kess.audit import replies
-from kess.audit.account import BUILT_IN
 from kess.audit.fault import Fault, in_call
+from kess.audit.outlines import outline_of
 from kess.audit.reader import quoted
 from kess.record.receipts import Attempt, Call
 
@@ -26,7 +26,7 @@ def faults(attempts: Sequence[Attempt]) -> Iterator[Fault]:
     made = [(attempt, call) for attempt in attempts for call in attempt.calls if not call.trial]
     turns = {call.turn for _, call in made}
     for attempt, call in made:
-        alone = attempt.plan.protocol in BUILT_IN and _INDEPENDENT.fullmatch(call.turn)
+        alone = outline_of(attempt.plan.protocol).built_in and _INDEPENDENT.fullmatch(call.turn)
         own = (f"{alone['seat']}-framing", f"{alone['seat']}-1") if alone and alone["seat"] else ()
         for seen in call.sees:
             if seen not in turns:

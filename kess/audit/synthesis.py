@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kess.audit import objections
-from kess.audit.account import BUILT_IN, Account, seat_of
+from kess.audit.account import Account, seat_of
 from kess.audit.fault import Fault
 from kess.audit.reader import Mismatch, Reader, attributes, quoted, read, require, was_cut
 from kess.markdown import Block, Section
@@ -13,8 +13,6 @@ from kess.record.minutes import Claim, Synthesis
 from kess.text import one_line
 
 _FIXED = ("", "Question", "Position", "Dissent", "Sources", "Synthesis")
-# How many sections a protocol's own workings take, apart from those of its claims.
-_WORKINGS = {"rounds": 1, "council": 1, "debate": 1, "consortium": 3}
 
 
 def faults(account: Account) -> Iterator[Fault]:
@@ -32,20 +30,20 @@ def faults(account: Account) -> Iterator[Fault]:
             yield from read(
                 account, section, "synthesis", partial(steps[section.heading], account, synthesis)
             )
-    if account.plan.protocol in BUILT_IN and findings:
+    if account.outline.built_in and findings:
         whole = Section(findings[0].heading, tuple(block for each in findings for block in each.blocks))
         yield from read(account, whole, "synthesis", partial(_findings, account))
 
 
 def _outline(account: Account, findings: Sequence[Section]) -> Iterator[Fault]:
     plan, synthesis, count = account.plan, account.synthesis, len(findings)
-    if plan.protocol in BUILT_IN:
+    if account.outline.built_in:
         claims = [bool(each) for each in synthesis.claims.values()] if synthesis else []
         # The topic shares a section with the first list of claims.
         if synthesis and synthesis.words.get("topic"):
             claims[:1] = [True]
-        voted = plan.protocol == "debate" and plan.settings.get("proposers", 1) > 1
-        count = _WORKINGS.get(plan.protocol, 0) + sum(claims) + voted
+        voted = account.outline.votes_on_proposals and plan.settings.get("proposers", 1) > 1
+        count = account.outline.workings + sum(claims) + voted
     asks = plan.notes or plan.answers or plan.question != account.front.title
     due = ["", *["Question"] * bool(asks), *["Position", "Dissent"] * bool(synthesis)]
     due += [

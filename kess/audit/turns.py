@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kess.audit import replies
-from kess.audit.account import BUILT_IN, CAST, FRAMED, PERSON, Account, seat_of
+from kess.audit.account import PERSON, Account, seat_of
 from kess.audit.fault import Fault
 from kess.audit.reader import Mismatch, Reader, attributes, quoted, read, require, was_cut
 from kess.audit.replies import SPEECH, letters
@@ -57,7 +57,7 @@ def _read(reader: Reader, account: Account, call: Call) -> None:
     require(
         "No model" in line if by_person else attributes(line, call, outcome == "failed"), line, "the model"
     )
-    if plan.protocol in FRAMED and not by_person:
+    if account.outline.has_framings and not by_person:
         reader.line("the framing's label", opens="**")
         reader.quote("the framing", *_framings(account, call))
     line = reader.line("the outcome", one_line(call.error or ""), opens="**")
@@ -76,13 +76,7 @@ def _read(reader: Reader, account: Account, call: Call) -> None:
         raise Mismatch(f"Its points are not the words of the reply in call {call.number}.")
     # No receipt holds a remark, but it shows whether there was cause for one.
     tools = plan.sources or plan.research or call.request.get("tools")
-    if (
-        tools
-        or by_person
-        or plan.protocol == "perspectives"
-        or plan.protocol not in BUILT_IN
-        or was_cut(call)
-    ):
+    if tools or by_person or account.outline.has_remarks or was_cut(call):
         reader.remarks()
 
 
@@ -111,10 +105,10 @@ def _is_seated(account: Account, name: str, call: Call) -> bool:
         return call.requested == f"person/{name}"
     # A kept call may be from an attempt under an earlier roster.
     agents = [seat for seat in plan.agents if seat.model == call.requested or call.kept_from]
-    if plan.protocol not in CAST:
+    if not account.outline.has_roles:
         own = [seat for seat in plan.agents if seat.id == call.seat]
         if not own:
-            return plan.protocol not in BUILT_IN
+            return not account.outline.built_in
         return own[0] in agents and one_line(own[0].name) == name
     players = (f" ({one_line(seat.name)})" for seat in agents)
     roles = [letters(name.removesuffix(each)) for each in players if name.endswith(each)]
@@ -138,6 +132,6 @@ def _taken(account: Account) -> set[str]:
     turns.update(seen for call in (*account.last.calls, *account.calls.values()) for seen in call.sees)
     if synthesis := account.synthesis:
         turns.update(synthesis.labels.values(), map(seat_of, synthesis.position.points))
-    if account.plan.protocol in (*FRAMED, "rounds"):
+    if account.outline.built_in and not account.outline.has_roles:
         turns.update(f"{seat.id}-1" for seat in account.plan.agents)
     return set(filter(SPEECH.fullmatch, turns))

@@ -110,10 +110,11 @@ def _ask(
     batch: bool,
     **options: Any,
 ) -> "tuple[list[Arm] | None, Outcome]":
+    from kess.deliberation.protocols import DEFAULT
     from kess.scrutiny.evaluation import live
     from kess.scrutiny.evaluation.arms import Contest
 
-    protocols = list(dict.fromkeys(protocol or ["independent"]))
+    protocols = list(dict.fromkeys(protocol or [DEFAULT]))
     contest = Contest(rows, protocols, not no_resampling, batch, _progress)
     try:
         return live.run(folder, name, contest, Options(**options))

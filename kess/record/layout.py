@@ -58,9 +58,8 @@ def lay_out(
     sections += [
         Section(each.heading, blocks) for each in minutes.findings if (blocks := tuple(_finding(each, cites)))
     ]
-    stage = "turn" if plan.protocol == "debate" else "round"
     for turn in minutes.turns:
-        heading = f"{turn.seat.name}, {stage} {turn.round}" if cites.has_rounds else turn.seat.name
+        heading = f"{turn.seat.name}, {minutes.stage} {turn.round}" if cites.has_rounds else turn.seat.name
         sections.append(Section(heading, tuple(_turn(turn, minutes.framings.get(turn.id))), turn.id))
     if plan.recalled or plan.sources or plan.research:
         sections.append(Section("Sources", tuple(_sources(plan))))

@@ -193,6 +193,8 @@ class Minutes:
     replies: tuple[Reply, ...] = ()
     # Where it was held in the open.
     discussion: str | None = None
+    # What its headings call a stage, as in `Vera, round 2`.
+    stage: str = "round"
 
     @property
     def whole(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from kess import audit
+from kess.deliberation import protocols
 from kess.markdown import Block, Section
 from kess.record import conversation, disagreements, proposals
 from kess.record.conversation import Conversation, Document
@@ -173,7 +174,7 @@ def _parts(
             html = f"<p>{said}</p>\n{html}"
         elif call := calls.get(section.turn):
             extra = _prompt(call, names)
-        elif section.heading == "Rounds" and front.protocol == "rounds":
+        elif section.heading == protocols.traits_of(front.protocol).changes_heading:
             html = pictures.rounds(front, section, sections) + html
         elif front.protocol and section.heading in pictures.OF_TABLE and not section.turn:
             html = pictures.OF_TABLE[section.heading](html)
@@ -183,10 +184,11 @@ def _parts(
 
 
 def _grouped(parts: Sequence[Part], protocol: str | None) -> list[tuple[bool, list[Part]]]:
-    """The turns of one round stand side by side. In a debate each answers the one before."""
+    """The turns of one round stand side by side. Where the speakers take turns, each has a row."""
+    takes_turns = protocols.traits_of(protocol).stage == "turn"
 
     def row(part: Part) -> str:
-        return part.turn if protocol == "debate" else part.turn.rpartition("-")[2]
+        return part.turn if takes_turns else part.turn.rpartition("-")[2]
 
     return [(bool(key), list(group)) for key, group in groupby(parts, row)]
 

@@ -33,7 +33,6 @@ from kess.text import stem
 # Wider than Markdown's own rules. A target that is no link only makes a page be built again.
 _TARGET = re.compile(r"\](?:\(|:)\s*(?:<([^<>\n#]{1,1000})|((?:[^\s()#]|\([^\s()]{0,99}\)){1,1000}))")
 
-_WITH_ROLES = ("perspectives", "consortium", "debate")
 _PLAYED = re.compile(r"^.* \(([^()]+)\)$")
 
 log = logging.getLogger("kess")
@@ -198,15 +197,19 @@ def _plain(value: Any) -> Any:
 
 
 def _summary(document: conversation.Document, stamp: str) -> Summary:
+    # The protocols bring asyncio and Jinja, over 0.1 s, and most commands find every summary in the cache.
+    from kess.deliberation import protocols
+
     front, sections = document.conversation, document.sections
     found = [each for _, each in disagreements.recorded(front, sections)]
     parties = {seat for each in found for seat in each.seats}
     dissenters = {seat for each in found if each.type == "dissent" for seat in each.seats}
     passed_over = parties | disagreements.unheard(sections)
     claimed = front.status == "unverifiable"
+    has_roles = protocols.traits_of(front.protocol).has_roles
     roster = [
         Sitter(
-            _PLAYED.sub(r"\1", each.name) if front.protocol in _WITH_ROLES else each.name,
+            _PLAYED.sub(r"\1", each.name) if has_roles else each.name,
             each.requested,
             each.served,
             each is front.orchestrator,

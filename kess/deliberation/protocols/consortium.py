@@ -7,12 +7,20 @@ from typing import Any
 from kess.config import Seat
 from kess.deliberation import blind, forms, roles
 from kess.deliberation.matrix import Matrix, Sheet
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import Task, leave_to_person, quorum, synthesise
 from kess.deliberation.table import TOOL_STEPS, Halt, Shape, Table, require_reached
 from kess.record import frame as frames
 from kess.record.frame import Frame
 from kess.record.minutes import Claim, Finding, Minutes, Plan, Synthesis, Turn
 from kess.text import listing, one_line
+
+TRAITS = Traits(
+    has_roles=True,
+    settings={"frame": None},
+    judges="large",
+    tool_steps=lambda plan: {"assessment": TOOL_STEPS},
+)
 
 
 async def run(table: Table) -> Minutes:
@@ -50,7 +58,7 @@ async def run(table: Table) -> Minutes:
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
-    given = plan.settings.get("frame")
+    given = TRAITS.setting(plan, "frame")
     experts = _experts(
         plan, Frame.of(given).experts if given else {f"Expert {n + 1}": "" for n in range(forms.MOST_EXPERTS)}
     )
@@ -63,7 +71,7 @@ def steps(plan: Plan) -> list[tuple[str, Seat]]:
 
 
 async def _frame(table: Table) -> tuple[Frame, list[Turn]]:
-    if given := table.plan.settings.get("frame"):
+    if given := TRAITS.setting(table.plan, "frame"):
         return Frame.of(given), []
     seat = table.plan.orchestrator
     shape = Shape({"type": "object"}, forms.frame(seat.brief), _flaws)

@@ -6,9 +6,12 @@ from dataclasses import replace
 from kess.config import Seat
 from kess.deliberation import ballots
 from kess.deliberation.protocols import independent
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import Task, quorum, synthesise
 from kess.deliberation.table import Table
 from kess.record.minutes import Minutes, Plan
+
+TRAITS = Traits(has_framings=True, judge_reads_tally=True, tool_steps=independent.TRAITS.tool_steps)
 
 
 async def run(table: Table) -> Minutes:

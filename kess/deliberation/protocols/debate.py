@@ -4,12 +4,20 @@ from collections.abc import Sequence
 
 from kess.config import Seat
 from kess.deliberation import ballots, blind, forms, replies, roles
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import leave_to_person, quorum
 from kess.deliberation.table import TOOL_STEPS, Shape, Table, require_reached
 from kess.record.minutes import Claim, Finding, Minutes, Plan, Synthesis, Turn
 
-TURNS = 3
 _CRITIC_TOOL_STEPS = 2
+
+TRAITS = Traits(
+    has_roles=True,
+    stage="turn",
+    settings={"turns": 3, "proposers": 1, "third_voice": False, "critic_tools": True, "early_stop": False},
+    judges="none",
+    tool_steps=lambda plan: {"proposal": TOOL_STEPS, "critique": _critic_tool_steps(plan)},
+)
 
 
 async def run(table: Table) -> Minutes:
@@ -39,7 +47,12 @@ async def run(table: Table) -> Minutes:
     findings += [ballots.finding(cast, finals)] if len(finals) > 1 else []
     turns = tuple(turn for line, _ in lines for turn in line)
     return Minutes(
-        turns, None, synthesis, findings=tuple(findings), aides=(*aides, *(each.turn for each in cast))
+        turns,
+        None,
+        synthesis,
+        findings=tuple(findings),
+        aides=(*aides, *(each.turn for each in cast)),
+        stage=TRAITS.stage,
     )
 
 
@@ -48,24 +61,24 @@ def steps(plan: Plan) -> list[tuple[str, Seat]]:
     for proposer, critic, *third in _casts(plan):
         exchange = [("critique", critic), *(("third-voice", seat) for seat in third), ("proposal", proposer)]
         calls += [("proposal", proposer), *exchange * _exchanges(plan)]
-        calls += [("objection", critic)] * (_exchanges(plan) - 1) * plan.settings.get("early_stop", False)
+        calls += [("objection", critic)] * (_exchanges(plan) - 1) * TRAITS.setting(plan, "early_stop")
     return calls + [("ballot", agent) for agent in plan.agents if len(_casts(plan)) > 1]
 
 
 def _exchanges(plan: Plan) -> int:
     # The proposer always has the last word, so an even number of turns is rounded up.
-    return int(plan.settings.get("turns", TURNS)) // 2
+    return int(TRAITS.setting(plan, "turns")) // 2
 
 
-def critic_tool_steps(plan: Plan) -> int:
-    return _CRITIC_TOOL_STEPS if plan.settings.get("critic_tools", True) else 0
+def _critic_tool_steps(plan: Plan) -> int:
+    return _CRITIC_TOOL_STEPS if TRAITS.setting(plan, "critic_tools") else 0
 
 
 def _casts(plan: Plan) -> list[list[Seat]]:
     parts = [("proposer", "Proposer"), ("critic", "Critic"), ("third", "Third voice")]
     parts, count = (
-        parts[: 2 + plan.settings.get("third_voice", False)],
-        int(plan.settings.get("proposers", 1)),
+        parts[: 2 + TRAITS.setting(plan, "third_voice")],
+        int(TRAITS.setting(plan, "proposers")),
     )
     if count == 1:
         return [roles.deal(plan.agents, parts)]
@@ -77,7 +90,8 @@ def _casts(plan: Plan) -> list[list[Seat]]:
 
 async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tuple[list[Turn], str]:
     """The turns of one proposer's debate, and why it ended."""
-    (proposer, critic, *third), settings = cast, table.plan.settings
+    proposer, critic, *third = cast
+    may_stop_early = TRAITS.setting(table.plan, "early_stop")
     turns: list[Turn] = []
 
     async def speak(seat: Seat, prompt: str, tool_steps: int = 0) -> Turn:
@@ -94,9 +108,9 @@ async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tupl
     if not (await speak(proposer, "proposal", TOOL_STEPS)).spoke:
         quorum(turns, 1)
     for exchange in range(_exchanges(table.plan)):
-        if exchange and settings.get("early_stop") and await _is_content(table, critic, turns, aides):
+        if exchange and may_stop_early and await _is_content(table, critic, turns, aides):
             return turns, forms.NO_OBJECTION
-        if not (await speak(critic, "critique", critic_tool_steps(table.plan))).spoke:
+        if not (await speak(critic, "critique", _critic_tool_steps(table.plan))).spoke:
             quorum(turns)
             return turns, "the critic gave no reply"
         for seat in third:

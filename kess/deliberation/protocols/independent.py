@@ -2,9 +2,12 @@
 
 from kess.config import Seat
 from kess.deliberation.framing import frame
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import synthesise
 from kess.deliberation.table import TOOL_STEPS, Table
 from kess.record.minutes import Framing, Minutes, Plan, Turn
+
+TRAITS = Traits(has_framings=True, tool_steps=lambda plan: {"answer": TOOL_STEPS})
 
 
 async def run(table: Table) -> Minutes:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kess.config import Seat
 from kess.deliberation import likeness, roles
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import Task, synthesise
 from kess.deliberation.table import TOOL_STEPS, Table
 from kess.record.minutes import Finding, Minutes, Plan, Turn
@@ -19,6 +20,8 @@ VOICES = (
 )
 VERDICTS = ("proceed", "proceed-with-modifications", "reconsider", "reject", "insufficient-information")
 FEWEST_POINTS = 3
+
+TRAITS = Traits(has_roles=True, tool_steps=lambda plan: {"voice": TOOL_STEPS})
 
 
 async def run(table: Table) -> Minutes:

@@ -5,12 +5,20 @@ from dataclasses import replace
 
 from kess.config import Seat
 from kess.deliberation import blind, forms
+from kess.deliberation.protocols.traits import Traits
 from kess.deliberation.synthesis import leave_to_person, quorum, synthesise
 from kess.deliberation.table import TOOL_STEPS, Shape, Table, require_reached
 from kess.record.minutes import Finding, Minutes, Plan, Turn
 from kess.text import listing, one_line
 
-LIMIT = 3
+_HEADING = "Rounds"
+
+TRAITS = Traits(
+    settings={"limit": 3},
+    hears_people=True,
+    changes_heading=_HEADING,
+    tool_steps=lambda plan: {"round": TOOL_STEPS},
+)
 
 
 async def run(table: Table) -> Minutes:
@@ -18,7 +26,7 @@ async def run(table: Table) -> Minutes:
     turns = await _round(table, 1, plan.agents, [])
     # A seat that missed the first round has no independent view to bring to the others.
     present = [turn.seat for turn in quorum(turns)]
-    for number in range(2, plan.settings.get("limit", LIMIT) + 1):
+    for number in range(2, TRAITS.setting(plan, "limit") + 1):
         await table.announce(turns)
         turns += await table.people(number - 1)
         turns += (latest := await _round(table, number, present, _heard(table, turns)))
@@ -41,12 +49,12 @@ async def run(table: Table) -> Minutes:
             synthesis, f"The agents still diverge after {number} rounds. Which way should it go?"
         )
     minutes = Minutes(tuple(turns), judge, synthesis)
-    return replace(minutes, findings=(Finding("Rounds", tuple(lines)),), aides=tuple(checks))
+    return replace(minutes, findings=(Finding(_HEADING, tuple(lines)),), aides=tuple(checks))
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
     each = [("round", agent) for agent in plan.agents]
-    later = [*each, ("convergence", plan.orchestrator)] * (plan.settings.get("limit", LIMIT) - 1)
+    later = [*each, ("convergence", plan.orchestrator)] * (TRAITS.setting(plan, "limit") - 1)
     return [*each, *later, ("synthesis", plan.orchestrator)]
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kess.audit.account import FRAMED
 from kess.config import Config, Seat
+from kess.deliberation import protocols
 from kess.deliberation.table import turn_of
 from kess.errors import KessError
 from kess.models import providers
@@ -32,7 +32,7 @@ def require_probeable(original: Original) -> None:
     if not original.attempts:
         raise KessError(f"{original.id} has no receipts. Replay it, and probe the replay.")
     plan = original.attempts[-1].plan
-    if plan.protocol not in FRAMED:
+    if not protocols.traits_of(plan.protocol).has_framings:
         raise KessError(
             f"{original.id} ran under the {plan.protocol} protocol, which has no framings to rotate. "
             f"Run `kess replay {original.id} --protocol independent`, and probe the replay."
@@ -55,7 +55,7 @@ def of(original: Original, today: Plan, config: Config) -> Subject:
         old,
         question=work.question,
         notes=work.notes,
-        protocol="independent",
+        protocol=protocols.DEFAULT,
         orchestrator=judge,
         agents=tuple(agents),
         framings=original.framings(old.agents),
@@ -78,9 +78,8 @@ def of(original: Original, today: Plan, config: Config) -> Subject:
     if had_tools or plan.agents != old.agents:
         caution = "So this is no test of the conversation's own answers: it compares only answers of its own."
         return Subject(original.id, plan, None, None, {}, (*cautions, caution))
-    cautions += ["The council's judge read a tally, and in a probe there is none."] * (
-        old.protocol == "council"
-    )
+    if protocols.traits_of(old.protocol).judge_reads_tally:
+        cautions.append(f"The {old.protocol}'s judge read a tally, and in a probe there is none.")
     cautions += ["The conversation has no position."] * (not position)
     if cautions:
         cautions.append(

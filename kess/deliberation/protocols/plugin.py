@@ -1,32 +1,48 @@
-"""Protocols that installed packages add, and the prompts that they bring."""
+"""Protocols that installed packages add: what one must give, and how it is loaded with its prompts."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from kess import plugins
 from kess.config import Seat
-from kess.deliberation import protocols
 from kess.deliberation.prompts import Prompt, name_of, packaged
 from kess.deliberation.table import Halt, Table
 from kess.errors import KessError
-from kess.record.minutes import LOOK, Minutes, Plan, Synthesis, Turn
+from kess.record.minutes import Minutes, Plan, Synthesis, Turn
 
 
-def names() -> list[str]:
-    """A plugin under a name of kess's own is never loaded."""
-    return [name for name in plugins.names(plugins.PROTOCOLS) if name not in (*protocols.PROTOCOLS, LOOK)]
+@dataclass(frozen=True)
+class Protocol:
+    """`steps` lists the calls of a run in which nothing is retried or repaired, for a dry run."""
+
+    run: Callable[[Table], Awaitable[Minutes]]
+    steps: Callable[[Plan], list[tuple[str, Seat]]]
+    # A plugin's own templates, by name.
+    prompts: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
 
-def named(name: str) -> "protocols.Protocol":
-    return _load(name)[0]
+@dataclass(frozen=True)
+class Installed:
+    """The plugins' protocols. One under a `reserved` name is never loaded."""
 
+    reserved: tuple[str, ...]
 
-def brought(prompt: str) -> Mapping[str, Prompt]:
-    """The templates of the protocol that a prompt is named after. No other plugin is loaded."""
-    owner = max((name for name in names() if _owns(name, prompt)), key=len, default=None)
-    return _load(owner)[1] if owner else {}
+    def names(self) -> list[str]:
+        return [name for name in plugins.names(plugins.PROTOCOLS) if name not in self.reserved]
+
+    def named(self, name: str) -> Protocol:
+        protocol, _ = _load(name)
+        return protocol
+
+    def brought(self, prompt: str) -> Mapping[str, Prompt]:
+        """The templates of the protocol that a prompt is named after. No other plugin is loaded."""
+        owners = [name for name in self.names() if _owns(name, prompt)]
+        if not owners:
+            return {}
+        _, prompts = _load(max(owners, key=len))
+        return prompts
 
 
 def _owns(protocol: str, prompt: str) -> bool:
@@ -44,10 +60,10 @@ def _are_minutes(value: object) -> bool:
 
 
 @cache
-def _load(name: str) -> tuple["protocols.Protocol", Mapping[str, Prompt]]:
+def _load(name: str) -> tuple[Protocol, Mapping[str, Prompt]]:
     broken = partial(plugins.broken, plugins.PROTOCOLS, name)
     protocol = plugins.load(plugins.PROTOCOLS, name)
-    if not (isinstance(protocol, protocols.Protocol) and isinstance(protocol.prompts, Mapping)):
+    if not (isinstance(protocol, Protocol) and isinstance(protocol.prompts, Mapping)):
         raise broken("is not a kess.extend.Protocol")
     prompts = {}
     for form, text in protocol.prompts.items():
