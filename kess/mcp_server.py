@@ -103,7 +103,7 @@ class Tools:
         of its points, and the synthesis. A long one comes in pages.
         """
         wanted, anchor = conversation.split(self.folder, id)
-        name, choice = positions.meant(self.folder, wanted)
+        name, choice = positions.find_conversation(self.folder, wanted)
         document = conversation.read(self.folder, name)
         front = document.conversation
         notices = map(_notice, (*front.corrections, *front.resolutions))
@@ -124,15 +124,15 @@ class Tools:
         standing = Standing.of(self.folder)
         matches = positions.matching(standing, query)
         found = matches.found
-        text, shown = f"{positions.CLOSEST}\n\n" if matches.partly else "", 0
+        text, shown = f"{positions.CLOSEST}\n\n" if matches.partial else "", 0
         for each in found[:limit]:
-            entry = "\n".join(positions.told(standing, each)) + "\n\n"
+            entry = "\n".join(positions.describe(standing, each)) + "\n\n"
             if shown and len(text) + len(entry) > PAGE_CHARS:
                 break
             text, shown = text + entry, shown + 1
         if more := len(found) - shown:
             text += f"And {counted(more, 'more position')}. A query narrows them.\n"
-        return (text + matches.aside).rstrip() or positions.none_found(query)
+        return (text + matches.footnote).rstrip() or positions.none_found(query)
 
     @_told_to_the_client()
     def brief(self, words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 300) -> str:
@@ -173,7 +173,9 @@ class Tools:
             raise KessError(f"{outcome.outcome}: {(outcome.error or outcome.why or '').rstrip('.')}. {spent}")
         standing = Standing.of(self.folder)
         summary = standing.by_path.get(outcome.path)
-        lines = positions.told(standing, summary) if summary and summary.decided else ["It took no position."]
+        lines = (
+            positions.describe(standing, summary) if summary and summary.decided else ["It took no position."]
+        )
         head = f"{outcome.outcome}: {outcome.conversation}. {spent} {outcome.error or ''}"
         return "\n".join([one_line(head, 2000), "", *lines])
 

@@ -29,17 +29,17 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
 
     Example: kess positions second vendor
     """
-    from kess.views.positions import CLOSEST, matching, none_found, resolved, told
+    from kess.views.positions import CLOSEST, describe, matching, none_found, resolved
     from kess.views.standing import Standing
 
     standing, query = Standing.of(folder), " ".join(words)
     matches = matching(standing, query)
     found, remark = matches.found, output.tell if as_json else output.say
-    if matches.partly:
+    if matches.partial:
         remark(f"{CLOSEST}\n")
     if as_json:
-        if matches.aside:
-            remark(matches.aside)
+        if matches.footnote:
+            remark(matches.footnote)
         return output.data(
             [
                 {**asdict(standing.position(each)), "resolved": resolved(standing, each)}
@@ -48,7 +48,7 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
         )
     shown = found[: limit or _POSITIONS_SHOWN]
     for each in shown:
-        question, *lines = told(standing, each)
+        question, *lines = describe(standing, each)
         click.secho(question, bold=True)
         for line in lines:
             output.say(_wrapped(line))
@@ -57,8 +57,8 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
         output.say(
             f"And {counted(more, 'more position')}. --limit {len(found)} shows all, and a QUERY narrows them."
         )
-    if matches.aside:
-        remark(matches.aside)
+    if matches.footnote:
+        remark(matches.footnote)
     return None if found else output.say(none_found(query))
 
 

@@ -30,7 +30,7 @@ def show(folder: Folder, wanted: str | None, as_json: bool) -> None:
         name, anchor = every[0].path, ""
     else:
         wanted, anchor = conversation.split(folder, wanted)
-        name, choice = positions.meant(folder, wanted)
+        name, choice = positions.find_conversation(folder, wanted)
         if choice:
             output.tell(choice)
     document = conversation.read(folder, name)

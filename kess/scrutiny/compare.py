@@ -20,7 +20,7 @@ def compared(folder: Folder, first: str, second: str | None) -> Comparison:
         return compare(_find(folder, first), _find(folder, second))
     # Part of an id may fit a replay and its original alike.
     fits_several = len(conversation.fitting(conversation.files(folder), first)) > 1
-    document = _find(folder, stem(positions.meant(folder, first)[0]) if fits_several else first)
+    document = _find(folder, stem(positions.find_conversation(folder, first)[0]) if fits_several else first)
     if original := document.conversation.replays:
         return compare(_find(folder, original), document)
     own = document.conversation.id

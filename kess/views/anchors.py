@@ -7,27 +7,35 @@ from kess.errors import KessError
 from kess.markdown import Block, Section
 from kess.record import disagreements
 from kess.record.conversation import Document
+from kess.record.disagreements import Disagreement
 from kess.text import did_you_mean
 from kess.views import positions
 
 
 def section_at(document: Document, anchor: str) -> Section:
-    """Only that part, under a heading that says whose it is."""
+    """The part that the anchor names, under a heading that says whose it is."""
     found = dict(_parts(document))
     if anchor not in found:
         name = document.conversation.id
-        hint = did_you_mean(anchor, found, 0) if found else ""
+        hint = did_you_mean(anchor, found, 0)
         raise KessError(f"{name} has no point {anchor}.{hint} Leave out #{anchor} to read it whole.")
     return found[anchor]
 
 
 def _parts(document: Document) -> Iterator[tuple[str, Section]]:
-    for section in (each for each in document.sections if each.turn):
+    for section in document.sections:
+        if not section.turn:
+            continue
         yield section.turn, section
-        for block in (each for each in section.blocks if each.kind == "point"):
-            yield block.point, Section(section.heading, (block,), section.turn)
-    for _, each in disagreements.recorded(document.conversation, document.sections):
-        claim = Block("prose", markdown.escape(each.claim))
-        quotes = (Block("citation", quote.text, quote.point, quote.label) for quote in each.quotes)
-        blocks = (Block("quote", each.claim),) if positions.is_spoken(each) else (claim, *quotes)
-        yield each.anchor, Section(positions.kind_of(each), blocks)
+        for block in section.blocks:
+            if block.kind == "point":
+                yield block.point, Section(section.heading, (block,), section.turn)
+    for _, disagreement in disagreements.recorded(document.conversation, document.sections):
+        yield disagreement.anchor, Section(positions.kind_of(disagreement), _blocks(disagreement))
+
+
+def _blocks(disagreement: Disagreement) -> tuple[Block, ...]:
+    if positions.is_spoken(disagreement):
+        return (Block("quote", disagreement.claim),)
+    quotes = [Block("citation", quote.text, quote.point, quote.label) for quote in disagreement.quotes]
+    return Block("prose", markdown.escape(disagreement.claim)), *quotes

@@ -49,52 +49,60 @@ class Row:
 
 def rows(folder: Folder) -> Iterator[Row]:
     """Oldest first, with one conversation's text in memory at a time."""
-    files = defaultdict(list)
-    for name in filter(None, map(receipts.NAME.fullmatch, folder.walk("conversations"))):
-        files[name["id"]].append(name[0])
-    fronts = conversation.newest_first(each.conversation for each in conversation.read_all(folder))
+    receipt_files = defaultdict(list)
+    for name in folder.walk("conversations"):
+        if match := receipts.NAME.fullmatch(name):
+            receipt_files[match["id"]].append(name)
+    fronts = conversation.newest_first(document.conversation for document in conversation.read_all(folder))
     for front in reversed(fronts):
-        is_older = front.status == "unverifiable"
-        sections = conversation.sections(folder, front)
-        attempts = [] if is_older else list(_attempts(folder, files[front.id]))
-        question = posed(Document(front, sections)) or front.title
-        seats = {each.seat: each for each in front.participants}
-        replies = audit.answers(front, sections, attempts)
-        for section in (each for each in sections if each.turn):
-            seat = section.turn.rpartition("-")[0]
-            who = seats.get(seat) or Participant(seat, section.heading, "", None, "")
-            yield _row(front, question, who, section, attempts, *replies.get(section.turn, (None, False)))
+        yield from _rows_of(folder, front, receipt_files[front.id])
 
 
-def _attempts(folder: Folder, names: Sequence[str]) -> Iterator[Attempt]:
+def _rows_of(folder: Folder, front: Conversation, receipt_files: Sequence[str]) -> Iterator[Row]:
+    sections = conversation.sections(folder, front)
+    attempts = [] if front.status == "unverifiable" else _attempts(folder, receipt_files)
+    question = posed(Document(front, sections)) or front.title
+    seats = {participant.seat: participant for participant in front.participants}
+    replies = audit.answers(front, sections, attempts)
+    for section in sections:
+        if not section.turn:
+            continue
+        seat = section.turn.rpartition("-")[0]
+        speaker = seats.get(seat) or Participant(seat, section.heading, "", None, "")
+        source, is_sound = replies.get(section.turn, (None, False))
+        yield _row(front, question, speaker, section, attempts, source, is_sound)
+
+
+def _attempts(folder: Folder, names: Sequence[str]) -> list[Attempt]:
     try:
-        yield from receipts.read_all(folder, names)
+        return receipts.read_all(folder, names)
     except KessError as error:
         log.warning("Not verified: %s", error)
+        return []
 
 
 def _row(
     front: Conversation,
     question: str,
-    who: Participant,
+    speaker: Participant,
     section: Section,
     attempts: Sequence[Attempt],
-    given: Call | None,
+    source: Call | None,
     is_sound: bool,
 ) -> Row:
-    """`given` is the call whose reply the section holds."""
-    notes = [block.text for block in section.blocks if block.kind == "prose"]
-    marked = (outcome for mark, outcome in _OUTCOMES.items() if any(note.startswith(mark) for note in notes))
-    outcome = next(marked, "answered")
-    points = [block.text for block in section.blocks if block.kind == "point"]
-    calls = [call for attempt in attempts for call in attempt.calls if call.turn == section.turn]
-    started = sum(reserve.turn == section.turn for attempt in attempts for reserve in attempt.reserves)
-    # A call that was killed, or whose server gave no count, is on the books at its worst case.
-    counted = bool(calls) and started <= len(calls) and not any(call.estimated for call in calls)
+    """`source` is the call whose reply the section holds, and `is_sound` whether the two agree."""
+    outcome = _outcome(section)
+    if source:
+        # The front matter names one model for each seat, which need not have served this turn.
+        requested, served = source.requested, source.served
+        text = spoken(source.reply or "")
+    else:
+        requested = speaker.requested
+        served = None if outcome == "failed" else speaker.served
+        text = "\n\n".join(_texts(section, "point"))
+    framings = _texts(section, "quote")
+    calls = _counted_calls(attempts, section.turn)
     number = section.turn.rpartition("-")[2]
-    # The front matter names one model for each seat, which need not have served this turn.
-    served = given.served if given else None if outcome == "failed" else who.served
-    requested = given.requested if given else who.requested
     return Row(
         date=front.date,
         conversation=front.id,
@@ -102,23 +110,51 @@ def _row(
         protocol=front.protocol,
         turn=section.turn,
         round=int(number) if number.isdecimal() and len(number) < 10 else 0,
-        agent=who.name,
+        agent=speaker.name,
         model=served or requested,
         requested=requested,
-        verified=bool(given and given.served and is_sound),
+        verified=bool(source and source.served and is_sound),
         outcome=outcome,
-        framing=next((block.text for block in section.blocks if block.kind == "quote"), ""),
-        text=spoken(given.reply or "") if given else "\n\n".join(points),
-        input_tokens=_tokens(calls, _INPUT) if counted else None,
-        output_tokens=_tokens(calls, ("output",)) if counted else None,
-        cost_usd=round(sum(call.cost_usd for call in calls), 6) if counted else None,
+        framing=framings[0] if framings else "",
+        text=text,
+        input_tokens=_tokens(calls, _INPUT),
+        output_tokens=_tokens(calls, ("output",)),
+        cost_usd=round(sum(call.cost_usd for call in calls), 6) if calls else None,
         position=front.position,
         corrected=bool(front.corrections),
         path=front.path,
     )
 
 
+def _texts(section: Section, kind: str) -> list[str]:
+    return [block.text for block in section.blocks if block.kind == kind]
+
+
+def _outcome(section: Section) -> str:
+    notes = _texts(section, "prose")
+    for mark, outcome in _OUTCOMES.items():
+        if any(note.startswith(mark) for note in notes):
+            return outcome
+    return "answered"
+
+
+def _counted_calls(attempts: Sequence[Attempt], turn: str) -> list[Call]:
+    """A turn's calls, or none if one was killed or got no count from its server: its cost is only a worst case."""
+    calls: list[Call] = []
+    started = 0
+    for attempt in attempts:
+        calls += [call for call in attempt.calls if call.turn == turn]
+        started += sum(reserve.turn == turn for reserve in attempt.reserves)
+    if started > len(calls) or any(call.estimated for call in calls):
+        return []
+    return calls
+
+
 def _tokens(calls: Sequence[Call], kinds: Sequence[str]) -> int | None:
-    usages = [call.usage for call in calls if isinstance(call.usage, dict)]
-    counts = [usage.get(kind, 0) for usage in usages for kind in kinds]
-    return sum(counts) if counts and all(isinstance(count, int) for count in counts) else None
+    counts = []
+    for call in calls:
+        if isinstance(call.usage, dict):
+            counts += [call.usage.get(kind, 0) for kind in kinds]
+    if counts and all(isinstance(count, int) for count in counts):
+        return sum(counts)
+    return None

@@ -30,14 +30,26 @@ def escape(text: str) -> str:
 
 
 def entry(key: str, author: str, title: str, date: str, url: str | None, rest: Mapping[str, str]) -> str:
-    """The key and the URL must need no escape. Second braces keep the author whole and the title's capitals."""
-    fields = {"author": f"{{{{{escape(author)}}}}}", "title": f"{{{{{_unaccented(escape(title))}}}}}"}
+    """A `@misc` entry. The key and the URL are written as they are, so they must need no escape."""
+    # A second pair of braces keeps the author's name in one piece, and the title's capitals.
+    fields = {
+        "author": _braced(_braced(escape(author))),
+        "title": _braced(_braced(_unaccented(escape(title)))),
+    }
     if day := re.match(r"(\d{4})-(0[1-9]|1[0-2])", date):
-        fields |= {"year": f"{{{day[1]}}}", "month": _MONTHS[int(day[2]) - 1]}
+        fields["year"] = _braced(day[1])
+        fields["month"] = _MONTHS[int(day[2]) - 1]
     if url:
-        fields["url"] = f"{{{url}}}"
-    fields |= {name: f"{{{escape(text)}}}" for name, text in rest.items() if text}
-    return "\n".join([f"@misc{{{key},", *(f"  {name} = {value}," for name, value in fields.items()), "}"])
+        fields["url"] = _braced(url)
+    for name, text in rest.items():
+        if text:
+            fields[name] = _braced(escape(text))
+    lines = [f"  {name} = {value}," for name, value in fields.items()]
+    return "\n".join([f"@misc{{{key},", *lines, "}"])
+
+
+def _braced(text: str) -> str:
+    return "{" + text + "}"
 
 
 def _unaccented(text: str) -> str:

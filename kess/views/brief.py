@@ -1,10 +1,12 @@
 """The state of the collective within a number of words, shared out among its parts."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from kess.record import waiting
+from kess.record.agenda import Thread
 from kess.record.disagreements import Disagreement
 from kess.text import one_line
 from kess.views import positions
@@ -13,8 +15,10 @@ from kess.views.standing import Position, Standing
 # Some scripts have no spaces, so this many characters count as a word too.
 WORD_CHARS = 10
 CUT = "[…]"
-# A text cut shorter than the first says nothing, and one longer than the second crowds out the rest.
-_LEAST_WORDS, _USUAL_WORDS = 5, 60
+# A text cut shorter than this says nothing.
+_LEAST_WORDS = 5
+# A text longer than this crowds out the others, unless the brief is a long one.
+_USUAL_WORDS = 60
 # With less room than this, a summary says more than the start of a quote.
 _QUOTED_WORDS = 25
 
@@ -59,20 +63,22 @@ class _Line:
     quote: str = ""
     speaker: str = ""
 
-    def at(self, words: int) -> Item:
-        if (quote := one_line(self.quote)) and words >= min(_cost(quote), _QUOTED_WORDS):
-            said = _clip(quote, words)
-            return Item(
-                self.id, one_line(f"{self.before} {self.speaker} “{said}” {self.after}"), said != quote
-            )
-        whole = [one_line(text) for text in self.texts]
-        shown = [_clip(text, words) for text in whole]
-        return Item(self.id, one_line(f"{self.before} {' → '.join(shown)} {self.after}"), shown != whole)
+    def cut_to(self, words: int) -> Item:
+        """The line with each of its texts cut to so many words."""
+        quote = one_line(self.quote)
+        if quote and words >= min(_cost(quote), _QUOTED_WORDS):
+            clipped = _clip(quote, words)
+            middle, is_cut = f"{self.speaker} “{clipped}”", clipped != quote
+        else:
+            whole = [one_line(text) for text in self.texts]
+            shown = [_clip(text, words) for text in whole]
+            middle, is_cut = " → ".join(shown), shown != whole
+        return Item(self.id, one_line(f"{self.before} {middle} {self.after}"), is_cut)
 
 
 @dataclass
-class _Share:
-    """A part while it is being filled."""
+class _Draft:
+    """A part while it is being filled. `rest` yields the lines that have not been tried yet."""
 
     heading: str
     total: int
@@ -80,137 +86,179 @@ class _Share:
     items: list[Item] = field(default_factory=list)
 
     def head(self, shown: int) -> str:
+        """The heading as it reads when so many lines are shown."""
         if not self.heading:
             return ""
         if not shown:
             return f"{self.heading}: {self.total} omitted." if self.total else f"{self.heading}: none."
         return f"{self.heading} ({shown} of {self.total}):" if shown < self.total else f"{self.heading}:"
 
-    def price(self, item: Item) -> int:
-        shown = len(self.items)
-        return _cost(item.text) + _cost(self.head(shown + 1)) - _cost(self.head(shown))
+    def lines(self) -> list[str]:
+        return [self.head(len(self.items)), *(item.text for item in self.items)]
 
-    def take(self, line: _Line, room: int, least: int, most: int) -> int | None:
-        """Add the line with as few cuts as fit, and return what that cost."""
+    def price(self, line: _Line, words: int) -> int:
+        """How many words the part would grow by, its heading included, with the line cut to `words`."""
+        shown = len(self.items)
+        return _cost(line.cut_to(words).text) + _cost(self.head(shown + 1)) - _cost(self.head(shown))
+
+    def add(self, line: _Line, room: int, least: int, most: int) -> int | None:
+        """Add the line, cut as little as `room` allows, and return its price. None if it does not fit."""
         sizes = range(least, most + 1)
-        fitting = bisect_right(sizes, room, key=lambda words: self.price(line.at(words)))
+        fitting = bisect_right(sizes, room, key=lambda words: self.price(line, words))
         if not fitting:
             return None
-        price = self.price(item := line.at(sizes[fitting - 1]))
-        self.items.append(item)
+        size = sizes[fitting - 1]
+        price = self.price(line, size)
+        self.items.append(line.cut_to(size))
         return price
 
 
 def within(standing: Standing, words: int) -> Brief:
-    """At most `words` words, and WORD_CHARS times as many characters."""
-    last, is_used = standing.last_activity or None, standing.summaries or standing.proposals
-    shares = _shares(standing)
-    name = _clip(standing.name, 8)
-    activity = f"Last activity: {positions.day(last) if last else 'unknown' if is_used else 'none'}."
-
-    def lines() -> list[str]:
-        purpose, *others = (
-            [each.head(len(each.items)), *(item.text for item in each.items)] for each in shares.values()
-        )
-        return list(filter(None, [name, *purpose, activity, *(line for part in others for line in part)]))
-
-    if (room := words - sum(map(_cost, lines()))) >= 0:
-        _fill(list(shares.values()), room, max(_USUAL_WORDS, min(words, 10**5) // 8))
-        text = "\n".join(lines())
+    """A brief of at most `words` words, and WORD_CHARS times as many characters."""
+    drafts = _drafts(standing)
+    headings = _lines(standing, drafts)
+    room = words - sum(map(_cost, headings))
+    if room >= 0:
+        most = max(_USUAL_WORDS, min(words, 10**5) // 8)
+        _fill(list(drafts.values()), room, most)
+        text = "\n".join(_lines(standing, drafts))
     else:
-        text = _opening(lines(), words)
+        text = _opening(headings, words)
     parts = {
-        key: Part(each.total, each.total - len(each.items), tuple(each.items)) for key, each in shares.items()
+        key: Part(draft.total, draft.total - len(draft.items), tuple(draft.items))
+        for key, draft in drafts.items()
     }
-    return Brief(text, len(text.split()), standing.name, last, len(standing.summaries), parts)
+    last_activity = standing.last_activity or None
+    return Brief(text, len(text.split()), standing.name, last_activity, len(standing.summaries), parts)
 
 
-def _fill(shares: list[_Share], room: int, most: int) -> None:
-    """Each part has its first line, cut to an even share if need be, before any has a second."""
-    firsts = [(share, line) for share in shares if (line := next(share.rest, None))]
-    heard, needed = [], 0
-    for share, line in firsts:
-        if needed + (least := share.price(line.at(_LEAST_WORDS))) <= room:
-            heard.append((share, line, least))
-            needed += least
-    # The most modest first, so that what they do not need goes to the others.
-    heard.sort(key=lambda each: each[0].price(each[1].at(most)) - each[2])
-    room -= needed
-    for number, (share, line, least) in enumerate(heard):
-        room -= (share.take(line, least + room // (len(heard) - number), _LEAST_WORDS, most) or 0) - least
-    turns = [share for share, _ in firsts] if len(heard) == len(firsts) else []
+def _lines(standing: Standing, drafts: dict[str, _Draft]) -> list[str]:
+    purpose, *others = drafts.values()
+    lines = [_clip(standing.name, 8), *purpose.lines(), f"Last activity: {_last_activity(standing)}."]
+    for draft in others:
+        lines += draft.lines()
+    return [line for line in lines if line]
+
+
+def _last_activity(standing: Standing) -> str:
+    if standing.last_activity:
+        return positions.day(standing.last_activity)
+    return "unknown" if standing.summaries or standing.proposals else "none"
+
+
+def _fill(drafts: list[_Draft], room: int, most: int) -> None:
+    """Every part gets its first line before any gets a second. Then they take turns, until no line fits."""
+    firsts = []
+    for draft in drafts:
+        if line := next(draft.rest, None):
+            firsts.append((draft, line))
+    room = _add_first_lines(firsts, room, most)
+    if not all(draft.items for draft, _ in firsts):
+        return
+    turns = deque(draft for draft, _ in firsts)
     while turns:
-        share = turns.pop(0)
-        if (line := next(share.rest, None)) and (price := share.take(line, room, most, most)) is not None:
+        draft = turns.popleft()
+        line = next(draft.rest, None)
+        if line is None:
+            continue
+        price = draft.add(line, room, most, most)
+        if price is not None:
             room -= price
-            turns.append(share)
+            turns.append(draft)
 
 
-def _shares(standing: Standing) -> dict[str, _Share]:
+def _add_first_lines(firsts: list[tuple[_Draft, _Line]], room: int, most: int) -> int:
+    """Set aside the least that each line needs, share out the rest evenly, and return the room that is left."""
+    fitting = []
+    for draft, line in firsts:
+        least = draft.price(line, _LEAST_WORDS)
+        if least <= room:
+            room -= least
+            wanted = draft.price(line, most) - least
+            fitting.append((wanted, least, draft, line))
+    # Those that want the least go first, so that what they do not use goes to the others.
+    fitting.sort(key=lambda entry: entry[0])
+    for number, (_, least, draft, line) in enumerate(fitting):
+        share = room // (len(fitting) - number)
+        price = draft.add(line, least + share, _LEAST_WORDS, most) or 0
+        room -= price - least
+    return room
+
+
+def _drafts(standing: Standing) -> dict[str, _Draft]:
     purpose = [_Line(None, "Purpose:", (standing.purpose,))] if standing.purpose else []
-    waits = (_Line(each.id, "-", (each.title,), f"({each.kind} {each.id})") for each in standing.waiting)
+    waits = (_Line(item.id, "-", (item.title,), f"({item.kind} {item.id})") for item in standing.waiting)
     held = map(_position, standing.positions())
     disputes = map(_dispute, _repeats_last(standing.disagreements()))
-    questions = (
-        _Line(
-            each.id,
-            "-",
-            (each.title,),
-            f"(from {due[:10]})" if (due := waiting.stamped(each.not_before)) else "",
-        )
-        for each in standing.open_questions
-    )
+    questions = map(_question, standing.open_questions)
     return {
-        "purpose": _Share("", len(purpose), iter(purpose)),
-        "waiting": _Share("Waiting on a person", len(standing.waiting), waits),
-        "positions": _Share("Positions", len(standing.lines), held),
-        "disagreements": _Share("Disagreements", sum(map(standing.disputes, standing.summaries)), disputes),
-        "open_questions": _Share("Open questions", len(standing.open_questions), questions),
+        "purpose": _Draft("", len(purpose), iter(purpose)),
+        "waiting": _Draft("Waiting on a person", len(standing.waiting), waits),
+        "positions": _Draft("Positions", len(standing.lines), held),
+        "disagreements": _Draft("Disagreements", sum(map(standing.disputes, standing.summaries)), disputes),
+        "open_questions": _Draft("Open questions", len(standing.open_questions), questions),
     }
+
+
+def _question(thread: Thread) -> _Line:
+    due = waiting.stamped(thread.not_before)
+    return _Line(thread.id, "-", (thread.title,), f"(from {due[:10]})" if due else "")
 
 
 def _position(position: Position) -> _Line:
-    verdict = [f"verdict: {one_line(position.verdict, 60)}"] if position.verdict else []
-    marks = ", ".join([*verdict, *positions.marks(position)])
+    flags = positions.flags(position)
+    if position.verdict:
+        flags.insert(0, f"verdict: {one_line(position.verdict, 60)}")
+    before = f"- [{', '.join(flags)}]" if flags else "-"
     texts = position.question, position.position
-    return _Line(position.conversation, f"- [{marks}]" if marks else "-", texts, f"({position.conversation})")
+    return _Line(position.conversation, before, texts, f"({position.conversation})")
 
 
 def _dispute(disagreement: Disagreement) -> _Line:
-    quote, speaker = disagreement.claim if positions.is_spoken(disagreement) else "", ""
-    if disagreement.type == "dissent":
+    quote = speaker = ""
+    if positions.is_spoken(disagreement):
+        quote = disagreement.claim
+    elif disagreement.type == "dissent":
         quote = disagreement.quotes[0].text
-        speaker = f"{disagreement.speakers[0]} says" if len(disagreement.speakers) > 1 else ""
+        if len(disagreement.speakers) > 1:
+            speaker = f"{disagreement.speakers[0]} says"
     before = f"- {positions.kind_of(disagreement)}:"
     return _Line(disagreement.id, before, (disagreement.claim,), f"({disagreement.id})", quote, speaker)
 
 
-def _repeats_last(every: Iterable[Disagreement]) -> Iterator[Disagreement]:
-    """So that one which each conversation on a question repeats does not crowd out another."""
+def _repeats_last(disagreements: Iterable[Disagreement]) -> Iterator[Disagreement]:
+    """Repeats go to the end, so that a disagreement that comes up again and again crowds out no other."""
     seen, repeats = set(), []
-    for each in every:
-        if (gist := (each.question, *positions.gist(each))) in seen:
-            repeats.append(each)
+    for disagreement in disagreements:
+        gist = (disagreement.question, *positions.gist(disagreement))
+        if gist in seen:
+            repeats.append(disagreement)
         else:
             seen.add(gist)
-            yield each
+            yield disagreement
     yield from repeats
 
 
 def _opening(lines: list[str], words: int) -> str:
-    """Where not even the counts fit: the first lines, and a mark."""
+    """For a brief too short even for its headings: as many of them as fit, then CUT."""
     kept = 0
     while sum(map(_cost, lines[: kept + 1])) < words:
         kept += 1
-    return "\n".join([*lines[:kept], CUT]) if kept else _clip(lines[0], words, always=True)
+    return "\n".join([*lines[:kept], CUT]) if kept else _cut(one_line(lines[0]), words)
 
 
 def _cost(line: str) -> int:
+    """How many words a line counts as."""
     return max(len(line.split()), len(line) // WORD_CHARS + 1) if line else 0
 
 
-def _clip(text: str, words: int, *, always: bool = False) -> str:
-    if _cost(text := one_line(text)) <= words and not always:
-        return text
-    start = " ".join(text.split()[: words - 1])[: words * WORD_CHARS - len(CUT) - 2]
+def _clip(text: str, words: int) -> str:
+    line = one_line(text)
+    return line if _cost(line) <= words else _cut(line, words)
+
+
+def _cut(line: str, words: int) -> str:
+    """The start of the line and CUT, which together count as no more than `words`."""
+    first_words = " ".join(line.split()[: words - 1])
+    start = first_words[: words * WORD_CHARS - len(CUT) - 2]
     return f"{start.rstrip()} {CUT}".lstrip()

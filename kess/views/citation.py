@@ -8,6 +8,7 @@ from hashlib import sha256
 from kess.errors import KessError
 from kess.git import permalink
 from kess.git.permalink import Permalink
+from kess.markdown import Block
 from kess.record import conversation, disagreements
 from kess.record.conversation import Conversation, Document
 from kess.record.folder import Folder
@@ -54,18 +55,19 @@ def cite(folder: Folder, wanted: str, forge: str | None = None) -> Citation:
     if document.retraction:
         raise KessError(f"{front.id} was retracted on {front.date[:10]}, so it cannot be cited.")
     point = _point(folder, document, anchor) if anchor else None
-    link = permalink.pin(
-        folder, name, anchor if point and point.anchored else "", point.line if point else 0, forge
-    )
+    if point:
+        link = permalink.pin(folder, name, anchor if point.anchored else "", point.line, forge)
+    else:
+        link = permalink.pin(folder, name, "", 0, forge)
     standing = Standing.of(folder)
     cautions = positions.cautions(standing, front)
     about = f"Point {point.id}, by {point.speaker}." if point else ""
     where = f"Commit {link.commit[:12]}." if link.url else f"Commit {link.commit}, file {link.path}."
-    rest = {
-        "howpublished": f"Conversation {front.id}",
-        "note": " ".join(filter(None, (about, _models(front), *cautions, where))),
-    }
-    author = standing.name if standing.config else link.repository or standing.name
+    notes = [about, _models(front), *cautions, where]
+    rest = {"howpublished": f"Conversation {front.id}", "note": " ".join(note for note in notes if note)}
+    author = standing.name
+    if link.repository and not standing.config:
+        author = link.repository
     return Citation(
         conversation=front.id,
         title=front.title,
@@ -85,68 +87,85 @@ def cite(folder: Folder, wanted: str, forge: str | None = None) -> Citation:
 def _point(folder: Folder, document: Document, anchor: str) -> Point:
     front = document.conversation
     lines = printable(folder.read(front.path, conversation.MAX_BYTES) or "").split("\n")
-    points = {each.id: each for each in (*_points(lines, document), *_unquoted(lines, document))}
+    points = {point.id: point for point in (*_points(lines, document), *_unquoted(lines, document))}
     if anchor in points:
         return points[anchor]
     if not points:
         raise KessError(f"{front.id} has no points. Cite it whole, without #{anchor}.")
-    for _, each in disagreements.recorded(front, document.sections):
-        if each.anchor == anchor and each.quotes:
-            quoted = listing((f"#{quote.point}" for quote in each.quotes), "or")
+    for _, disagreement in disagreements.recorded(front, document.sections):
+        if disagreement.anchor == anchor and disagreement.quotes:
+            quoted = listing((f"#{quote.point}" for quote in disagreement.quotes), "or")
             raise KessError(f"{anchor} is a disagreement, not a point. Cite the words it rests on: {quoted}.")
-    raise KessError(
-        f"{front.id} has no point {anchor}.{did_you_mean(anchor, points, 0)} `kess show` gives the id of each."
-    )
+    hint = did_you_mean(anchor, points, 0)
+    raise KessError(f"{front.id} has no point {anchor}.{hint} `kess show` gives the id of each.")
 
 
 def _points(lines: list[str], document: Document) -> Iterator[Point]:
-    front = document.conversation
-    names = {each.seat: each.name for each in front.participants}
-    anchors, passed = {line: number for number, line in enumerate(lines, 1) if line.startswith("<a id=")}, 0
+    names = {participant.seat: participant.name for participant in document.conversation.participants}
+    tag_lines = {line: number for number, line in enumerate(lines, 1) if line.startswith("<a id=")}
+    last_line = 0
     for section in document.sections:
-        for block in (each for each in section.blocks if each.kind == "point"):
-            tag = anchors.get(f'<a id="{block.point}"></a>')
-            # Two speakers may use the same words, so each search starts where the last one ended.
-            first = block.text.strip().partition("\n")[0]
-            line = (
-                tag + 1 if tag else next((n + 1 for n in range(passed, len(lines)) if first in lines[n]), 0)
-            )
-            passed = line or passed
+        for block in section.blocks:
+            if block.kind != "point":
+                continue
+            tag_line = tag_lines.get(f'<a id="{block.point}"></a>')
+            if tag_line:
+                line = tag_line + 1
+            else:
+                # Two speakers may use the same words, so each search starts where the last one ended.
+                opening = block.text.strip().partition("\n")[0]
+                line = _line_holding(lines, opening, after=last_line)
+            last_line = line or last_line
             speaker = names.get(disagreements.seat_of(block.point), section.heading)
-            yield Point(block.point, speaker, block.text, line, bool(tag))
+            yield Point(block.point, speaker, block.text, line, anchored=bool(tag_line))
 
 
 def _unquoted(lines: list[str], document: Document) -> Iterator[Point]:
     """An objection, or an older document's disagreement, rests on no point, and so is cited itself."""
-    for block, each in disagreements.recorded(document.conversation, document.sections):
-        if not each.quotes:
-            numbered = enumerate(lines, 1)
-            holding = (
-                n for n, text in numbered if (text == block.text if block else each.claim[:40] in text)
-            )
-            speaker = listing(each.speakers) or "the synthesis"
-            yield Point(each.anchor, speaker, each.claim, next(holding, 0), anchored=False)
+    for block, disagreement in disagreements.recorded(document.conversation, document.sections):
+        if disagreement.quotes:
+            continue
+        line = _line_of(lines, block) if block else _line_holding(lines, disagreement.claim[:40])
+        speaker = listing(disagreement.speakers) or "the synthesis"
+        yield Point(disagreement.anchor, speaker, disagreement.claim, line, anchored=False)
+
+
+def _line_of(lines: list[str], block: Block) -> int:
+    return lines.index(block.text) + 1 if block.text in lines else 0
+
+
+def _line_holding(lines: list[str], text: str, after: int = 0) -> int:
+    """The number of the first line after line `after` that holds the text, or 0."""
+    for index in range(after, len(lines)):
+        if text in lines[index]:
+            return index + 1
+    return 0
 
 
 def _models(front: Conversation) -> str:
-    """A seat that failed did not speak, so its model is not credited."""
-    claimed = front.status == "unverifiable"
-    seats = [
-        f"{each.served or each.requested} ({each.name})"
-        for each in filter(None, (*front.participants, front.orchestrator))
-        if each.outcome != "failed" and (each.served or each.requested)
-    ]
-    if not seats:
-        return "The document names no model, and cannot be verified." if claimed else ""
-    return f"{'Models as claimed, not verified' if claimed else 'Models'}: {', '.join(seats)}."
+    """A sentence that credits the models, without those of seats that failed and so did not speak."""
+    credited = []
+    for participant in (*front.participants, front.orchestrator):
+        if participant is None or participant.outcome == "failed":
+            continue
+        if model := participant.served or participant.requested:
+            credited.append(f"{model} ({participant.name})")
+    models = ", ".join(credited)
+    if front.status != "unverifiable":
+        return f"Models: {models}." if models else ""
+    if models:
+        return f"Models as claimed, not verified: {models}."
+    return "The document names no model, and cannot be verified."
 
 
 def _key(front: Conversation, anchor: str) -> str:
-    """Only kess's own ids are sure to be unique, and to suit BibTeX."""
+    """The BibTeX key. Only kess's own ids are sure to be unique and valid, so any other gets a hash of its path."""
     name = front.id
     if front.status == "unverifiable" or not re.fullmatch("[a-z0-9-]+", name):
-        name = f"{slug(name)}-{sha256(front.path.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")
-    return ":".join(filter(None, ("kess", name, slug(anchor, 200))))
+        digest = sha256(front.path.encode(errors="replace")).hexdigest()
+        name = f"{slug(name)}-{digest[:6]}".lstrip("-")
+    point = slug(anchor, 200)
+    return f"kess:{name}:{point}" if point else f"kess:{name}"
 
 
 def _warnings(link: Permalink) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """Two conversations, part by part. It shows what differs, and leaves it to the reader whether they agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kess.markdown import Section
 from kess.record import disagreements
 from kess.record.conversation import Conversation, Document, Participant
+from kess.record.disagreements import Disagreement
 from kess.record.questions import asked, question_key
 from kess.text import dollars, listing
 
@@ -33,71 +34,78 @@ class Comparison:
 
 
 def compare(first: Document, second: Document) -> Comparison:
-    ours, theirs = dict(_rows(first)), dict(_rows(second))
-    _pair_strangers(ours, theirs)
-    parts = list(dict.fromkeys(part for part, _ in (*ours, *theirs)))
-    rows = (
-        Row(*place, one, other, one == other)
-        for place in sorted(ours | theirs, key=lambda place: parts.index(place[0]))
-        for one, other in [(ours.get(place, ""), theirs.get(place, ""))]
-        if one or other
-    )
-    same = question_key(first) == question_key(second) or second.conversation.replays == first.conversation.id
-    return Comparison(first.conversation, second.conversation, same, tuple(rows))
+    left, right = dict(_cells(first)), dict(_cells(second))
+    _pair_unmatched_speakers(left, right)
+    places = list(left | right)
+    parts = list(dict.fromkeys(part for part, _ in places))
+    rows = []
+    for place in sorted(places, key=lambda place: parts.index(place[0])):
+        one, other = left.get(place, ""), right.get(place, "")
+        if one or other:
+            rows.append(Row(*place, one, other, same=one == other))
+    is_replay = second.conversation.replays == first.conversation.id
+    same_question = question_key(first) == question_key(second) or is_replay
+    return Comparison(first.conversation, second.conversation, same_question, tuple(rows))
 
 
-def _rows(document: Document) -> Iterator[tuple[Place, str]]:
+def _cells(document: Document) -> Iterator[tuple[Place, str]]:
+    """One conversation's side of every row."""
     front, sections = document.conversation, document.sections
-    found = [each for _, each in disagreements.recorded(front, sections)]
-    disputes = (
-        f"{listing(each.speakers) or 'Unnamed'} ({each.type}{', resolved' * bool(each.resolved)}): {each.claim}"
-        for each in found
-    )
-    result = {
-        "Position": front.position or "None.",
-        "Verdict": front.verdict or "",
-        "Corrections": "\n\n".join(each.text for each in front.corrections),
-        "Disagreements": "\n\n".join(disputes) or "None recorded.",
-    }
-    setup = {
-        "Question": asked(document),
-        "Protocol": front.protocol or "",
-        "Status": front.status + ", left to a person" * front.needs_human,
-        "Judge": _model(front, front.orchestrator),
-        "Charter": front.charter or "",
-        "Cost": dollars(front.cost_usd) if front.protocol else "",
-    }
-    yield from ((("Result", label), text) for label, text in result.items())
-    yield from ((("Set-up", label), text) for label, text in setup.items())
-    seats = {each.seat: each for each in front.participants}
-    for section in (each for each in sections if each.turn):
-        who = seats.get(section.turn.rpartition("-")[0])
-        # The mark keeps a speaker's heading from passing for a part.
+    disputes = [_dispute(disagreement) for _, disagreement in disagreements.recorded(front, sections)]
+    yield ("Result", "Position"), front.position or "None."
+    yield ("Result", "Verdict"), front.verdict or ""
+    yield ("Result", "Corrections"), "\n\n".join(correction.text for correction in front.corrections)
+    yield ("Result", "Disagreements"), "\n\n".join(disputes) or "None recorded."
+    yield ("Set-up", "Question"), asked(document)
+    yield ("Set-up", "Protocol"), front.protocol or ""
+    yield ("Set-up", "Status"), f"{front.status}, left to a person" if front.needs_human else front.status
+    yield ("Set-up", "Judge"), _model(front, front.orchestrator)
+    yield ("Set-up", "Charter"), front.charter or ""
+    yield ("Set-up", "Cost"), dollars(front.cost_usd) if front.protocol else ""
+    seats = {participant.seat: participant for participant in front.participants}
+    for section in sections:
+        if not section.turn:
+            continue
+        speaker = seats.get(section.turn.rpartition("-")[0])
+        # The trailing space keeps a speaker who is called "Result" apart from that part.
         part = f"{section.heading} "
-        yield (part, "Model"), _model(front, who)
-        yield (part, "Framing"), "\n\n".join(_texts(section, "quote"))
-        yield (part, "Answer"), "\n\n".join(_texts(section, "point")) or "Absent."
+        yield (part, "Model"), _model(front, speaker)
+        yield (part, "Framing"), _text(section, "quote")
+        yield (part, "Answer"), _text(section, "point") or "Absent."
 
 
-def _pair_strangers(ours: dict[Place, str], theirs: dict[Place, str]) -> None:
+def _dispute(disagreement: Disagreement) -> str:
+    speakers = listing(disagreement.speakers) or "Unnamed"
+    kind = f"{disagreement.type}, resolved" if disagreement.resolved else disagreement.type
+    return f"{speakers} ({kind}): {disagreement.claim}"
+
+
+def _pair_unmatched_speakers(left: dict[Place, str], right: dict[Place, str]) -> None:
     """Speakers whom only one side has are set beside each other in order, under both names."""
-
-    def only(side: dict[Place, str], other: dict[Place, str]) -> list[str]:
-        return [part for part, label in side if label == "Answer" and (part, label) not in other]
-
-    for one, another in zip(only(ours, theirs), only(theirs, ours), strict=False):
-        for side, name in ((ours, one), (theirs, another)):
-            for place in [place for place in side if place[0] == name]:
-                side[f"{one}| {another}", place[1]] = side.pop(place)
+    for one, other in zip(_speakers_only_in(left, right), _speakers_only_in(right, left), strict=False):
+        _rename_part(left, one, f"{one}| {other}")
+        _rename_part(right, other, f"{one}| {other}")
 
 
-def _model(front: Conversation, who: Participant | None) -> str:
-    if who is None:
+def _speakers_only_in(side: dict[Place, str], other: dict[Place, str]) -> list[str]:
+    return [part for part, label in side if label == "Answer" and (part, label) not in other]
+
+
+def _rename_part(side: dict[Place, str], old: str, new: str) -> None:
+    for part, label in list(side):
+        if part == old:
+            side[new, label] = side.pop((part, label))
+
+
+def _model(front: Conversation, speaker: Participant | None) -> str:
+    if speaker is None:
         return ""
     if front.status == "unverifiable":
-        return who.requested and f"{who.requested} (claimed)"
-    return f"{who.served} (not {who.requested})" if who.substituted else who.served or who.requested
+        return f"{speaker.requested} (claimed)" if speaker.requested else ""
+    if speaker.substituted:
+        return f"{speaker.served} (not {speaker.requested})"
+    return speaker.served or speaker.requested
 
 
-def _texts(section: Section, kind: str) -> Sequence[str]:
-    return [block.text for block in section.blocks if block.kind == kind]
+def _text(section: Section, kind: str) -> str:
+    return "\n\n".join(block.text for block in section.blocks if block.kind == kind)

@@ -1,4 +1,4 @@
-"""Finding the current positions, and telling each in a bounded number of lines."""
+"""Finding the current positions, and describing each in a bounded number of lines."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +11,12 @@ from kess.record.disagreements import Disagreement
 from kess.record.folder import Folder
 from kess.text import counted, listing, one_line, stem
 from kess.views.search import index
+from kess.views.search.index import Index
 from kess.views.standing import Position, Standing
 from kess.views.summaries import Summary
 
-# Of a position's corrections, disagreements and history, and of a disagreement's quotes.
-MAX_EACH = 3
+# The most that are shown of a position's corrections, disagreements and history, and of a disagreement's quotes.
+MAX_SHOWN = 3
 QUOTE = "  | "
 CLOSEST = "Nothing holds every word. These come closest."
 _ALL = "`kess positions --json` has them all."
@@ -23,49 +24,68 @@ _ALL = "`kess positions --json` has them all."
 
 @dataclass(frozen=True)
 class Matches:
-    """`found` hold the positions, best or else newest first. `passing` counts those left out as weaker."""
+    """`found` are the conversations that hold the positions, best first, or newest first without a query.
+
+    `partial` is true when nothing holds every word. `weaker` counts the positions that are left out.
+    """
 
     found: list[Summary]
-    partly: bool = False
-    passing: int = 0
+    partial: bool = False
+    weaker: int = 0
 
     @property
-    def aside(self) -> str:
-        if not self.passing:
+    def footnote(self) -> str:
+        if not self.weaker:
             return ""
-        others = counted(self.passing, "other position")
+        others = counted(self.weaker, "other position")
         return f"Not shown: {others} with a weaker match. `kess search` finds every mention."
 
 
 def matching(standing: Standing, query: str) -> Matches:
-    """Where some match in their question or their position, those that match only elsewhere are counted."""
+    """The positions that match. A match in a question or a position hides those that are only in an answer."""
     if not query.strip():
         return Matches(standing.current())
-    (paths, partly), about = index.consult(
-        standing.folder, lambda found: (found.conversations(query), found.about(query))
-    )
-    every = _holders(standing, paths)
-    best = _holders(standing, (path for path in paths if path in about)) or every
-    return Matches(best, bool(best) and partly, len(every) - len(best))
+
+    def look_up(opened: Index) -> tuple[list[str], bool, set[str]]:
+        paths, partial = opened.conversations(query)
+        return paths, partial, opened.decisions_about(query)
+
+    paths, partial, on_topic = index.consult(standing.folder, look_up)
+    every = _current_for(standing, paths)
+    best = _current_for(standing, [path for path in paths if path in on_topic]) or every
+    return Matches(best, partial=bool(best) and partial, weaker=len(every) - len(best))
 
 
-def meant(folder: Folder, wanted: str) -> tuple[str, str]:
-    """The file that fits an id, or the current one of several on one question with a sentence that says so."""
-    if len(fitting := conversation.fitting(conversation.files(folder), wanted)) > 1:
-        standing = Standing.of(folder)
-        asked = {each.question if (each := standing.by_path.get(path)) else path for path in fitting}
-        if len(asked) == 1 and (line := standing.lines.get(asked.pop())) and line[-1].path in fitting:
-            said = f"{wanted} fits {len(fitting)} conversations on one question. This is the current one"
-            return line[-1].path, one_line(f"{said}, {stem(line[-1].path)}.")
+def find_conversation(folder: Folder, wanted: str) -> tuple[str, str]:
+    """The path of the conversation that an id or a part of one names, and a note for the reader, often empty.
+
+    If it fits several on one question, that is the current one, and the note says so.
+    """
+    fitting = conversation.fitting(conversation.files(folder), wanted)
+    if len(fitting) > 1 and (current := _current_among(Standing.of(folder), fitting)):
+        note = f"{wanted} fits {len(fitting)} conversations on one question. This is the current one"
+        return current, one_line(f"{note}, {stem(current)}.")
     return conversation.find(folder, wanted), ""
+
+
+def _current_among(standing: Standing, paths: Sequence[str]) -> str | None:
+    """The one that holds the current position, if they are all on one question."""
+    if any(path not in standing.by_path for path in paths):
+        return None
+    questions = {standing.by_path[path].question for path in paths}
+    if len(questions) > 1:
+        return None
+    decided = standing.lines.get(questions.pop())
+    return decided[-1].path if decided and decided[-1].path in paths else None
 
 
 def resolved(standing: Standing, summary: Summary) -> list[Disagreement]:
     """The disagreements on a conversation's question that no longer stand, newest first."""
-    line = (
-        each for each in standing.lines[summary.question][::-1] if standing.disputes(each) < len(each.sides)
-    )
-    return [found for each in line for found in standing.recorded(each) if found.resolved]
+    found: list[Disagreement] = []
+    for decided in reversed(standing.lines[summary.question]):
+        if standing.disputes(decided) < len(decided.sides):
+            found += [disagreement for disagreement in standing.recorded(decided) if disagreement.resolved]
+    return found
 
 
 def none_found(query: str) -> str:
@@ -76,16 +96,16 @@ def none_found(query: str) -> str:
     )
 
 
-def marks(position: Position) -> list[str]:
-    """What a reader must know before relying on it."""
-    true = {
+def flags(position: Position) -> list[str]:
+    """What a reader must know before relying on a position."""
+    conditions = {
         "disputed": bool(position.disagreements),
         "corrected": bool(position.corrections),
         "left to a person": position.needs_human,
         "partial": position.status == "partial",
         "unverifiable": position.status == "unverifiable",
     }
-    return [mark for mark in true if true[mark]]
+    return [flag for flag, applies in conditions.items() if applies]
 
 
 def cautions(standing: Standing, front: Conversation) -> list[str]:
@@ -94,30 +114,32 @@ def cautions(standing: Standing, front: Conversation) -> list[str]:
     if corrections := front.corrections:
         found.append(f"Corrected by a person on {corrections[-1].date[:10]}.")
     if summary := standing.by_path.get(front.path):
-        objections = (each for each in standing.disagreements([summary]) if each.type == "objection")
-        found += [f"{kind_of(each)}: {each.anchor}." for each in objections]
+        for disagreement in standing.disagreements([summary]):
+            if disagreement.type == "objection":
+                found.append(f"{kind_of(disagreement)}: {disagreement.anchor}.")
     if front.path in standing.later:
         current = standing.lines[standing.by_path[front.path].question][-1]
         found.append(f"Superseded by {one_line(current.front().id)}.")
     return found
 
 
-def told(standing: Standing, summary: Summary) -> Iterator[str]:
-    """Each line but the first, the question, is indented, so that no text can pass for another position."""
+def describe(standing: Standing, summary: Summary) -> Iterator[str]:
+    """A position as lines. All but the question are indented, so that no text can pass for another position."""
     position = standing.position(summary)
     yield one_line(position.question, 300) or "(no title)"
     yield f"  Position: {one_line(position.position, 1000)}"
     if position.verdict:
         yield f"  Verdict: {one_line(position.verdict, 100)}"
-    flags = f" [{', '.join(found)}]" if (found := marks(position)) else ""
-    yield f"  From: {one_line(position.conversation)}, {day(position.date)}{flags}"
-    for correction in position.corrections[::-1][:MAX_EACH]:
+    source = f"  From: {one_line(position.conversation)}, {day(position.date)}"
+    warnings = ", ".join(flags(position))
+    yield f"{source} [{warnings}]" if warnings else source
+    for correction in position.corrections[::-1][:MAX_SHOWN]:
         yield f"  Corrected by a person on {day(correction.date)}:"
         yield QUOTE + one_line(correction.text, 500)
     yield from _more(position.corrections, "earlier correction", _see(position.conversation))
-    yield from _standing(position)
-    yield from _resolved(resolved(standing, summary), position.path)
-    for earlier in position.history[:MAX_EACH]:
+    yield from _unresolved_lines(position)
+    yield from _resolved_lines(resolved(standing, summary), position.path)
+    for earlier in position.history[:MAX_SHOWN]:
         yield f"  Superseded: {one_line(earlier.position, 200)} ({one_line(earlier.conversation)}, {day(earlier.date)})"
     yield from _more(position.history, "earlier position", _ALL)
     if position.revisit:
@@ -139,7 +161,7 @@ def is_spoken(disagreement: Disagreement) -> bool:
 
 
 def gist(disagreement: Disagreement) -> tuple[str, ...]:
-    """The same for a disagreement that a later conversation on the question repeats."""
+    """A key that is equal for a disagreement and its repeat in a later conversation on the question."""
     return disagreement.type, one_line(disagreement.claim).casefold(), *sorted(disagreement.seats)
 
 
@@ -147,54 +169,67 @@ def day(date: str) -> str:
     return one_line(date[:10]) or "undated"
 
 
-def _holders(standing: Standing, paths: Iterable[str]) -> list[Summary]:
+def _current_for(standing: Standing, paths: Iterable[str]) -> list[Summary]:
     """For each question of these conversations, the one that holds its current position."""
-    sources = map(standing.by_path.get, paths)
-    questions = dict.fromkeys(each.question for each in sources if each and each.question in standing.lines)
-    return [standing.lines[each][-1] for each in questions]
+    current = {}
+    for path in paths:
+        summary = standing.by_path.get(path)
+        if summary and summary.question in standing.lines:
+            current[summary.question] = standing.lines[summary.question][-1]
+    return list(current.values())
 
 
-def _standing(position: Position) -> Iterator[str]:
-    alike: dict[tuple[str, ...], list[Disagreement]] = {}
-    for each in sorted(position.disagreements, key=lambda each: each.type not in ("dissent", "objection")):
-        alike.setdefault(gist(each), []).append(each)
-    groups = list(alike.values())
-    for newest, *repeats in groups[:MAX_EACH]:
-        yield from _disagreement(newest, repeats, position.path)
-    holders = {group[0].conversation for group in groups[MAX_EACH:]}
-    yield from _more(groups, "more disagreement", _see(*holders) if len(holders) == 1 else _ALL)
+def _unresolved_lines(position: Position) -> Iterator[str]:
+    """Dissent and objections come before tensions, and a disagreement that was repeated is shown once."""
+    by_gist: dict[tuple[str, ...], list[Disagreement]] = {}
+    for disagreement in sorted(position.disagreements, key=_is_tension):
+        by_gist.setdefault(gist(disagreement), []).append(disagreement)
+    groups = list(by_gist.values())
+    for newest, *repeats in groups[:MAX_SHOWN]:
+        yield from _disagreement_lines(newest, repeats, position.path)
+    hidden_in = {group[0].conversation for group in groups[MAX_SHOWN:]}
+    yield from _more(groups, "more disagreement", _see(*hidden_in) if len(hidden_in) == 1 else _ALL)
 
 
-def _disagreement(disagreement: Disagreement, repeats: Sequence[Disagreement], current: str) -> Iterator[str]:
+def _is_tension(disagreement: Disagreement) -> bool:
+    return disagreement.type not in ("dissent", "objection")
+
+
+def _disagreement_lines(
+    disagreement: Disagreement, repeats: Sequence[Disagreement], current: str
+) -> Iterator[str]:
     where = _where(disagreement, current)
     if repeats:
-        where += f"; also {_where(repeats[0], current)}" + f" and {len(repeats) - 1} more" * (
-            len(repeats) > 1
-        )
+        where += f"; also {_where(repeats[0], current)}"
+    if len(repeats) > 1:
+        where += f" and {len(repeats) - 1} more"
     if is_spoken(disagreement):
         yield f"  {kind_of(disagreement)} ({where}):"
         yield QUOTE + one_line(disagreement.claim, 400)
         return
     yield f"  {kind_of(disagreement)}: {one_line(disagreement.claim, 300)} ({where})"
     if disagreement.type == "dissent":
-        for quote in disagreement.quotes[:MAX_EACH]:
+        for quote in disagreement.quotes[:MAX_SHOWN]:
             yield f"{QUOTE}{one_line(quote.text, 400)} ({_where(disagreement, current, quote.point)})"
         yield from _more(disagreement.quotes, "more quote", _see(disagreement.id))
 
 
-def _resolved(every: Sequence[Disagreement], current: str) -> Iterator[str]:
+def _resolved_lines(disagreements: Sequence[Disagreement], current: str) -> Iterator[str]:
     """A person's reason is given once, however many disagreements it resolved."""
-    for resolution, group in groupby(every[:MAX_EACH], lambda each: each.resolved):
-        if resolution:
-            by = f"{one_line(stem(resolution.path)) or 'a person'} on {day(resolution.date)}"
-            for each in group:
-                yield f"  Resolved by {by}: {kind_of(each)}: {one_line(each.claim, 200)} ({_where(each, current)})"
-            if resolution.text:
-                yield f"{QUOTE}{one_line(resolution.text, 400)} (the person's reason)"
-    yield from _more(every, "more resolved disagreement", _ALL)
+    for resolution, group in groupby(disagreements[:MAX_SHOWN], lambda disagreement: disagreement.resolved):
+        if not resolution:
+            continue
+        resolver = one_line(stem(resolution.path)) or "a person"
+        for disagreement in group:
+            what = f"{kind_of(disagreement)}: {one_line(disagreement.claim, 200)}"
+            yield f"  Resolved by {resolver} on {day(resolution.date)}: {what} ({_where(disagreement, current)})"
+        if resolution.text:
+            yield f"{QUOTE}{one_line(resolution.text, 400)} (the person's reason)"
+    yield from _more(disagreements, "more resolved disagreement", _ALL)
 
 
 def _where(disagreement: Disagreement, current: str, point: str = "") -> str:
+    """ID#ANCHOR, without the id if the conversation is the one at the path `current`."""
     source = "" if disagreement.path == current else one_line(disagreement.conversation)
     return f"{source}#{point or disagreement.anchor}"
 
@@ -204,5 +239,6 @@ def _see(wanted: str) -> str:
 
 
 def _more(every: Sequence[object], noun: str, how: str) -> Iterator[str]:
-    if len(every) > MAX_EACH:
-        yield f"  And {counted(len(every) - MAX_EACH, noun)}. {how}"
+    """A line that counts what MAX_SHOWN left out, and says `how` to see it."""
+    if len(every) > MAX_SHOWN:
+        yield f"  And {counted(len(every) - MAX_SHOWN, noun)}. {how}"

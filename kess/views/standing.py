@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from kess import config, markdown
 from kess.config import Config
@@ -22,6 +23,10 @@ from kess.text import one_line, printable, stem
 from kess.views import summaries
 from kess.views.summaries import Listed, Summary
 
+# A heading of either kind, an image or a badge, or HTML.
+_NOT_PROSE = re.compile(r"^(#.*|.*\n[=-]{3,} *|\[?!\[.*|<.*)$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]) (?=[^a-z])|(?<=。)")
+
 log = logging.getLogger("kess")
 
 
@@ -35,7 +40,7 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Position:
-    """The current one on a question. `history` is newest first, and `disagreements` are those that stand."""
+    """The current position on a question. `history` is newest first, and `disagreements` are the unresolved."""
 
     question: str
     position: str
@@ -55,53 +60,63 @@ class Standing:
     """`summaries` is oldest first, without the retracted. The rest is worked out when it is asked for."""
 
     def __init__(self, folder: Folder, settings: Config | None) -> None:
-        self.folder, self.config = folder, settings
+        self.folder = folder
+        self.config = settings
         self.name = settings.name if settings else one_line(folder.root.name)
         self.contents = summaries.read(folder)
-        self.summaries = [each for each in self.contents.conversations if each.status != "retracted"]
-        self.proposals = [each for each in self.contents.proposals if each.status != "retracted"]
-        # The conversations that took a position on each question.
+        self.summaries = [listed for listed in self.contents.conversations if listed.status != "retracted"]
+        self.proposals = [listed for listed in self.contents.proposals if listed.status != "retracted"]
+        # By question: the conversations that took a position on it, oldest first.
         self.lines: dict[str, list[Summary]] = {}
-        for each in self.summaries:
-            if each.decided:
-                self.lines.setdefault(each.question, []).append(each)
-        # By a conversation's path: the next on its question, the one before, and who resolved what in it.
+        for summary in self.summaries:
+            if summary.decided:
+                self.lines.setdefault(summary.question, []).append(summary)
+        # By a conversation's path: the next one on its question, and the one before.
         self.later: dict[str, Summary] = {}
         self.earlier: dict[str, Summary] = {}
+        # By a conversation's path and the number of a disagreement in it: the conversation that resolved it.
         self.settled: dict[str, dict[int, Summary]] = {}
         for line in self.lines.values():
             if len(line) > 1:
-                self._follow(line)
+                self._link(line)
+                self._settle(line)
 
     @classmethod
     def of(cls, folder: Folder) -> "Standing":
         return cls(folder, cache.config(folder) if folder.exists(config.FILE) else None)
 
-    def _follow(self, line: list[Summary]) -> None:
+    def _link(self, line: list[Summary]) -> None:
+        for before, after in pairwise(line):
+            self.later[before.path] = after
+            self.earlier[after.path] = before
+
+    def _settle(self, line: list[Summary]) -> None:
         """A later conversation resolves a disagreement if it heard all its parties, and none is at odds in it."""
-        standing: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        for before, each in zip([None, *line], line, strict=False):
-            if before:
-                self.later[before.path], self.earlier[each.path] = each, before
-            for side in [side for side in standing if set(side.split()).issubset(each.content)]:
-                for path, number in standing.pop(side):
-                    self.settled.setdefault(path, {})[number] = each
-            for number, seats in enumerate(each.sides):
+        # By the seats that are party to them: the path and the number of each disagreement.
+        unresolved: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for summary in line:
+            reconciled = [seats for seats in unresolved if set(seats.split()).issubset(summary.content)]
+            for parties in reconciled:
+                for path, number in unresolved.pop(parties):
+                    self.settled.setdefault(path, {})[number] = summary
+            for number, seats in enumerate(summary.sides):
                 if seats:
-                    standing[seats].append((each.path, number))
+                    unresolved[seats].append((summary.path, number))
 
     def current(self) -> list[Summary]:
         """The conversation that holds the position on each question, newest first."""
-        return [each for each in reversed(self.summaries) if each.decided and each.path not in self.later]
+        newest_first = reversed(self.summaries)
+        return [summary for summary in newest_first if summary.decided and summary.path not in self.later]
 
     def positions(self) -> Iterator[Position]:
         """Newest first."""
         return map(self.position, self.current())
 
     def position(self, summary: Summary, history: int | None = None) -> Position:
-        """With `history`, only so many earlier conversations are looked at."""
+        """The position that a current conversation holds. `history` limits how many earlier ones are read."""
         front = summary.front()
-        before = self.lines[summary.question][-2::-1][:history]
+        superseded = self.lines[summary.question][:-1]
+        before = superseded[::-1][:history]
         return Position(
             question=front.title,
             position=front.position or "",
@@ -114,38 +129,44 @@ class Standing:
             revisit=self.revisits.get(summary.question),
             corrections=front.corrections,
             disagreements=tuple(self.disagreements([summary, *before])),
-            history=tuple(
-                Earlier(each.id, each.path, each.date, each.position or "")
-                for each in map(Summary.front, before)
-            ),
+            history=tuple(map(_earlier, before)),
         )
 
     def disagreements(self, among: Iterable[Summary] | None = None) -> Iterator[Disagreement]:
-        """Those that stand, newest first."""
-        for summary in reversed(self.summaries) if among is None else among:
-            if self.disputes(summary):
-                yield from (each for each in self.recorded(summary) if not each.resolved)
+        """The unresolved disagreements of these conversations, or of all, newest first."""
+        if among is None:
+            among = reversed(self.summaries)
+        for summary in among:
+            if not self.disputes(summary):
+                continue
+            for disagreement in self.recorded(summary):
+                if not disagreement.resolved:
+                    yield disagreement
 
     def recorded(self, summary: Summary) -> Iterator[Disagreement]:
-        """All of a conversation's, resolved or not."""
+        """All of a conversation's disagreements, resolved or not."""
         settled = self.settled.get(summary.path, {})
-        for number, each in enumerate(summary.disagreements()):
-            by = settled.get(number)
-            yield replace(each, resolved=Resolution(by.date, by.path)) if by else each
+        for number, disagreement in enumerate(summary.disagreements()):
+            if resolver := settled.get(number):
+                yield replace(disagreement, resolved=Resolution(resolver.date, resolver.path))
+            else:
+                yield disagreement
 
     def disputes(self, summary: Summary) -> int:
-        """How many of a conversation's disagreements stand."""
-        return len(summary.sides) - summary.sides.count(None) - len(self.settled.get(summary.path, ()))
+        """How many of a conversation's disagreements are unresolved."""
+        by_a_person = summary.sides.count(None)
+        by_a_conversation = len(self.settled.get(summary.path, ()))
+        return len(summary.sides) - by_a_person - by_a_conversation
 
     @property
     def last_activity(self) -> str:
         """When the latest conversation or proposal was written, or nothing."""
         latest: list[Listed] = [*self.contents.conversations[-1:], *self.proposals[-1:]]
-        return max((each.date for each in latest), default="")
+        return max((listed.date for listed in latest), default="")
 
     @cached_property
     def by_path(self) -> dict[str, Summary]:
-        return {each.path: each for each in self.summaries}
+        return {summary.path: summary for summary in self.summaries}
 
     @cached_property
     def purpose(self) -> str:
@@ -155,15 +176,15 @@ class Standing:
                 text = printable(self.folder.read(name, MAX_CHARTER_BYTES) or "")
             except KessError:
                 continue
-            prose = re.sub(r"(?m)^(#.*|.*\n[=-]{3,} *|\[?!\[.*|<.*)$", "", text)
+            prose = _NOT_PROSE.sub("", text)
             for paragraph in re.split(r"\n\s*\n", prose)[:20]:
                 if line := one_line(markdown.plain(paragraph[:2000])):
-                    return one_line(re.split(r"(?<=\w{3}[.!?]) (?=[^a-z])|(?<=。)", line)[0], 240)
+                    return one_line(_SENTENCE_END.split(line)[0], 240)
         return ""
 
     @cached_property
     def threads(self) -> list[Thread]:
-        """The open ones. An agenda that cannot be read is reported, and stops no reader."""
+        """The open threads. An agenda that cannot be read is reported, and stops no reader."""
         try:
             return waiting.open_threads(self.folder)
         except KessError as error:
@@ -172,34 +193,43 @@ class Standing:
 
     @cached_property
     def waiting(self) -> list[Waiting]:
-        """What only a person can move, oldest first."""
-        every = (each.proposal() for each in self.proposals if each.status == "open")
-        undecided = (each for each in every if not self.config or each.record in (None, self.config.id))
-        return waiting.on_a_person(self.threads, undecided, self._orchestrator)
+        """The threads and proposals that wait on a person, oldest first."""
+        undecided = [listed.proposal() for listed in self.proposals if listed.status == "open"]
+        if not self.config:
+            return waiting.on_a_person(self.threads, undecided, "Kess")
+        # A fork also holds its parent's proposals, which are not its own to decide.
+        own = [proposal for proposal in undecided if proposal.record in (None, self.config.id)]
+        return waiting.on_a_person(self.threads, own, self.config.orchestrator.name)
 
     def page_about(self, item: Waiting) -> str | None:
-        """The document that a person should read before moving this."""
+        """The path of the document that a person should read before acting on this."""
         if item.kind == "proposal":
-            return next(each.path for each in reversed(self.proposals) if stem(each.path) == item.id)
-        thread = next(each for each in self.threads if each.id == item.id)
-        return path if (path := file_of(thread.conversation)) in self.by_path else None
+            return next(listed.path for listed in reversed(self.proposals) if stem(listed.path) == item.id)
+        thread = next(thread for thread in self.threads if thread.id == item.id)
+        path = file_of(thread.conversation)
+        return path if path in self.by_path else None
 
     @cached_property
     def open_questions(self) -> list[Thread]:
-        """Those that Kess will take up: first the ones with no date to wait for, by priority."""
-        theirs = {each.id for each in self.waiting if each.kind == "thread"}
+        """The threads that Kess will take up: first the ones with no date to wait for, by priority."""
+        for_a_person = {item.id for item in self.waiting if item.kind == "thread"}
         ranks = {name: rank for rank, name in enumerate(PRIORITIES)}
-        return sorted(
-            (each for each in self.threads if each.id not in theirs),
-            key=lambda each: (waiting.stamped(each.not_before) or "", ranks.get(each.priority, 1)),
-        )
+
+        def order(thread: Thread) -> tuple[str, int]:
+            return waiting.stamped(thread.not_before) or "", ranks.get(thread.priority, 1)
+
+        return sorted((thread for thread in self.threads if thread.id not in for_a_person), key=order)
 
     @cached_property
     def revisits(self) -> dict[str, str]:
-        """By question, the day from which the agenda brings it back."""
-        dated = ((each, waiting.stamped(each.not_before)) for each in reversed(self.open_questions))
-        return {key_of(each.title): day[:10] for each, day in dated if day}
+        """By question, the first day from which the agenda brings it back."""
+        days = {}
+        for thread in reversed(self.open_questions):
+            if due := waiting.stamped(thread.not_before):
+                days[key_of(thread.title)] = due[:10]
+        return days
 
-    @property
-    def _orchestrator(self) -> str:
-        return self.config.orchestrator.name if self.config else "Kess"
+
+def _earlier(summary: Summary) -> Earlier:
+    front = summary.front()
+    return Earlier(front.id, front.path, front.date, front.position or "")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kess.errors import KessError
 from kess.record.folder import Folder
 from kess.text import stem
+from kess.views.search import index
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,6 @@ class SearchResult:
 
 
 def search(folder: Folder, query: str, limit: int = 10) -> list[SearchResult]:
-    # Not above, since an idle tick loads this module for its type.
-    from kess.views.search import index
-
     if not query.strip():
         raise KessError("The query is empty. Give a word or two to search for.")
     if limit < 1:

@@ -23,8 +23,11 @@ EDITION = "3"
 MAX_TERMS = 64
 MAX_BODY_CHARS = 1_000_000
 MAX_HITS = 10**9
+# Indexing this many files takes long enough to be announced.
 SLOW_FILES = 2000
 
+# `survey` has one hash of every file's mark, to tell at once that nothing has changed. In `files`, a mark of
+# NULL is a file that could not be read. `entries`, `anchors` and `words` share their row ids.
 _TABLES = f"""
 PRAGMA journal_mode = MEMORY;
 PRAGMA temp_store = MEMORY;
@@ -45,10 +48,11 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
 );
 """
 _ENTRY = "e.path, e.kind, e.title, e.date, e.text"
-_BEST = "words MATCH ? AND rank MATCH 'bm25(8, 4, 1)'"
+# How much a match counts in the title, the text and the body.
+_WEIGHTS = "8, 4, 1"
 # Facts are for recall alone: a person may keep them out of git, and so from readers.
 _READABLE = "FROM words JOIN entries e ON e.id = words.rowid WHERE e.kind != 'fact'"
-_MARKED = ", ".join(f"highlight(words, {column}, '{OPEN}', '{CLOSE}')" for column in range(3))
+_HIGHLIGHTED = ", ".join(f"highlight(words, {column}, '{OPEN}', '{CLOSE}')" for column in range(3))
 
 log = logging.getLogger("kess")
 
@@ -77,30 +81,34 @@ def search(folder: Folder, query: str, limit: int = 10) -> list[Hit]:
 
 
 def consult(folder: Folder, ask: Callable[["Index"], T]) -> T:
-    """Put questions to an index that agrees with the files. `ask` is called again if it proves damaged."""
-
-    def answer(place: str) -> T:
-        with closing(sqlite3.connect(place)) as database:
-            index = Index(database)
-            index.refresh(folder)
-            return ask(index)
-
+    """What `ask` returns for an index that is up to date. If the index proves damaged, it is called again."""
     try:
-        # Nothing at all is written in a read-only record.
+        # A record without a config is read-only, so its index is never kept.
         if folder.exists(config.FILE):
-            with seal.sealed(folder, HOME, EDITION) as home:
-                file = home / "index.sqlite"
-                try:
-                    return answer(str(file))
-                except sqlite3.DatabaseError:
-                    file.unlink(missing_ok=True)
-                    return answer(str(file))
+            return _consult_on_disk(folder, ask)
     except (KessError, OSError, sqlite3.DatabaseError) as error:
         log.warning("The search index cannot be kept in .kess/, so it is made for this once. %s", error)
     try:
-        return answer(":memory:")
+        return _consult_at(":memory:", folder, ask)
     except sqlite3.DatabaseError as error:
         raise KessError(f"SQLite cannot search here: {error}. Use a Python whose SQLite has FTS5.") from None
+
+
+def _consult_on_disk(folder: Folder, ask: Callable[["Index"], T]) -> T:
+    with seal.sealed(folder, HOME, EDITION) as home:
+        file = home / "index.sqlite"
+        try:
+            return _consult_at(str(file), folder, ask)
+        except sqlite3.DatabaseError:
+            file.unlink(missing_ok=True)
+            return _consult_at(str(file), folder, ask)
+
+
+def _consult_at(place: str, folder: Folder, ask: Callable[["Index"], T]) -> T:
+    with closing(sqlite3.connect(place)) as database:
+        index = Index(database)
+        index.refresh(folder)
+        return ask(index)
 
 
 def discard(folder: Folder) -> None:
@@ -116,44 +124,43 @@ class Index:
         limit = min(max(limit, 0), MAX_HITS)
         if not terms.phrases(query):
             return self._literal(one_line(query, terms.MAX_CHARS), limit)
-        expression, partial, best = self._best(query, limit)
-        marking = f"SELECT {_MARKED} FROM words WHERE words MATCH ? AND rowid = ?"
-        return [
-            self._hit(row, rank, self._db.execute(marking, (expression, row)).fetchone(), partial=partial)
-            for row, rank in best
-        ]
+        expression, partial, ranked = self._ranked(query, limit)
+        hits = []
+        for row, rank in ranked:
+            highlighted = self._db.execute(
+                f"SELECT {_HIGHLIGHTED} FROM words WHERE words MATCH ? AND rowid = ?", (expression, row)
+            ).fetchone()
+            hits.append(self._hit(row, rank, highlighted, partial=partial))
+        return hits
 
     def conversations(self, query: str) -> tuple[list[str], bool]:
         """The paths behind every hit, best first, and whether they match in part. It makes no snippet."""
         if not terms.phrases(query):
             return [hit.conversation for hit in self.search(query, MAX_HITS) if hit.conversation], False
-        _, partial, best = self._best(query, MAX_HITS)
+        _, partial, ranked = self._ranked(query, MAX_HITS)
         paths = dict(self._db.execute("SELECT id, conversation FROM entries"))
-        return [os.fsdecode(paths[row]) for row, _ in best if paths[row]], partial
+        return [os.fsdecode(paths[row]) for row, _ in ranked if paths[row]], partial
 
-    def about(self, query: str) -> set[str]:
-        """The paths of the decisions whose title or position holds every telling word, or else some."""
-        for operator in ("AND", "OR"):
-            rows = self._db.execute(
-                f"SELECT e.path {_READABLE} AND e.kind = 'decision' AND words MATCH ?",
-                (f"{{title text}}: ({_expression(terms.loosely(query), operator)})",),
-            ).fetchall()
-            if rows:
-                break
+    def decisions_about(self, query: str) -> set[str]:
+        """The paths of the decisions whose title or position holds every keyword, or else some."""
+        words = terms.loose_phrases(query)
+        select = f"SELECT e.path {_READABLE} AND e.kind = 'decision' AND words MATCH ?"
+        rows = self._db.execute(select, (_in_title_or_text(words, "AND"),)).fetchall()
+        if not rows:
+            rows = self._db.execute(select, (_in_title_or_text(words, "OR"),)).fetchall()
         return {os.fsdecode(path) for (path,) in rows}
 
-    def _best(self, query: str, limit: int) -> tuple[str, bool, list[tuple[int, float]]]:
-        """The expression that found them, whether it asks for only some of the words, and the rows with ranks."""
-        for words, operator in ((terms.phrases(query), "AND"), (terms.loosely(query), "OR")):
-            expression = _expression(words, operator)
-            rows = self._db.execute(
-                f"SELECT e.id, -bm25(words, 8, 4, 1) AS score {_READABLE} AND words MATCH ? "
-                "ORDER BY score DESC, e.date DESC, e.path DESC LIMIT ?",
-                (expression, limit),
-            ).fetchall()
-            if rows:
-                break
-        return expression, operator == "OR", rows
+    def _ranked(self, query: str, limit: int) -> tuple[str, bool, list[tuple[int, float]]]:
+        """The expression that matched, whether it asks for only some of the words, and the rows with their ranks."""
+        select = (
+            f"SELECT e.id, -bm25(words, {_WEIGHTS}) AS score {_READABLE} AND words MATCH ? "
+            "ORDER BY score DESC, e.date DESC, e.path DESC LIMIT ?"
+        )
+        every_word = _expression(terms.phrases(query), "AND")
+        if rows := self._db.execute(select, (every_word, limit)).fetchall():
+            return every_word, False, rows
+        any_word = _expression(terms.loose_phrases(query), "OR")
+        return any_word, True, self._db.execute(select, (any_word, limit)).fetchall()
 
     def _literal(self, signs: str, limit: int) -> list[Hit]:
         """For a query with no word in it, such as an arrow or an emoji. Newest first."""
@@ -163,44 +170,54 @@ class Index:
             "ORDER BY e.date DESC, e.path DESC LIMIT ?2",
             (signs, limit),
         ).fetchall()
-        return [
-            self._hit(row, 0.0, [text.replace(signs, OPEN + signs + CLOSE) for text in texts], partial=False)
-            for row, *texts in rows
-        ]
+        hits = []
+        for row, *texts in rows:
+            highlighted = [text.replace(signs, OPEN + signs + CLOSE) for text in texts]
+            hits.append(self._hit(row, 0.0, highlighted, partial=False))
+        return hits
 
-    def _hit(self, row: int, rank: float, marked: Iterable[str], *, partial: bool) -> Hit:
+    def _hit(self, row: int, rank: float, highlighted: Iterable[str], *, partial: bool) -> Hit:
+        """`highlighted` is the row's title, text and body, with OPEN and CLOSE around each match."""
         *entry, source, status, points = self._db.execute(
             f"SELECT {_ENTRY}, conversation, status, points FROM entries e JOIN anchors USING (id) WHERE id = ?",
             (row,),
         ).fetchone()
-        corrected, later = self._db.execute(
+        corrected, superseded_by = self._since(source)
+        title, text, body = highlighted
+        shown = passages.snippet([*passages.by_line(body, points.split(" ")), Passage(text), Passage(title)])
+        return Hit(
+            entry=_entry(*entry),
+            rank=rank,
+            snippet=shown.text,
+            matches=shown.matches,
+            point=shown.point,
+            partial=partial,
+            conversation=os.fsdecode(source) if source else None,
+            superseded_by=superseded_by,
+            corrected=corrected,
+            status=status,
+        )
+
+    def _since(self, conversation: bytes | None) -> tuple[bool, str | None]:
+        """Whether a conversation was corrected, and the path of the newest decision that supersedes it."""
+        row = self._db.execute(
             "SELECT corrected, (SELECT path FROM entries WHERE question = e.question AND kind = 'decision' "
             "AND e.kind = 'decision' AND (date, path) > (e.date, e.path) ORDER BY date DESC, path DESC) "
             "FROM entries e WHERE path = ?",
-            (source,),
-        ).fetchone() or (False, None)
-        title, text, body = marked
-        shown = passages.snippet([*passages.by_line(body, points.split(" ")), Passage(text), Passage(title)])
-        return Hit(
-            _entry(*entry),
-            rank,
-            shown.text,
-            shown.matches,
-            shown.point,
-            partial,
-            source and os.fsdecode(source),
-            later and os.fsdecode(later),
-            bool(corrected),
-            status,
-        )
+            (conversation,),
+        ).fetchone()
+        if not row:
+            return False, None
+        corrected, later = row
+        return bool(corrected), os.fsdecode(later) if later else None
 
     def near(self, question: str, kind: Kind, limit: int) -> list[Entry]:
-        """Entries whose title or text shares a telling word with the question, best first, each wording once."""
+        """Entries whose title or text shares a keyword with the question, best first, each wording once."""
         rows = self._db.execute(
             f"SELECT {_ENTRY}, min(rank) AS best FROM words JOIN entries e ON e.id = words.rowid "
-            f"WHERE {_BEST} AND e.kind = ? GROUP BY coalesce(e.wording, e.text) "
-            "ORDER BY best, e.date DESC, e.path LIMIT ?",
-            (f"{{title text}}: ({_expression(terms.telling(question), 'OR')})", kind, limit),
+            f"WHERE words MATCH ? AND rank MATCH 'bm25({_WEIGHTS})' AND e.kind = ? "
+            "GROUP BY coalesce(e.wording, e.text) ORDER BY best, e.date DESC, e.path LIMIT ?",
+            (_in_title_or_text(terms.keywords(question), "OR"), kind, limit),
         )
         return [_entry(*entry) for *entry, _ in rows]
 
@@ -225,35 +242,49 @@ class Index:
         return [_entry(*row) for row in rows]
 
     def refresh(self, folder: Folder) -> None:
+        """Index the files that are new or have changed, and drop those that are gone."""
         surveyed = searchable.survey(folder)
-        every = tuple(mark for names in surveyed.values() for mark in names.values())
-        digest = hash(every)
-        unchanged = self._db.execute("SELECT digest FROM survey").fetchone() == (digest,)
-        if unchanged and marks.UNSETTLED not in every:
-            unread = self._db.execute("SELECT path FROM files WHERE mark IS NULL").fetchall()
-            if all(self._read(folder, path) is None for (path,) in unread):
-                return
-        known = dict(self._db.execute("SELECT path, mark FROM files"))
+        every_mark: list[int] = []
+        for by_name in surveyed.values():
+            every_mark += by_name.values()
+        digest = hash(tuple(every_mark))
+        if marks.UNSETTLED not in every_mark and self._is_current(folder, digest):
+            return
         present = {os.fsencode(name): mark for name, mark in searchable.files(folder, surveyed).items()}
+        with self._db:
+            self._update(folder, present)
+            self._db.execute("DELETE FROM survey")
+            self._db.execute("INSERT INTO survey VALUES (?)", (digest,))
+
+    def _is_current(self, folder: Folder, digest: int) -> bool:
+        """Whether no file has changed, and those that could not be read still cannot."""
+        if self._db.execute("SELECT digest FROM survey").fetchone() != (digest,):
+            return False
+        unread = self._db.execute("SELECT path FROM files WHERE mark IS NULL").fetchall()
+        return all(self._read(folder, path) is None for (path,) in unread)
+
+    def _update(self, folder: Folder, present: dict[bytes, int]) -> None:
+        known = dict(self._db.execute("SELECT path, mark FROM files"))
+        # A file that was unreadable (NULL) or too recent for its mark to be trusted (0) is always read again.
         stale = [path for path, mark in known.items() if not mark or present.get(path) != mark]
         new = [path for path, mark in present.items() if not mark or known.get(path) != mark]
         if len(new) >= SLOW_FILES:
             log.info("Indexing %s files.", f"{len(new):,}")
-        with self._db:
-            emptied = set(filter(self._remove, stale))
-            for path in new:
-                items = self._read(folder, path)
-                self._db.execute(
-                    "INSERT INTO files VALUES (?, ?)", (path, None if items is None else present[path])
-                )
-                for item in items or ():
-                    self._add(path, item)
-                    emptied.discard(path)
-            # FTS5 keeps deleted words until it merges, and these may be a retraction from another clone.
-            if emptied or not known:
-                self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
-            self._db.execute("DELETE FROM survey")
-            self._db.execute("INSERT INTO survey VALUES (?)", (digest,))
+        emptied = set()
+        for path in stale:
+            had_entries = self._remove(path)
+            if had_entries:
+                emptied.add(path)
+        for path in new:
+            items = self._read(folder, path)
+            mark = None if items is None else present[path]
+            self._db.execute("INSERT INTO files VALUES (?, ?)", (path, mark))
+            for item in items or ():
+                self._add(path, item)
+                emptied.discard(path)
+        # FTS5 keeps deleted words until it merges, and these may be a retraction from another clone.
+        if emptied or not known:
+            self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
 
     @staticmethod
     def _read(folder: Folder, path: bytes) -> list[Item] | None:
@@ -264,20 +295,21 @@ class Index:
             return None
 
     def _add(self, path: bytes, item: Item) -> None:
-        entry, source = item.entry, item.conversation and os.fsencode(item.conversation)
+        entry = item.entry
+        source = os.fsencode(item.conversation) if item.conversation else None
         wording = terms.wording(item.posed) if entry.kind == "decision" and item.posed else None
         values = (path, entry.kind, entry.title, entry.date, entry.text, wording, source)
         row = self._db.execute(
             "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*values, item.question, item.corrected, item.status),
         ).lastrowid
-        self._db.execute(
-            "INSERT INTO anchors VALUES (?, ?)", (row, " ".join(each.point for each in item.body))
-        )
-        body = "\n".join(each.text for each in item.body)[:MAX_BODY_CHARS]
+        # Each passage is one line of the body, and has its point at the same place in this list.
+        points = " ".join(passage.point for passage in item.body)
+        self._db.execute("INSERT INTO anchors VALUES (?, ?)", (row, points))
+        body = "\n".join(passage.text for passage in item.body)[:MAX_BODY_CHARS]
         self._db.execute(
             "INSERT INTO words (rowid, title, text, body) VALUES (?, ?, ?, ?)",
-            (row, *map(prepared, (one_line(entry.title), one_line(entry.text), body))),
+            (row, prepared(one_line(entry.title)), prepared(one_line(entry.text)), prepared(body)),
         )
 
     def _remove(self, path: bytes) -> bool:
@@ -293,5 +325,11 @@ def _entry(path: bytes, kind: Kind, title: str, date: str, text: str) -> Entry:
     return Entry(os.fsdecode(path), kind, title, date, text)
 
 
-def _expression(words: Iterable[str], operator: str) -> str:
-    return f" {operator} ".join(f'"{prepared(word)}"' for word in list(words)[:MAX_TERMS]) or '""'
+def _expression(words: list[str], operator: str) -> str:
+    """An FTS5 query. Each word is quoted, so that none is read as an operator. With none, it matches nothing."""
+    quoted = [f'"{prepared(word)}"' for word in words[:MAX_TERMS]]
+    return f" {operator} ".join(quoted) or '""'
+
+
+def _in_title_or_text(words: list[str], operator: str) -> str:
+    return f"{{title text}}: ({_expression(words, operator)})"

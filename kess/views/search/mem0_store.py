@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
@@ -55,22 +55,22 @@ class Store:
         """The paths of conversations, closest first. They may be gone, retracted or made up."""
 
         def ask(memory: Any) -> list[str]:
-            mine = {"user_id": self.owner}
-            hits = memory.search(question, filters=mine, top_k=limit, threshold=self.threshold)
-            return list(filter(None, map(_path, hits["results"])))
+            own = {"user_id": self.owner}
+            hits = memory.search(question, filters=own, top_k=limit, threshold=self.threshold)
+            return [_path(hit) for hit in hits["results"] if _path(hit)]
 
         return self._use(ask)
 
     def mirror(self, texts: Mapping[str, str]) -> None:
-        """Make it hold these texts, by the path of their conversations, and no others. The first go in first."""
+        """Make the store hold these texts, by their conversations' paths, and no others. They are added in order."""
 
         def update(memory: Any) -> None:
             missing = dict(texts)
-            for each in self._held(memory):
-                if missing.get(_path(each)) == each["memory"]:
-                    del missing[_path(each)]
+            for stored in self._stored(memory):
+                if missing.get(_path(stored)) == stored["memory"]:
+                    del missing[_path(stored)]
                 else:
-                    memory.delete(each["id"])
+                    memory.delete(stored["id"])
             stop = time.monotonic() + DEADLINE_SECONDS / 3
             for path, text in islice(missing.items(), CATCH_UP):
                 memory.add(text, user_id=self.owner, metadata={"conversation": path}, infer=False)
@@ -80,16 +80,20 @@ class Store:
         self._use(update)
 
     def delete(self, path: str) -> None:
-        self._use(
-            lambda memory: [memory.delete(each["id"]) for each in self._held(memory) if _path(each) == path]
-        )
+        def remove(memory: Any) -> None:
+            for stored in self._stored(memory):
+                if _path(stored) == path:
+                    memory.delete(stored["id"])
 
-    def _held(self, memory: Any) -> list[dict[str, Any]]:
+        self._use(remove)
+
+    def _stored(self, memory: Any) -> list[dict[str, Any]]:
+        """This record's memories that name a conversation."""
         found = memory.get_all(filters={"user_id": self.owner}, top_k=_EVERYTHING)
-        return list(filter(_path, found["results"]))
+        return [stored for stored in found["results"] if _path(stored)]
 
     def _use(self, work: Callable[[Any], T]) -> T:
-        """In a thread that can be left behind, because mem0's clients wait for ever on a silent server."""
+        """Do the work in a thread that can be abandoned, since mem0's clients wait for ever on a silent server."""
         result: Future[T] = Future()
 
         def run() -> None:
@@ -110,7 +114,8 @@ class Store:
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        # Sealed above all because Qdrant unpickles what it finds. Another embedder's vectors are no use either.
+        # Qdrant unpickles what it finds, so it may only open a folder that kess made on this machine.
+        # The folder is also emptied when the embedder changes, since the old vectors are then of no use.
         with seal.sealed(self.folder, HOME, json.dumps(self.settings["embedder"], sort_keys=True)) as home:
             # mem0 reads both as it is imported.
             os.environ["MEM0_TELEMETRY"] = "False"
@@ -138,8 +143,8 @@ class Store:
 
 
 def forget(folder: Folder, path: str) -> None:
-    """Take a conversation out, whatever kess.toml says now. A retraction does not wait for a failing store."""
-    # Whole, since a deleted row stays in the file. Later runs fill it again.
+    """Take a conversation out of mem0, even if kess.toml no longer asks for mem0. A failure is only a warning."""
+    # The store on disk goes as a whole, since a deleted row stays in its file. Later runs fill it again.
     seal.discard(folder, HOME)
     try:
         if "vector_store" in _settings():
@@ -148,14 +153,16 @@ def forget(folder: Folder, path: str) -> None:
         log.warning("mem0 may still hold the position. %s Then retract it again.", error)
 
 
-def _path(held: Mapping[str, Any]) -> str:
-    path = (held.get("metadata") or {}).get("conversation")
+def _path(stored: Mapping[str, Any]) -> str:
+    metadata = stored.get("metadata") or {}
+    path = metadata.get("conversation")
     return path if isinstance(path, str) else ""
 
 
 def _settings() -> dict[str, Any]:
+    given = os.environ.get(CONFIG_VARIABLE, "").strip() or "{}"
     try:
-        settings = {"embedder": _EMBEDDER, **json.loads(os.environ.get(CONFIG_VARIABLE, "").strip() or "{}")}
+        settings = {"embedder": _EMBEDDER, **json.loads(given)}
         size = settings["embedder"].get("config", {}).get("embedding_dims")
     except (ValueError, TypeError, AttributeError):
         raise KessError(
@@ -170,9 +177,8 @@ def _settings() -> dict[str, Any]:
 
 
 def _threshold() -> float:
-    try:
-        if 0 <= (threshold := float(os.environ.get(THRESHOLD_VARIABLE) or THRESHOLD)) <= 1:
+    with suppress(ValueError):
+        threshold = float(os.environ.get(THRESHOLD_VARIABLE) or THRESHOLD)
+        if 0 <= threshold <= 1:
             return threshold
-    except ValueError:
-        pass
     raise KessError(f"{THRESHOLD_VARIABLE} must be a number from 0 to 1.")

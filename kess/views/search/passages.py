@@ -12,8 +12,15 @@ from kess.views.search import terms
 
 SNIPPET_CHARS = 300
 LEAD_CHARS = 60
-# No printable text holds these, so a snippet can lose them again. The first two stand for `++` and `#`.
-SIGNS, OPEN, CLOSE, _GAP = "\x01\x02", "\x03", "\x04", "\x1f"
+
+# Control characters that are added to the text. Printable text holds none, so a snippet can drop them again.
+# These are tokens that stand for the signs of `C++` and `C#`.
+_SIGN_TOKENS = {"++": "\x01", "#": "\x02"}
+SIGNS = "".join(_SIGN_TOKENS.values())
+# These stand around a match.
+OPEN, CLOSE = "\x03", "\x04"
+# This parts two tokens as a space would.
+_GAP = "\x1f"
 
 _UNSPACED = re.compile(f"[{terms.UNSPACED}]+")
 _SIGNED = re.compile(r"(?<=[A-Za-z])(\+\+|#(?!\w))")
@@ -41,66 +48,82 @@ class Snippet:
 
 
 def of(block: Block) -> Iterator[Passage]:
+    """One passage for each paragraph, without markup or bullets."""
     for paragraph in _plain(block.text).split("\n\n"):
-        if words := [word for line in paragraph.split("\n") for word in _BULLET.sub("", line).split()]:
+        words = []
+        for line in paragraph.split("\n"):
+            words += _BULLET.sub("", line).split()
+        if words:
             yield Passage(" ".join(words), block.point)
 
 
 def prepared(text: str) -> str:
-    """So that each character of unspaced text is a token, and `C++` and `C#` are more than `C`."""
+    """The text as FTS5 gets it: each character of unspaced text is a token, and `C++` and `C#` differ from `C`."""
     if "++" in text or "#" in text:
-        text = _SIGNED.sub(lambda sign: sign[0] + _GAP + SIGNS[sign[0] == "#"] + _GAP, text)
+        text = _SIGNED.sub(lambda sign: sign[0] + _GAP + _SIGN_TOKENS[sign[0]] + _GAP, text)
     if text.isascii():
         return text
     return _UNSPACED.sub(lambda run: _GAP + _GAP.join(run[0]) + _GAP, unicodedata.normalize("NFC", text))
 
 
-def snippet(marked: Sequence[Passage]) -> Snippet:
-    """From the first of the passages that hold the most different matches, and of those a point if any is."""
+def snippet(highlighted: Sequence[Passage]) -> Snippet:
+    """A snippet of the passage with the most different matches. Among equals a point wins, and then the first."""
+    best = max(highlighted, key=_worth)
+    text, spans = _without_highlights(best.text)
+    start, end = _window(text, spans)
+    lead = "…" if start > 0 else ""
+    trail = "…" if end < len(text) else ""
+    shift = len(lead) - start
+    matches = [(first + shift, min(last, end) + shift) for first, last in spans if start <= first < end]
+    return Snippet(lead + text[start:end] + trail, tuple(matches), best.point or None)
 
-    def worth(passage: Passage) -> tuple[int, bool]:
-        found = {each.lower() for each in _MATCH.findall(passage.text)}
-        return len(found), bool(found and passage.point)
 
-    best = max(marked, key=worth)
-    pieces, spans, length = _MATCH.split(best.text.translate(_ADDED)), [], 0
+def _worth(passage: Passage) -> tuple[int, bool]:
+    matches = {match.lower() for match in _MATCH.findall(passage.text)}
+    return len(matches), bool(matches and passage.point)
+
+
+def _without_highlights(highlighted: str) -> tuple[str, list[tuple[int, int]]]:
+    """The text as it was written, and where in it each match starts and ends."""
+    # Every second piece is a match.
+    pieces = _MATCH.split(highlighted.translate(_ADDED))
+    spans = []
+    length = 0
     for number, piece in enumerate(pieces):
         if number % 2:
             spans.append((length, length + len(piece)))
         length += len(piece)
-    text = "".join(pieces)
-    start, end = _window(text, spans)
-    lead = "…" * (start > 0)
-    shift = len(lead) - start
-    return Snippet(
-        lead + text[start:end] + "…" * (end < len(text)),
-        tuple((first + shift, min(last, end) + shift) for first, last in spans if start <= first < end),
-        best.point or None,
-    )
+    return "".join(pieces), spans
 
 
-def by_line(marked: str, points: Sequence[str]) -> list[Passage]:
-    """The passages of a marked body. A phrase that runs on into the next is marked in each."""
-    lines = _MATCH.sub(lambda match: match[0].replace("\n", f"{CLOSE}\n{OPEN}"), marked).split("\n")
-    return [Passage(*each) for each in zip(lines, points, strict=False)]
+def by_line(highlighted: str, points: Sequence[str]) -> list[Passage]:
+    """The passages of a highlighted body. A phrase that runs on into the next is highlighted in both."""
+    closed = _MATCH.sub(lambda match: match[0].replace("\n", f"{CLOSE}\n{OPEN}"), highlighted)
+    return [Passage(line, point) for line, point in zip(closed.split("\n"), points, strict=False)]
 
 
 def _window(text: str, spans: Sequence[tuple[int, int]]) -> tuple[int, int]:
-    room = SNIPPET_CHARS - 2
+    """The start and the end of the stretch that shows the most different matches, cut at spaces if it can be."""
+    room = SNIPPET_CHARS - 2  # An ellipsis may stand at either end.
     if len(text) <= room:
         return 0, len(text)
     spans = spans[:200]
 
-    def variety(first: int) -> int:
-        return len({text[a:b].lower() for a, b in spans if first <= a and b <= first + room - LEAD_CHARS})
+    def different_matches(since: int) -> int:
+        until = since + room - LEAD_CHARS
+        return len({text[first:last].lower() for first, last in spans if since <= first and last <= until})
 
-    first = max((first for first, _ in spans), key=variety, default=0)
-    start = max(0, min(first - LEAD_CHARS, len(text) - room))
-    if start and (space := text.find(" ", start - 1, first)) >= 0:
-        start = space + 1
+    first_match = max((first for first, _ in spans), key=different_matches, default=0)
+    start = max(0, min(first_match - LEAD_CHARS, len(text) - room))
+    if start > 0:
+        space = text.find(" ", start - 1, first_match)
+        if space >= 0:
+            start = space + 1
     end = min(start + room, len(text))
-    if end < len(text) and (space := text.rfind(" ", end - 30, end + 1)) > first:
-        end = space
+    if end < len(text):
+        space = text.rfind(" ", end - 30, end + 1)
+        if space > first_match:
+            end = space
     return start, end
 
 

@@ -21,18 +21,25 @@ log = logging.getLogger("kess")
 
 Kind = Literal["decision", "document", "proposal", "fact"]
 
-# Sections in which the prose is all the program's.
-_PROGRAMS = ("", "Question", "Debate", "Tally", "Matrix", "Agreement map")
-# The lines of kess's own prose, each with a group for any words that are a model's. The first that fits holds.
-_LINE = re.compile(
+# The headings of the sections whose prose is all written by kess.
+_BOILERPLATE_SECTIONS = ("", "Question", "Debate", "Tally", "Matrix", "Agreement map")
+# The lines of prose that kess writes elsewhere. A group holds the words in them that are a model's.
+# The first alternative that fits is taken.
+_BOILERPLATE_LINE = re.compile(
+    # Lines with nothing of a model's.
     r"(?:\*\*(?:Unheard|Dropped as unsupported):|### |Cost: \\\$.* Receipts: |The program checked that each "
     r"|The synthesis (?:records no dissent|names none for )|None is recorded\.$|None: two runs |Nobody judged\. "
     r"|By .*, who read the answers without names |It stopped after round |These are .*, model-labelled\.$"
     r"|Round \d+: it could not be judged|\*\*(?:Notes|This decision is left to a person\.)\*\*$).*"
+    # A claim in bold, perhaps with who holds it.
     r"|\*\*(.*)\*\*(?: \*(?:Held by|A tension of) .*\*)?"
+    # The title of a proposal, as a link.
     r"|\*\*Proposal.*?:\*\* \[(.*)\]\(.*\)"
+    # A label in bold, and a text after it.
     r"|\*\*(?:.*?:|This decision is left to a person\.)\*\* (.*?)(?: \(The last critique, which .*\))?"
+    # A remark in italics.
     r"|\*.*"
+    # The topic of a debate, or what happened in a round.
     r"|(?:The topic:|Round \d+: .*? changed position\.) ?(.*)"
 )
 
@@ -50,7 +57,11 @@ class Entry:
 
 @dataclass(frozen=True)
 class Item:
-    """`conversation` is a path, `question` the key of what it has `posed`, and `status` that of a proposal."""
+    """An entry with all that is indexed for it.
+
+    `conversation` is a path. `posed` is the question as it was asked, and `question` is the key that it shares
+    with other conversations on it. `status` is that of a proposal.
+    """
 
     entry: Entry
     body: tuple[Passage, ...] = ()
@@ -62,7 +73,7 @@ class Item:
 
 
 def survey(folder: Folder) -> dict[str, dict[str, int]]:
-    """The marks of all that could bear on a search, by folder and name."""
+    """By folder and name, a mark for each file that could bear on a search: a number that changes when it does."""
     found = marks.below(folder, "conversations", SUFFIXES)
     for home in (proposals.HOME, facts.HOME):
         try:
@@ -73,26 +84,32 @@ def survey(folder: Folder) -> dict[str, dict[str, int]]:
 
 
 def files(folder: Folder, surveyed: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
-    """The mark of each file to search. That of a conversation also changes with its corrections."""
-    every = {f"{home}/{name}": mark for home, names in surveyed.items() for name, mark in names.items()}
-    names = conversation.files(folder)
-    for home, listed in ((proposals.HOME, proposals.files), (facts.HOME, facts.files)):
-        if any(each.startswith(home) for each in surveyed):
-            names += listed(folder)
-    found = {name: every[name] for name in names if name in every}
-    for name, notices in corrections.by_conversation(
-        each for each in every if "/corrections/" in each
-    ).items():
-        if name in found:
-            together = (found[name], *sorted(every[each] for each in notices))
-            found[name] = marks.UNSETTLED if marks.UNSETTLED in together else hash(together)
+    """By path, the mark of each file to search. That of a conversation also changes with its corrections."""
+    by_path = {}
+    for home, by_name in surveyed.items():
+        for name, mark in by_name.items():
+            by_path[f"{home}/{name}"] = mark
+    paths = conversation.files(folder)
+    # A folder that the survey had to leave out would only fail again.
+    if any(home.startswith(proposals.HOME) for home in surveyed):
+        paths += proposals.files(folder)
+    if any(home.startswith(facts.HOME) for home in surveyed):
+        paths += facts.files(folder)
+    found = {path: by_path[path] for path in paths if path in by_path}
+    corrected = corrections.by_conversation(path for path in by_path if "/corrections/" in path)
+    for path, notices in corrected.items():
+        if path in found:
+            together = (found[path], *sorted(by_path[notice] for notice in notices))
+            found[path] = marks.UNSETTLED if marks.UNSETTLED in together else hash(together)
     return found
 
 
 def read(folder: Folder, name: str) -> list[Item]:
     if name.startswith(f"{facts.HOME}/"):
-        return [Item(Entry(name, "fact", each.heading, "", each.text)) for each in facts.read(folder, name)]
-    return _proposal(folder, name) if name.startswith(f"{proposals.HOME}/") else _conversation(folder, name)
+        return [Item(Entry(name, "fact", fact.heading, "", fact.text)) for fact in facts.read(folder, name)]
+    if name.startswith(f"{proposals.HOME}/"):
+        return _proposal(folder, name)
+    return _conversation(folder, name)
 
 
 def passages_of(sections: Iterable[Section], *, typed: bool) -> Iterator[Passage]:
@@ -100,29 +117,36 @@ def passages_of(sections: Iterable[Section], *, typed: bool) -> Iterator[Passage
 
     `typed` is true for a document that kess did not write.
     """
-    blocks = (block for each in sections for block in _worded(each, typed=typed))
-    return (passage for block in blocks if block.kind != "citation" for passage in passages.of(block))
+    for section in sections:
+        for block in _without_boilerplate(section, typed=typed):
+            if block.kind != "citation":
+                yield from passages.of(block)
 
 
-def _worded(section: Section, *, typed: bool) -> Iterator[Block]:
+def _without_boilerplate(section: Section, *, typed: bool) -> Iterator[Block]:
     if typed:
         yield Block("prose", markdown.escape(section.heading))
-    # What a conversation recalled is another's text, which must go when that one is retracted.
-    elif (section.heading == "Sources" and not section.turn) or any(
-        each.text.startswith("From the conversation: [") for each in section.blocks if each.kind == "prose"
-    ):
+    elif _is_borrowed(section):
         return
     for block in section.blocks:
         if block.kind != "prose" or (typed and not section.turn):
             yield block
-        elif section.turn or section.heading in _PROGRAMS:
+        elif section.turn or section.heading in _BOILERPLATE_SECTIONS:
             continue
         elif section.heading == "Frame":
             yield Block("prose", block.text.partition(": ")[2])
-        elif line := _LINE.fullmatch(block.text):
+        elif line := _BOILERPLATE_LINE.fullmatch(block.text):
             yield Block("prose", "".join(line.groups("")))
         else:
             yield block
+
+
+def _is_borrowed(section: Section) -> bool:
+    """Whether its text is from elsewhere. Such text must not be found here once its own conversation is retracted."""
+    if section.heading == "Sources" and not section.turn:
+        return True
+    prose = [block.text for block in section.blocks if block.kind == "prose"]
+    return any(text.startswith("From the conversation: [") for text in prose)
 
 
 def _conversation(folder: Folder, name: str) -> list[Item]:
@@ -130,7 +154,8 @@ def _conversation(folder: Folder, name: str) -> list[Item]:
     if document.retraction:
         return []
     front = document.conversation
-    added = Section("", tuple(Block("quote", each.text) for each in (*front.corrections, *front.resolutions)))
+    notices = (*front.corrections, *front.resolutions)
+    added = Section("", tuple(Block("quote", notice.text) for notice in notices))
     body = tuple(passages_of((added, *document.sections), typed=front.status == "unverifiable"))
     kind: Kind = "decision" if front.position else "document"
     entry = Entry(name, kind, printable(front.title), front.date, front.position or "")

@@ -13,10 +13,11 @@ UNSPACED = (
 )
 MAX_CHARS = 2000
 
-# So wide a class is slow to compile, and is left until a text goes beyond ASCII.
-_RUN = f"[{UNSPACED}]+|[^ {UNSPACED}]+"
-# The marks of Chinese and Japanese part words as a space does.
+# So wide a class is slow to compile, so this stays a string until a text goes beyond ASCII.
+_WORD = f"[{UNSPACED}]+|[^ {UNSPACED}]+"
+# A quoted phrase or a bare word. Chinese and Japanese punctuation parts words as a space does.
 _PHRASE = re.compile('["“]([^"“”]*)["”]|([^\\s"“”、。，；：？！]+)')
+# Such as `C++` or `3.10`, which lose their meaning if they are split at the punctuation.
 _JOINED = re.compile(r"\W*([a-z](\+\+|#)|\d+([.:,]\d+)+)\W*")
 _ARTICLES = ("a", "an", "the")
 FILLER_WORDS = """
@@ -36,50 +37,69 @@ _UNSPACED_FILLER = re.compile(
 )
 
 
-def runs(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     """Words in lower case. Text without spaces stays in one piece from one punctuation mark to the next."""
-    # Not `\w`, which would break a Hindi word at each vowel sign.
-    letters = unicodedata.normalize("NFC", text[:MAX_CHARS]).lower()
-    letters = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in letters)
-    return letters.split() if letters.isascii() else re.findall(_RUN, letters)
+    lowered = unicodedata.normalize("NFC", text[:MAX_CHARS]).lower()
+    # Letters, numbers and marks. `\w` has no marks, and would break a Hindi word at each vowel sign.
+    letters = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in lowered)
+    return letters.split() if letters.isascii() else re.findall(_WORD, letters)
 
 
 def phrases(query: str) -> list[str]:
     """What must stand together: the words between double quotes, and each of `3.10`, `don't` and `C++`."""
-    typed = (quoted or bare for quoted, bare in _PHRASE.findall(printable(query[:MAX_CHARS])))
-    return list(dict.fromkeys(each.lower() for each in typed if runs(each)))
+    typed = [quoted or bare for quoted, bare in _PHRASE.findall(printable(query[:MAX_CHARS]))]
+    return _unique([phrase.lower() for phrase in typed if words(phrase)])
 
 
-def loosely(query: str) -> list[str]:
-    """The phrases that say what a query is about, with no regard to quotes, or else all of them."""
-    bare = phrases(re.sub('["“”]', " ", query))
-    found = ([each] if _JOINED.fullmatch(each) and telling(each) else telling(each) for each in bare)
-    return list(dict.fromkeys(part for parts in found for part in parts)) or bare
+def loose_phrases(query: str) -> list[str]:
+    """The keywords of a query, with no regard to quotes. If it has only filler words, those."""
+    unquoted = phrases(re.sub('["“”]', " ", query))
+    found = []
+    for phrase in unquoted:
+        parts = keywords(phrase)
+        if parts and _JOINED.fullmatch(phrase):
+            found.append(phrase)
+        else:
+            found += parts
+    return _unique(found) or unquoted
 
 
-def telling(text: str) -> list[str]:
+def keywords(text: str) -> list[str]:
     """The words that say what a text is about. Where no spaces show them, each pair of characters is one."""
-    return list(dict.fromkeys(part for run in runs(text) if run not in _FILLER for part in _parts(run)))
+    found: list[str] = []
+    for word in words(text):
+        if word in _FILLER:
+            continue
+        if word.isascii() or not re.match(f"[{UNSPACED}]", word):
+            found.append(word)
+        else:
+            found += _pairs(word)
+    return _unique(found)
 
 
 def stems(text: str) -> set[str]:
-    return set(map(_stem, telling(text)))
+    return {_stem(word) for word in keywords(text)}
 
 
 def wording(question: str) -> str:
-    """The same for a question whatever its case, punctuation, articles and endings."""
+    """A key that is equal for a question whatever its case, punctuation, articles and endings."""
     line = question.strip().partition("\n")[0]
-    return " ".join(_stem(run) for run in runs(line) if run not in _ARTICLES) or line
+    return " ".join(_stem(word) for word in words(line) if word not in _ARTICLES) or line
 
 
-def _parts(run: str) -> Iterator[str]:
-    if run.isascii() or not re.match(f"[{UNSPACED}]", run):
-        yield run
-        return
-    for piece in filter(None, _UNSPACED_FILLER.split(run)):
-        yield from (piece[start : start + 2] for start in range(max(1, len(piece) - 1)))
+def _pairs(unspaced: str) -> Iterator[str]:
+    """The overlapping pairs of characters between filler words. A character that stands alone is kept."""
+    for piece in _UNSPACED_FILLER.split(unspaced):
+        if len(piece) == 1:
+            yield piece
+        for start in range(len(piece) - 1):
+            yield piece[start : start + 2]
+
+
+def _unique(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
 
 
 def _stem(word: str) -> str:
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
-    return re.sub(r"(?<=[a-z]{3})(ings?|ie[sd]|e[sd]?|y|(?<!s)s)$", "", bare)
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
+    return re.sub(r"(?<=[a-z]{3})(ings?|ie[sd]|e[sd]?|y|(?<!s)s)$", "", unaccented)
