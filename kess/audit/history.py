@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from kess.audit import Fault
 from kess.errors import KessError
-from kess.git import GitError, Glance, NoGit, Repository, blobs
+from kess.git import GitError, NoGit, Repository, blobs
 from kess.record import conversation, front_matter, receipts
 from kess.record.folder import Folder
 from kess.record.receipts import Attempt
@@ -43,7 +43,7 @@ class History:
 
 
 def read(folder: Folder) -> History:
-    git = Glance(folder.root)
+    git = Repository(folder.root)
     try:
         shallow, _, prefix = git.run("rev-parse", "--is-shallow-repository", "--show-prefix").partition("\n")
     except NoGit:

@@ -35,7 +35,6 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
     Example: kess site build --out public
     """
     from kess.orchestrator.site import publish_site, rebuild_site
-    from kess.record import cache
 
     address = schemas.load("config")["properties"]["site"]["properties"]["url"]
     if url and not (out and re.fullmatch(address["pattern"], url)):
@@ -44,7 +43,7 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
         written = publish_site(folder, out, url)
     elif folder.exists(config.FILE):
         with folder.writing():
-            written = rebuild_site(folder, cache.config(folder))
+            written = rebuild_site(folder, folder.config())
     else:
         raise KessError(
             f"This record has no {config.FILE}, so it is read-only. Name a folder with --out DIR."

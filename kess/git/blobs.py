@@ -5,16 +5,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kess.git import Repository
+from kess.git.repository import Repository
 from kess.record.folder import Folder
 
 
 def read(git: Repository, ids: Iterable[str], env: dict[str, str] | None = None) -> dict[str, bytes]:
-    """Those that this clone holds, by id, in one git call."""
-    wanted = "".join(f"{each}\n" for each in ids).encode()
-    out = git.output("cat-file", "--batch", stdin=wanted, env=env) if wanted else b""
+    """The content of each blob that this clone holds, by id, in one git call.
+
+    GitPython's reader of objects refuses SHA-256 ids.
+    """
+    wanted = "".join(f"{blob}\n" for blob in ids).encode()
+    if not wanted:
+        return {}
+    out = git.output("cat-file", "--batch", stdin=wanted, env=env)
     found, start = {}, 0
     while start < len(out):
+        # Each is a line `ID TYPE SIZE`, the content and a line end, or only the line `ID missing`.
         end = out.index(b"\n", start) + 1
         blob, *_, size = out[start:end].decode().split()
         start = end

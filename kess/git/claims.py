@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from kess import dates
-from kess.git import GitError
 from kess.git.remote import Remote, Unreachable, digest, is_contention
+from kess.git.repository import GitError
 
 _SUBJECT = re.compile(r"Claim by ([0-9a-f]+) until (\S+)")
 # No config can ask for more than a week, so a later expiry comes from a wrong clock.
@@ -31,23 +31,29 @@ class Claim:
 class Claims:
     def __init__(self, remote: Remote) -> None:
         self._remote, self._git = remote, remote.git
+        # The number of fetches when the refs were last read, and the claim at each ref.
         self._known: tuple[int, dict[str, Claim]] | None = None
 
     def taken(self, key: str, now: datetime) -> bool:
+        """Whether another clone holds this claim, as of the last fetch."""
         seen, held = self._look(digest(key))
-        return seen is not None and seen.stands(now) and not (held and held.holder == seen.holder)
+        if seen is None or not seen.stands(now):
+            return False
+        return held is None or held.holder != seen.holder
 
     def claim(self, key: str, now: datetime, length: timedelta) -> bool:
+        """Make or renew a claim. False if another clone holds it."""
         name = digest(key)
         if self.taken(key, now):
             self._remote.fetch()
         for _ in range(_TRIES):
             seen, held = self._look(name)
             if self.taken(key, now):
-                self._note(self._remote.held, name, None)
+                self._set_ref(self._remote.held, name, None)
                 return False
-            commit = self._commit(held.holder if held and held.holder else secrets.token_hex(8), now + length)
-            self._note(self._remote.held, name, commit)
+            holder = held.holder if held and held.holder else secrets.token_hex(8)
+            commit = self._commit(holder, now + length)
+            self._set_ref(self._remote.held, name, commit)
             try:
                 self._swap(name, seen, commit)
             except GitError as error:
@@ -71,27 +77,33 @@ class Claims:
         seen, held = self._look(name)
         if held is None:
             return
+        ours = seen if seen and seen.holder == held.holder else held
         try:
-            self._swap(name, seen if seen and seen.holder == held.holder else held, None)
+            self._swap(name, ours, None)
         except GitError as error:
             # Unless it was taken over, the claim is still there, and must still be known as ours.
             if "stale info" not in str(error):
                 raise
-        self._note(self._remote.held, name, None)
+        self._set_ref(self._remote.held, name, None)
 
     def _swap(self, name: str, old: Claim | None, new: str | None) -> None:
+        """Move or delete the ref on the remote, provided that it is still at `old`."""
         ref = f"{self._remote.claims}/{name}"
-        self._remote.send(new or "", ref, f"--force-with-lease={ref}:{old.commit if old else ''}")
-        self._note(self._remote.seen, name, new)
+        expected = old.commit if old else ""
+        self._remote.send(new or "", ref, f"--force-with-lease={ref}:{expected}")
+        self._set_ref(self._remote.seen, name, new)
 
     def _commit(self, holder: str, expires: datetime) -> str:
         tree = self._git.run("mktree")
         message = f"Claim by {holder} until {dates.stamp(expires)}"
         return self._git.run("commit-tree", "-m", message, tree, env=self._git.identity("Kess"))
 
-    def _note(self, space: str, name: str, commit: str | None) -> None:
-        ref = f"{space}/{name}"
-        self._git.run("update-ref", *((ref, commit) if commit else ("-d", ref)))
+    def _set_ref(self, space: str, name: str, commit: str | None) -> None:
+        """Set a ref in this clone, or delete it."""
+        if commit:
+            self._git.run("update-ref", f"{space}/{name}", commit)
+        else:
+            self._git.run("update-ref", "-d", f"{space}/{name}")
         self._known = None
 
     def _look(self, name: str) -> tuple[Claim | None, Claim | None]:
@@ -100,15 +112,19 @@ class Claims:
         return refs.get(f"{self._remote.seen}/{name}"), refs.get(f"{self._remote.held}/{name}")
 
     def _refs(self) -> dict[str, Claim]:
-        """One git call serves every key."""
-        remote, known = self._remote, self._known
-        if known is None or known[0] != remote.fetches:
-            fetches = remote.fetches
-            form = "--format=%(refname) %(objectname) %(subject)"
-            lines = self._git.run("for-each-ref", form, remote.seen, remote.held).split("\n")
-            rows = (line.split(" ", 2) for line in lines if line)
-            known = self._known = fetches, {ref: _parse(commit, subject) for ref, commit, subject in rows}
-        return known[1]
+        """The claim at each ref, read in one git call and kept until a fetch or a change."""
+        remote = self._remote
+        fetches, known = remote.fetches, self._known
+        if known is not None and known[0] == fetches:
+            return known[1]
+        form = "--format=%(refname) %(objectname) %(subject)"
+        claims = {}
+        for line in self._git.run("for-each-ref", form, remote.seen, remote.held).split("\n"):
+            if line:
+                ref, commit, subject = line.split(" ", 2)
+                claims[ref] = _parse(commit, subject)
+        self._known = fetches, claims
+        return claims
 
 
 def _parse(commit: str, subject: str) -> Claim:

@@ -5,19 +5,22 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from kess import config
 from kess.errors import KessError
-from kess.git import GitError, Repository, blobs
+from kess.git import blobs
+from kess.git.repository import GitError, Repository
 from kess.record import agenda, agenda_merge, corrections, pages
 from kess.record.agenda_merge import Foreign
 from kess.record.folder import CHARTER, SITE
 from kess.text import decode, listing
 
-# What makes a collective itself, and so is never taken from another.
+# A collective's config, charter and prompts are never taken from another collective.
 _OWN = (config.FILE, CHARTER.lower(), "prompts")
-# A line of front matter or of receipts that no quoted text can hold.
+# The line by which a retracted conversation, proposal or receipts file is known. Quoted text cannot hold it.
 _TOMBSTONE = re.compile(
     rb'^(status: retracted|retracted: true|\{"kind": "result", "outcome": "retracted".*)\r?$', re.M
 )
@@ -30,8 +33,12 @@ class _Blob:
     id: str
 
 
-# A file in the common ancestor, here and on the remote.
-_Sides = tuple[_Blob | None, _Blob | None, _Blob | None]
+class _Sides(NamedTuple):
+    """A file in the common ancestor, here and on the remote. None where it is absent."""
+
+    base: _Blob | None
+    ours: _Blob | None
+    theirs: _Blob | None
 
 
 class Conflict(KessError):
@@ -39,7 +46,7 @@ class Conflict(KessError):
 
 
 def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: Foreign | None) -> str:
-    """Raises Conflict. The pages in the tree are one side's, and have to be rebuilt."""
+    """The id of the merged tree, whose site is one side's and has to be rebuilt. Raises Conflict."""
     top, prefix = git.top, git.prefix
     with tempfile.TemporaryDirectory(prefix="kess-") as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
@@ -48,30 +55,49 @@ def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: For
         settled: dict[str, _Blob | None] = {}
         if foreign:
             for path, (mine, other) in differences(top, ours, theirs).items():
-                # In lower case, as some file systems would take it.
-                name = path.lower().removeprefix(prefix.lower()) if path.startswith(prefix) else ""
-                if name.partition("/")[0] in _OWN or (name.startswith("proposals/") and path in unsettled):
+                if _stays_ours(path, prefix, unsettled):
                     settled[path] = mine
                 elif path == prefix + agenda.FILE:
-                    unsettled[path] = _blob_at(top, base, path), mine, other
+                    unsettled[path] = _Sides(_blob_at(top, base, path), mine, other)
         settled |= _retractions(git, ours, theirs, unsettled)
         unsettled = {path: sides for path, sides in unsettled.items() if path not in settled}
-        texts = _read(top, (blob for sides in unsettled.values() for blob in sides))
-        for path, sides in unsettled.items():
-            if any(blob and blob.mode not in _FILE_MODES for blob in sides):
-                continue
-            old, here, there = (texts[blob.id] if blob else b"" for blob in sides)
-            if path == prefix + agenda.FILE:
-                settled[path] = _store(top, "100644", _agenda(old, here, there, foreign))
-            elif path.startswith(f"{prefix}{SITE}/") and _generated(sides[1:], texts):
-                settled[path] = sides[1]
-            elif sides[1] and sides[2] and (text := _lines(top, Path(scratch), old, here, there)) is not None:
-                mode = sides[2].mode if sides[0] and sides[0].mode == sides[1].mode else sides[1].mode
-                settled[path] = _store(top, mode, text)
+        settled |= _joined(git, unsettled, foreign, Path(scratch))
         if conflicts := [path.removeprefix(prefix) for path in unsettled if path not in settled]:
             raise Conflict(f"Both sides changed {named(conflicts)}.")
         top.run("update-index", "-z", "--index-info", stdin=_index_lines(settled, len(ours)), env=index)
         return top.run("write-tree", env=index)
+
+
+def _stays_ours(path: str, prefix: str, unsettled: Mapping[str, _Sides]) -> bool:
+    """Whether a merge with another collective leaves this file as it is here."""
+    if not path.startswith(prefix):
+        return False
+    # In lower case, as some file systems would take it.
+    name = path.lower().removeprefix(prefix.lower())
+    return name.partition("/")[0] in _OWN or (name.startswith("proposals/") and path in unsettled)
+
+
+def _joined(
+    git: Repository, unsettled: Mapping[str, _Sides], foreign: Foreign | None, scratch: Path
+) -> dict[str, _Blob | None]:
+    """One version of each file that both sides changed, leaving out those that only a person can join."""
+    top, prefix = git.top, git.prefix
+    texts = _read(top, chain(*unsettled.values()))
+    settled: dict[str, _Blob | None] = {}
+    for path, sides in unsettled.items():
+        if any(blob and blob.mode not in _FILE_MODES for blob in sides):
+            continue
+        old, here, there = (texts[blob.id] if blob else b"" for blob in sides)
+        if path == prefix + agenda.FILE:
+            settled[path] = _store(top, "100644", _agenda(old, here, there, foreign))
+        elif path.startswith(f"{prefix}{SITE}/") and _generated((sides.ours, sides.theirs), texts):
+            settled[path] = sides.ours
+        elif sides.ours and sides.theirs:
+            text = _merged_by_line(top, scratch, old, here, there)
+            if text is not None:
+                we_kept_mode = sides.base and sides.base.mode == sides.ours.mode
+                settled[path] = _store(top, sides.theirs.mode if we_kept_mode else sides.ours.mode, text)
+    return settled
 
 
 def _retractions(
@@ -83,23 +109,27 @@ def _retractions(
     notices = corrections.by_conversation(
         path.removeprefix(prefix) for path in changed if path.startswith(prefix)
     )
-    disputed = (
-        path for path in unsettled if path.startswith((f"{prefix}conversations/", f"{prefix}proposals/"))
-    )
-    watched = {path: changed.get(path, ()) for path in (*disputed, *(prefix + name for name in notices))}
-    texts = _read(top, (blob for sides in watched.values() for blob in sides))
+    homes = (f"{prefix}conversations/", f"{prefix}proposals/")
+    disputed = [path for path in unsettled if path.startswith(homes)]
+    corrected = [prefix + name for name in notices]
+    watched = {path: changed.get(path, ()) for path in disputed + corrected}
+    texts = _read(top, chain(*watched.values()))
     settled: dict[str, _Blob | None] = {}
     for path, sides in watched.items():
-        if stones := [blob for blob in sides if blob and _TOMBSTONE.search(texts.get(blob.id, b""))]:
-            settled[path] = stones[-1]
-            settled |= {prefix + name: None for name in notices.get(path.removeprefix(prefix), ())}
+        tombstones = [blob for blob in sides if blob and _TOMBSTONE.search(texts.get(blob.id, b""))]
+        if tombstones:
+            settled[path] = tombstones[-1]
+            for correction in notices.get(path.removeprefix(prefix), ()):
+                settled[prefix + correction] = None
     return settled
 
 
 def commit(git: Repository, tree: str, parents: Iterable[str], message: str, author: str) -> str:
     # Unlike `git commit`, commit-tree does not look at this setting.
     signed = ["-S"] if git.ask("config", "--type=bool", "commit.gpgsign") == "true" else []
-    links = [word for parent in parents for word in ("-p", parent)]
+    links = []
+    for parent in parents:
+        links += ["-p", parent]
     return git.run("commit-tree", *signed, *links, "-m", message, tree, env=git.identity(author))
 
 
@@ -114,7 +144,10 @@ def differences(top: Repository, one: str, other: str) -> dict[str, tuple[_Blob 
 
 
 def named(paths: list[str]) -> str:
-    return listing(paths if len(paths) <= 10 else [*paths[:9], f"{len(paths) - 9} more files"])
+    """The paths as a phrase of ten items at most."""
+    if len(paths) > 10:
+        paths = [*paths[:9], f"{len(paths) - 9} more files"]
+    return listing(paths)
 
 
 def _blob(mode: str, blob_id: str) -> _Blob | None:
@@ -132,13 +165,14 @@ def _unmerged(listed: str) -> dict[str, _Sides]:
         facts, _, path = line.partition("\t")
         mode, blob_id, stage = facts.split()
         stages.setdefault(path, {})[stage] = _Blob(mode, blob_id)
-    return {path: (each.get("1"), each.get("2"), each.get("3")) for path, each in stages.items()}
+    return {path: _Sides(held.get("1"), held.get("2"), held.get("3")) for path, held in stages.items()}
 
 
 def _read(top: Repository, wanted: Iterable[_Blob | None]) -> dict[str, bytes]:
-    """In one git call, since a new version of kess may change every page on both sides."""
+    """Contents by id, in one git call, since a new version of kess may change every page on both sides."""
     ids = {blob.id for blob in wanted if blob and blob.mode in _FILE_MODES}
-    if lacking := ids - (texts := blobs.read(top, ids)).keys():
+    texts = blobs.read(top, ids)
+    if lacking := ids - texts.keys():
         raise GitError(f"This clone lacks the object {min(lacking)}. Run `git fetch`, or clone it anew.")
     return texts
 
@@ -151,7 +185,8 @@ def _agenda(old: bytes, here: bytes, there: bytes, foreign: Foreign | None) -> b
     texts = []
     for data, place in ((old, None), (here, "committed here"), (there, "on the remote")):
         try:
-            agenda.Agenda(text := decode(data, agenda.FILE))
+            text = decode(data, agenda.FILE)
+            agenda.Agenda(text)
         except KessError as error:
             if place:
                 raise Conflict(f"The agenda {place} cannot be read. {error}") from None
@@ -161,7 +196,8 @@ def _agenda(old: bytes, here: bytes, there: bytes, foreign: Foreign | None) -> b
     return agenda_merge.merge(texts[0], texts[1], texts[2], foreign).encode("utf-8", "backslashreplace")
 
 
-def _lines(top: Repository, scratch: Path, old: bytes, here: bytes, there: bytes) -> bytes | None:
+def _merged_by_line(top: Repository, scratch: Path, old: bytes, here: bytes, there: bytes) -> bytes | None:
+    """None if the two sides changed the same lines."""
     files = {scratch / "ours": here, scratch / "base": old, scratch / "theirs": there}
     for path, data in files.items():
         path.write_bytes(data)

@@ -1,25 +1,28 @@
-"""Parcels: conversations on their way to a forge, noted in git refs so that no checkout changes for them."""
+"""The outbox: deliveries of conversations to a forge, kept in git refs so that no checkout changes for them."""
 
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from kess import dates
 from kess.errors import KessError
-from kess.git import Repository
+from kess.git import blobs, merge
 from kess.git.remote import Remote, space_of
+from kess.git.repository import Repository
 from kess.record import receipts, runlog
 from kess.record.folder import Folder
-from kess.record.front_matter import known
+from kess.record.shapes import known
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """One for a pull request lasts until that is merged or closed. Any other ends when it is delivered.
+    """A conversation on its way to a forge. It stays in the outbox until delivered, or until its pull request ends.
 
     `key` is the same for the same request. `commit` is the pull request's, and `charges` has the time and cost
     of each call by its receipts' file, since those are not in the record until it is merged.
@@ -42,14 +45,12 @@ class Delivery:
 
     @property
     def drop_command(self) -> str:
-        """How a person gives up its delivery."""
-        from shlex import quote
-
-        return f"kess thread drop {quote(self.thread)}"
+        """The command with which a person gives this delivery up."""
+        return f"kess thread drop {shlex.quote(self.thread)}"
 
 
 def read_all(folder: Folder, record: str) -> list[Delivery]:
-    """Those made here, and those on the remote as last fetched. Oldest first."""
+    """The deliveries made here, and those on the remote as last fetched. Oldest first."""
     space, form = space_of(record), "--format=%(refname:lstrip=-1) %(subject)"
     patterns = (f"refs/kess/sent/*/{space}/*", f"refs/kess/unsent/{space}/*")
     listed = None
@@ -59,51 +60,55 @@ def read_all(folder: Folder, record: str) -> list[Delivery]:
     for line in (listed or "").splitlines():
         with suppress(ValueError, TypeError, AttributeError, RecursionError):
             name, _, note = line.partition(" ")
-            found[name] = _checked(Delivery(**known(Delivery, json.loads(note))), name)
-    return sorted(found.values(), key=lambda each: (each.date, each.conversation))
+            delivery = Delivery(**known(Delivery, json.loads(note)))
+            if _is_sound(delivery, name):
+                found[name] = delivery
+    return sorted(found.values(), key=lambda delivery: (delivery.date, delivery.conversation))
 
 
-def _checked(delivery: Delivery, name: str) -> Delivery:
-    """Whoever can push can write one."""
+def _is_sound(delivery: Delivery, name: str) -> bool:
+    """Whoever can push can write a delivery. A value of the wrong type, or a bad date, raises."""
+    dates.parse(delivery.date)
+    for receipts_file, charges in delivery.charges.items():
+        if not receipts.NAME.fullmatch(receipts_file):
+            return False
+        for time, cost in charges:
+            dates.parse(time)
+            if not cost >= 0:
+                return False
     texts = (delivery.title, delivery.thread, delivery.key, delivery.repository, delivery.url)
-    costs = [(dates.parse(time), cost) for each in delivery.charges.values() for time, cost in each]
-    if not (
+    return bool(
         delivery.conversation == name
         and re.fullmatch(receipts.ID, name)
         and re.fullmatch("[0-9a-f]*", delivery.commit)
-        and dates.parse(delivery.date)
-        and all(isinstance(each, str) for each in texts)
-        and all(map(receipts.NAME.fullmatch, delivery.charges))
-        and all(cost >= 0 for _, cost in costs)
-    ):
-        raise ValueError
-    return delivery
+        and all(isinstance(text, str) for text in texts)
+    )
 
 
 def save(git: Repository, record: str, delivery: Delivery) -> None:
-    """The note's parent is the pull request's commit, which so outlives its branch."""
+    """Store it in this clone, as the message of an empty commit.
+
+    That commit's parent is the pull request's commit, which git therefore keeps when the branch is deleted.
+    """
     parent = ("-p", delivery.commit) if delivery.commit else ()
-    note = git.run(
-        "commit-tree",
-        *parent,
-        git.run("mktree"),
-        stdin=json.dumps(asdict(delivery)).encode(),
-        env=git.identity("Kess"),
-    )
+    empty_tree = git.run("mktree")
+    message = json.dumps(asdict(delivery)).encode()
+    note = git.run("commit-tree", *parent, empty_tree, stdin=message, env=git.identity("Kess"))
     git.run("update-ref", _unsent(record, delivery), note)
 
 
 def share(remote: Remote, record: str, delivery: Delivery) -> None:
-    """Let the other clones know of it."""
+    """Push it to the remote, for the other clones, unless that is done."""
     git, unsent = remote.git, _unsent(record, delivery)
-    if note := git.ask("rev-parse", "--verify", "--quiet", unsent):
+    if note := git.resolve(unsent):
         remote.send(note, f"{remote.outbox}/{delivery.conversation}", "--force")
         git.run("update-ref", f"{remote.sent}/{delivery.conversation}", note)
         git.run("update-ref", "-d", unsent)
 
 
 def end(git: Repository, remote: Remote | None, record: str, delivery: Delivery) -> None:
-    if remote and git.ask("rev-parse", "--verify", "--quiet", f"{remote.sent}/{delivery.conversation}"):
+    """Take it out of the outbox, on the remote and here."""
+    if remote and git.resolve(f"{remote.sent}/{delivery.conversation}"):
         remote.send("", f"{remote.outbox}/{delivery.conversation}")
     copies = git.run(
         "for-each-ref", "--format=%(refname)", f"refs/kess/sent/*/{space_of(record)}/{delivery.conversation}"
@@ -114,29 +119,18 @@ def end(git: Repository, remote: Remote | None, record: str, delivery: Delivery)
 
 def commit_beside(git: Repository, base: str, paths: Sequence[str], message: str, author: str) -> str:
     """A commit of these files on `base`, made in an index of its own, and on no branch."""
-    from tempfile import TemporaryDirectory
-
-    from kess.git import merge
-
+    listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
     with TemporaryDirectory(prefix="kess-") as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         git.top.run("read-tree", base, env=index)
-        git.run(
-            "update-index",
-            "--add",
-            "-z",
-            "--stdin",
-            stdin=b"".join(os.fsencode(each) + b"\0" for each in paths),
-            env=index,
-        )
-        return merge.commit(git, git.top.run("write-tree", env=index), [base], message, author)
+        git.run("update-index", "--add", "-z", "--stdin", stdin=listed, env=index)
+        tree = git.top.run("write-tree", env=index)
+        return merge.commit(git, tree, [base], message, author)
 
 
 @contextmanager
 def opened(folder: Folder, git: Repository, delivery: Delivery) -> Iterator[Folder]:
     """A folder in which the delivery's conversation, proposal, receipts and log entries can be read."""
-    from kess.git import blobs
-
     if not delivery.commit:
         yield folder
         return
@@ -144,7 +138,7 @@ def opened(folder: Folder, git: Repository, delivery: Delivery) -> Iterator[Fold
     logs = list(map(runlog.file_for, delivery.charges))
     listed = git.run("ls-tree", "-rz", "--name-only", delivery.commit, "--", *homes, *logs).split("\0")
     own = f"{delivery.conversation}."
-    names = (each for each in listed if each in logs or each.rpartition("/")[2].startswith(own))
+    names = [name for name in listed if name in logs or name.rpartition("/")[2].startswith(own)]
     with blobs.copied(git, delivery.commit, names) as copy:
         if not receipts.files_of(copy, delivery.conversation):
             raise KessError(f"The commit {delivery.commit[:10]} does not hold {delivery.conversation}.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from kess import config
 from kess.errors import KessError
-from kess.git import GitError, Repository
+from kess.git.repository import GitError, Repository
 from kess.text import decode, listing, one_line
 
 _TIMEOUT_SECONDS = 180
@@ -30,7 +30,7 @@ class Collective:
 
 
 class Remote:
-    """What it tells is as of the last fetch, except that `is_level` asks anew."""
+    """Its answers are as of the last fetch, except that `is_level` asks the remote."""
 
     def __init__(self, git: Repository, name: str, record: str) -> None:
         # The name may come from a stranger's config, and git would also take a URL or an option for it.
@@ -41,7 +41,8 @@ class Remote:
                 f'This clone has no git remote named "{one_line(name, 60)}". {have} '
                 "Add one with `git remote add NAME URL`, and give its name."
             )
-        if not (branch := git.branch()):
+        branch = git.branch()
+        if not branch:
             raise KessError("HEAD is detached, so there is no branch to sync. Run `git switch BRANCH`.")
         self.git, self.name, self.branch = git, name, branch
         self.fetches = 0
@@ -51,7 +52,7 @@ class Remote:
         self.claims = f"refs/kess/claims/{space}"
         self.seen = f"refs/kess/seen/{digest(name)}/{space}"
         self.held = f"refs/kess/held/{digest(name)}/{space}"
-        # The parcels on the remote, and their copies here.
+        # The outbox on the remote, whose stored name is `parcels`, and its copy here.
         self.outbox = f"refs/kess/parcels/{space}"
         self.sent = f"refs/kess/sent/{digest(name)}/{space}"
 
@@ -76,9 +77,9 @@ class Remote:
     def is_level(self) -> bool:
         """Whether the remote's branch is at this very commit, found without writing anything."""
         ref = f"refs/heads/{self.branch}"
-        return f"{self.git.head()}\t{ref}" in self._network("ls-remote", "--heads", self.name, ref).split(
-            "\n"
-        )
+        head = self.git.head()
+        listed = self._network("ls-remote", "--heads", self.name, ref)
+        return f"{head}\t{ref}" in listed.split("\n")
 
     def base_for_pull(self, default: str) -> str:
         """This branch if the remote has it, or else its default one, fetched. Raises if a push would be refused."""
@@ -88,21 +89,21 @@ class Remote:
         try:
             if base != self.branch:
                 self._network("fetch", "--quiet", "--no-tags", self.name, f"+refs/heads/{base}:{tracking}")
-            self.send(
-                self.git.run("rev-parse", tracking), "refs/heads/kess/check", "--dry-run", "--no-verify"
-            )
+            tip = self.git.run("rev-parse", tracking)
+            self.send(tip, "refs/heads/kess/check", "--dry-run", "--no-verify")
         except GitError as error:
             raise Unreachable(f"A branch off {base} could not be pushed to {self.name}. {error}") from None
         return base
 
     def deepen(self) -> bool:
         """Fetch the history that a shallow clone lacks, and say whether it lacked any."""
-        if shallow := self.git.run("rev-parse", "--is-shallow-repository") == "true":
+        shallow = self.git.run("rev-parse", "--is-shallow-repository") == "true"
+        if shallow:
             self.fetch("--unshallow")
         return shallow
 
     def send(self, commit: str, ref: str, *options: str) -> None:
-        """Push one ref and nothing with it. No commit deletes the ref."""
+        """Push one ref and nothing with it. An empty `commit` deletes the ref."""
         alone = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
         self._network("push", *alone, *options, self.name, f"{commit}:{ref}")
 
@@ -113,7 +114,7 @@ class Remote:
         self.git.ask("update-ref", self.tracking, head)
 
     def tip(self) -> str | None:
-        return self.git.ask("rev-parse", "--verify", "--quiet", self.tracking)
+        return self.git.resolve(self.tracking)
 
     def distance(self) -> tuple[int, int]:
         """How many commits only this clone has, and how many only the remote."""
@@ -123,8 +124,8 @@ class Remote:
         return self._length("HEAD"), self._length(self.tracking)
 
     def collective(self) -> Collective | None:
-        """None where the remote holds no record yet."""
-        blob = self.git.ask("rev-parse", "--verify", "--quiet", f"{self.tracking}:./{config.FILE}")
+        """Whose record the remote holds, or None if it holds none yet."""
+        blob = self.git.resolve(f"{self.tracking}:./{config.FILE}")
         if blob is None:
             return None
         try:

@@ -58,17 +58,22 @@ class WebAddress:
                 page, source, anchor = f"browse/{name}?at={commit}", f"#{line}", ""
             case "azure":
                 span = f"&line={line}&lineEnd={line + 1}&lineStartColumn=1&lineEndColumn=1&_a=contents"
-                return f"{self.url}?path=/{name}&version=GC{commit}{span if line else ''}"
+                url = f"{self.url}?path=/{name}&version=GC{commit}"
+                return url + span if line else url
             case _:
                 return None
-        return f"{self.url}/{page}" + (f"#{anchor}" if anchor else source if line else "")
+        url = f"{self.url}/{page}"
+        if anchor:
+            return f"{url}#{anchor}"
+        return url + source if line else url
 
 
 def parse(remote_url: str, forge: str | None = None) -> WebAddress | None:
     """None for a remote that is a folder. `forge` overrides what the host suggests."""
     if forge not in (None, *FORGES):
         raise KessError(f"There is no forge {forge}. Name one of {', '.join(FORGES)}.")
-    if not (found := _URL.fullmatch(remote_url.strip()) or _SCP.fullmatch(remote_url.strip())):
+    found = _URL.fullmatch(remote_url.strip()) or _SCP.fullmatch(remote_url.strip())
+    if not found:
         return None
     scheme, host = found.groupdict().get("scheme", "ssh").lower(), found["host"].lower()
     path = unquote(found["path"], errors="surrogateescape").strip("/")
@@ -76,7 +81,8 @@ def parse(remote_url: str, forge: str | None = None) -> WebAddress | None:
     if public := _SAME_HOST.fullmatch(host):
         host, origin = public[1], f"https://{public[1]}"
     elif scheme.startswith("http"):
-        origin = f"{scheme}://{host}" + (f":{found['port']}" if found["port"] else "")
+        port = f":{found['port']}" if found["port"] else ""
+        origin = f"{scheme}://{host}{port}"
     else:
         # The port of ssh says nothing of the web's.
         origin = f"https://{host}"
@@ -85,9 +91,7 @@ def parse(remote_url: str, forge: str | None = None) -> WebAddress | None:
         return _azure(origin, parts)
     parts[-1] = parts[-1].removesuffix(".git")
     if forge == "bitbucket" and host != "bitbucket.org" and len(parts) > 1:
-        *context, owner, name = parts
-        home = ["users", owner[1:]] if owner.startswith("~") else ["projects", owner]
-        parts = [*(context[:-1] if context[-1:] == ["scm"] else context), *home, "repos", name]
+        parts = _bitbucket_server(parts)
     return WebAddress(forge, origin, "/".join(parts))
 
 
@@ -96,7 +100,18 @@ def _forge(host: str, parts: list[str]) -> str | None:
         return "azure"
     if host.endswith(".ghe.com"):
         return "github"
-    return _PUBLIC.get(host) or (_FIRST_LABEL.get(host.split(".")[0]) if "." in host else None)
+    if host in _PUBLIC:
+        return _PUBLIC[host]
+    return _FIRST_LABEL.get(host.split(".")[0]) if "." in host else None
+
+
+def _bitbucket_server(parts: list[str]) -> list[str]:
+    """A clone's path `scm/OWNER/NAME` as that of the pages, `projects/OWNER/repos/NAME`."""
+    *context, owner, name = parts
+    if context[-1:] == ["scm"]:
+        context.pop()
+    home = ["users", owner[1:]] if owner.startswith("~") else ["projects", owner]
+    return [*context, *home, "repos", name]
 
 
 def _azure(origin: str, parts: list[str]) -> WebAddress:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from kess import dates
 from kess.config import Config
 from kess.errors import KessError, Undelivered
-from kess.git import Glance, Repository
+from kess.git import Repository
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
@@ -53,7 +53,7 @@ class Clone:
 
         # The full way meets the same fault, and reports it.
         with suppress(KessError, OSError):
-            remote = Remote(Glance(self.folder.root), self.config.remote, self.config.id)
+            remote = Remote(self.git, self.config.remote, self.config.id)
             return not self.folder.exists(f"{SCRATCH}/{STALE_SITE}") and remote.is_level()
         return False
 

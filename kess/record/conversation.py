@@ -11,7 +11,8 @@ from kess.markdown import Section
 from kess.record import corrections, front_matter
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES, known
+from kess.record.front_matter import SUFFIXES
+from kess.record.shapes import known
 from kess.text import did_you_mean, listing, printable, stem
 
 MAX_BYTES = 100_000_000

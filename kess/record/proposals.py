@@ -9,7 +9,7 @@ from typing import Literal
 from kess import markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section, escape
-from kess.record import front_matter
+from kess.record import front_matter, shapes
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
@@ -115,7 +115,7 @@ def read(folder: Folder, name: str) -> Document:
     if parsed is None:
         return _read_plain(text, name)
     values, body = parsed
-    stated = front_matter.known(Proposal, values)
+    stated = shapes.known(Proposal, values)
     stated.update(id=stem(name), path=name)
     proposal = Proposal(**stated)
     return Document(proposal, body.lstrip("\n"), values.get("retracted", False))

@@ -11,7 +11,7 @@ from itertools import pairwise
 from kess import config, markdown
 from kess.config import Config
 from kess.errors import KessError
-from kess.record import cache, waiting
+from kess.record import waiting
 from kess.record.agenda import PRIORITIES, Thread
 from kess.record.conversation import file_of
 from kess.record.corrections import Correction
@@ -83,7 +83,7 @@ class Standing:
 
     @classmethod
     def of(cls, folder: Folder) -> "Standing":
-        return cls(folder, cache.config(folder) if folder.exists(config.FILE) else None)
+        return cls(folder, folder.config() if folder.exists(config.FILE) else None)
 
     def _link(self, line: list[Summary]) -> None:
         for before, after in pairwise(line):

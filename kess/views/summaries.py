@@ -25,9 +25,9 @@ from kess.record.conversation import Conversation, Participant
 from kess.record.corrections import Correction
 from kess.record.disagreements import Disagreement, Quote, Resolution
 from kess.record.folder import Folder
-from kess.record.front_matter import field_names
 from kess.record.proposals import Proposal
 from kess.record.questions import question_key
+from kess.record.shapes import field_names
 from kess.text import stem
 
 # Wider than Markdown's own rules. A target that is no link only makes a page be built again.
