@@ -12,6 +12,27 @@ from wire import Wire
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("quick")
 
+# The marks of the tests that wait for `--all`.
+HEAVY = ("live", "browser", "gitea", "endurance")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help=f"also run the tests marked {', '.join(HEAVY)}")
+    parser.addoption("--rest", action="store_true", help="run only the tests that --all adds")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for name in ("browser", "gitea"):
+            if name in item.fixturenames:
+                item.add_marker(name)
+    if not config.option.all:
+        heavy = [item for item in items if any(map(item.get_closest_marker, HEAVY))]
+        light = [item for item in items if item not in heavy]
+        items[:], left_out = (heavy, light) if config.option.rest else (light, heavy)
+        config.hook.pytest_deselected(items=left_out)
+
 
 @pytest.fixture
 def wire():

@@ -3,6 +3,7 @@ import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from clones import Hub, commit
 from collective import AGENDA, QUESTION, WHOLE_RUN, step
 from wire import Fail
@@ -10,6 +11,7 @@ from wire import Fail
 REFUSE_BRANCHES = 'if grep -q refs/heads/; then echo "the branch is protected" >&2; exit 1; fi'
 
 
+@pytest.mark.endurance
 def test_eight_clones_deliberate_on_each_of_forty_threads_once(lab):
     numbers = [str(number) for number in range(40)]
     lab.agenda(*({"id": f"room-{each}", "title": f"Should room {each} close at night?"} for each in numbers))

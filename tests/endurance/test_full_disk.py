@@ -113,6 +113,7 @@ CASES = (
 )
 
 
+@pytest.mark.endurance
 @pytest.mark.parametrize("case", CASES)
 def test_a_full_disk_is_named_and_loses_nothing(case, founded, tmp_path, pytestconfig):
     if not shutil.which("unshare"):

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 
+@pytest.mark.endurance
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 def test_runs_that_are_killed_at_random_moments_lose_and_repeat_nothing(
     lab, tmp_path, monkeypatch, pytestconfig

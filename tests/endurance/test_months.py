@@ -116,6 +116,7 @@ class Eager:
         return f"Should shelf{number} move to wing{number}?"
 
 
+@pytest.mark.endurance
 def test_ninety_days_with_an_absent_operator(lab, clock, monkeypatch):
     lab.write("kess.toml", re.sub(r'(?m)^model = ".*"', r"\g<0>\nmax_tokens = 1000", lab.read("kess.toml")))
     configure(lab, per_day_usd=PER_DAY_USD, per_month_usd=PER_MONTH_USD)

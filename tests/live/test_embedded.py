@@ -16,7 +16,8 @@ from kess.models import weights
 from kess.models.call import CallError, Message, Request
 from kess.models.local import Embedded
 
-pytestmark = pytest.mark.live
+# One real model at a time: two would fight over the cores.
+pytestmark = [pytest.mark.live, pytest.mark.xdist_group("live")]
 pytest.importorskip("xllamacpp", reason="the local extra is not installed")
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -20,7 +20,8 @@ from kess.aliases import same_model
 from kess.models.call import CallError, Message, Request
 from kess.models.connecting import connect
 
-pytestmark = pytest.mark.live
+# One real model at a time: two would fight over the cores.
+pytestmark = [pytest.mark.live, pytest.mark.xdist_group("live")]
 
 WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "smol"
