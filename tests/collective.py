@@ -120,6 +120,8 @@ class Collective:
         self.env = {key: os.environ[key] for key in ("PATH", "SYSTEMROOT") if key in os.environ}
         self.env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home)}
         self.env |= {"HF_ENDPOINT": wire.url, **wire.env}
+        # The tests' servers speak plain HTTP, and reading the machine's certificates would slow every client.
+        self.env["SSL_CERT_DIR"] = str(Path(home) / "no-certificates")
 
     def environment(self, changes):
         return {key: value for key, value in (self.env | (changes or {})).items() if value is not None}
@@ -130,24 +132,24 @@ class Collective:
         options = {"cwd": self.root, "env": self.environment(env), "encoding": "utf-8", **pipes, **options}
         return subprocess.Popen([sys.executable, "-m", "kess", *map(str, arguments)], **options)
 
-    def kess(self, *arguments, code=0, env=None, cwd=None, stdin=None, timeout=600, **options):
-        """Run a command and check its exit code, unless `code` is None. A None in `env` unsets.
+    def python(self, *arguments, env=None, cwd=None, stdin=None, timeout=600, fresh=False, **options):
+        """Run `-m MODULE ...` or `SCRIPT ...` to its end. A None in `env` unsets.
 
-        It runs in a fork, unless it has options for Popen or an environment that only a new process would notice.
+        It runs in a fork, unless `fresh`, options for Popen or the environment call for a new process.
         """
-        cwd, environment = cwd or self.root, self.environment(env)
-        if self.forks and self.forks.can_run(environment) and not options:
-            status, out, err = self.forks.run(list(map(str, arguments)), cwd, environment, stdin, timeout)
-        else:
-            with self.start(*arguments, env=env, cwd=cwd, **options) as process:
-                try:
-                    out, err = process.communicate(stdin, timeout=timeout)
-                finally:
-                    process.kill()
-            status = process.returncode
-        assert "Traceback" not in err, err
-        assert code is None or status == code, f"exit {status}\n{out}\n{err}"
-        return subprocess.CompletedProcess(arguments, status, out, err)
+        arguments, cwd, env = list(map(str, arguments)), cwd or self.root, self.environment(env)
+        if self.forks and self.forks.can_run(env) and not fresh and not options:
+            return self.forks.run(arguments, cwd, env, stdin, timeout)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", **options}
+        command = [sys.executable, "-P", *arguments]
+        return subprocess.run(command, cwd=cwd, env=env, input=stdin or "", timeout=timeout, **options)
+
+    def kess(self, *arguments, code=0, **options):
+        """Run a command and check its exit code, unless `code` is None."""
+        done = self.python("-m", "kess", *arguments, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
 
     def json(self, *arguments, **options):
         return json.loads(self.kess(*arguments, "--json", **options).stdout)

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -14,6 +15,7 @@ settings.load_profile("quick")
 
 # The marks of the tests that wait for `--all`.
 HEAVY = ("live", "browser", "gitea", "endurance")
+MEMORY = "/dev/shm"
 
 
 def pytest_addoption(parser):
@@ -34,10 +36,35 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=left_out)
 
 
+def pytest_configure(config):
+    # Most objects here are code that lives to the end, and looking for cycles in it is wasted.
+    gc.set_threshold(100_000)
+    # Git and kess write and sync many small files, which is quickest in memory.
+    if has_room_for_programs(MEMORY):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+def has_room_for_programs(folder):
+    """A container's shared memory is often tiny, or runs no git hook."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    return shutil.disk_usage(folder).free > 4 * 2**30 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+
+
 @pytest.fixture
 def wire():
     with Wire() as server:
         yield server
+
+
+def rehearse(record):
+    """The commonest commands, so that what they compile on first use is compiled once."""
+    record.kess("init")
+    record.ask()
+    record.use_openai_wire()
+    for day in ("Saturdays", "Sundays"):
+        record.ask(f"Should the reading room close on {day}?")
+    record.kess("verify")
 
 
 @pytest.fixture(scope="session")
@@ -50,11 +77,7 @@ def forks(tmp_path_factory):
         rehearsal = Collective(tmp_path_factory.mktemp("rehearsal"), server)
         with Forks(rehearsal.env) as Collective.forks:
             Collective.forks.rehearsing = True
-            rehearsal.kess("init")
-            rehearsal.ask()
-            rehearsal.use_openai_wire()
-            rehearsal.ask("Should the reading room open on Sundays?")
-            rehearsal.kess("verify")
+            rehearse(rehearsal)
             Collective.forks.rehearsing = False
             yield
 

@@ -1,6 +1,7 @@
 """Runs each command in a fork of one process that has loaded kess, since loading is most of what a command costs.
 
 A fork has its own memory, environment, folder and streams, so nothing passes from one command to the next.
+All forks share one hash seed, and have every SDK loaded. A test of either needs a new process.
 """
 
 import atexit
@@ -9,6 +10,7 @@ import json
 import logging
 import os
 import pkgutil
+import runpy
 import signal
 import socket
 import subprocess
@@ -19,39 +21,38 @@ import traceback
 from contextlib import ExitStack, suppress
 from importlib import import_module
 
-# Python, or a library as it is imported, reads these once. A fork would not notice them.
+# Python or the C library reads these once, so a fork would not notice them.
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "MALLOC_")
 # What kess imports only when it needs it.
 LIBRARIES = ("apprise", "genai_prices.data", "jsonschema", "rich.console", "rich.progress")
 
 
 class Forks:
+    """The tests' end of the server, which is this file run as a program."""
+
     def __init__(self, env):
-        self._env = env
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._path = env["PATH"]
+        self._socket, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-P", __file__, str(theirs.fileno())]
             self._server = subprocess.Popen(command, env=env, pass_fds=[theirs.fileno()])
-        # While true, the server runs commands itself, and so compiles the patterns and templates for all its forks.
+        # While true, the server runs commands itself, and so compiles patterns and templates for all its forks.
         self.rehearsing = False
 
     def __enter__(self):
         return self
 
     def __exit__(self, *error):
-        self._server.kill()
-        self._server.wait()
         self._socket.close()
+        self._server.wait()
 
     def can_run(self, env):
-        """Whether a fork would behave as a new process does in this environment."""
-        return env.get("PATH") == self._env["PATH"] and not any(
-            name.startswith(READ_AT_START) for name in env
-        )
+        """Whether a fork would behave as a new process does. GitPython looks for git as it is imported."""
+        return env.get("PATH") == self._path and not any(name.startswith(READ_AT_START) for name in env)
 
     def run(self, arguments, cwd, env, stdin, timeout):
-        """The exit code, stdout and stderr of a command. The code is None if the command was killed."""
-        request = {"arguments": arguments, "cwd": str(cwd), "env": env, "fork": not self.rehearsing}
+        """What `python ARGUMENTS` gives. The exit code is None if the command was killed."""
+        request = {"arguments": arguments, "cwd": cwd, "env": env, "fork": not self.rehearsing}
         with ExitStack() as stack:
             streams = [stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
             streams[0].write(stdin or "")
@@ -70,58 +71,69 @@ class Forks:
                     raise
             for stream in streams:
                 stream.seek(0)
-            return code, streams[1].read(), streams[2].read()
+            return subprocess.CompletedProcess(arguments, code, streams[1].read(), streams[2].read())
 
 
 def serve(requests):
-    load()
-    while True:
+    """Answer each request with a process id, and then with an exit code, until the tests hang up."""
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+        connection, *streams = descriptors
+        # A collection in a fork would touch, and so copy, all that is loaded.
         gc.freeze()
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 4)
-        with socket.socket(fileno=descriptors[0]) as caller, caller.makefile("rw") as line:
+        with socket.socket(fileno=connection) as caller, caller.makefile("rw") as line:
             request = json.loads(line.readline())
             if not request["fork"]:
                 print(os.getpid(), file=line, flush=True)
-                print(run(request, descriptors[1:]), file=line, flush=True)
+                print(run(request, streams), file=line, flush=True)
                 logging.getLogger("kess").handlers.clear()
                 tempfile.tempdir = None
             elif os.fork() == 0:
                 try:
                     print(os.getpid(), file=line, flush=True)
-                    code = run(request, descriptors[1:])
+                    code = run(request, streams)
                     finish()
                     print(code, file=line, flush=True)
                 finally:
                     os._exit(0)
-        for descriptor in descriptors[1:]:
-            os.close(descriptor)
+        for stream in streams:
+            os.close(stream)
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
 
 
 def load():
+    """Import all that can be. An extra may be missing, and any other fault shows when a command meets it."""
     gc.disable()
-    package = import_module("kess")
-    ours = [module.name for module in pkgutil.walk_packages(package.__path__, "kess.")]
+    # It reads its address as it is imported, so each fork must do that for itself.
+    sys.modules["huggingface_hub"] = None
+    ours = [module.name for module in pkgutil.walk_packages(import_module("kess").__path__, "kess.")]
+    ours.remove("kess.__main__")
     for name in (*ours, *LIBRARIES):
-        # An extra may be missing. Any other fault shows when a command imports the module.
-        if name != "kess.__main__":
-            with suppress(ImportError):
-                import_module(name)
+        with suppress(ImportError):
+            import_module(name)
+    del sys.modules["huggingface_hub"]
     gc.enable()
 
 
 def run(request, streams):
-    """Do what `python -m kess` does, and return the exit code."""
-    for number, descriptor in enumerate(streams):
-        os.dup2(descriptor, number)
+    """Run `-m MODULE ...` or `SCRIPT ...` as Python does, and return the exit code."""
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
-    sys.argv[1:] = request["arguments"]
+    first, *rest = request["arguments"]
     try:
-        import_module("kess.cli").main()
+        if first == "-m":
+            sys.argv = rest
+            runpy.run_module(rest[0], run_name="__main__")
+        else:
+            sys.argv = [first, *rest]
+            runpy.run_path(first, run_name="__main__")
     except SystemExit as end:
         return int(end.code or 0)
     except BaseException:
@@ -141,4 +153,6 @@ def finish():
 
 
 if __name__ == "__main__":
+    load()
     serve(socket.socket(fileno=int(sys.argv[1])))
+    os._exit(0)

@@ -33,8 +33,6 @@ def clock(lab, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in lab.env.items():
         monkeypatch.setenv(name, value)
-    # The wire is plain HTTP, and loading the system's certificates would be half of all the time.
-    monkeypatch.setenv("SSL_CERT_DIR", str(lab.root))
     configure(lab, questions_per_week=PER_WEEK)
     with time_machine.travel(START) as traveller:
         yield traveller

@@ -67,15 +67,8 @@ class Stranger:
         """What each command said, once it is known that none did any harm."""
         (self.home / "questions.csv").write_text("question,answer\nTwo and two?,4\n")
         before = self._outside()
-        done = subprocess.run(
-            [sys.executable, "-P", TESTS / "watched.py", self.outside],
-            input=json.dumps(list(map(shlex.split, commands or self.every_command()))),
-            cwd=clone.root,
-            env=clone.env,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-        )
+        listed = json.dumps(list(map(shlex.split, commands or self.every_command())))
+        done = clone.python(TESTS / "watched.py", self.outside, stdin=listed, timeout=300)
         assert done.returncode == 0, done.stderr
         results = json.loads(done.stdout)
         assert not [each["said"] for each in results if each["code"] is None]

@@ -158,12 +158,14 @@ def test_a_whole_deliberation_with_no_key(model, record):
     record.kess("thread", "add", "Should a library close at night?", "--id", "nights")
     # The real hub and its cache, and nothing else of this machine's environment.
     wanted = ("HF_", "KESS_CACHE", "XDG_CACHE", "SSL_", "HOME")
-    env = {"HF_ENDPOINT": None} | {key: None for key in record.env if key.endswith("_KEY")}
+    env = {"HF_ENDPOINT": None, "SSL_CERT_DIR": None} | {
+        key: None for key in record.env if key.endswith("_KEY")
+    }
     env |= {key: value for key, value in os.environ.items() if key.startswith(wanted)}
     env |= {"KESS_LOCAL_MODEL": NAME, "GIT_CONFIG_GLOBAL": os.devnull}
 
     # So small a model may loop to its token limit in any of the ten calls.
-    done = record.kess("run", "--local", "--json", env=env, code=None, timeout=1500)
+    done = record.kess("run", "--local", "--json", env=env, code=None, timeout=1500, fresh=True)
 
     outcome = json.loads(done.stdout)
     assert outcome["outcome"] in ("recorded", "partial"), outcome

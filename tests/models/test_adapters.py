@@ -23,6 +23,8 @@ SCHEMA = {
     "required": ["maxLength", "sides"],
 }
 
+# So that only one worker imports the SDKs.
+pytestmark = pytest.mark.xdist_group("adapters")
 every = pytest.mark.parametrize("provider", ["anthropic", "ollama", "openai"])
 
 

@@ -5,7 +5,7 @@ from collective import Collective
 from wire import Wire
 
 
-def test_each_wire_format_speaks_only_to_a_server_that_is_trusted(tmp_path):
+def test_each_wire_format_speaks_only_to_a_server_that_is_trusted(tmp_path, forks):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
     making = ("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate)
@@ -14,6 +14,7 @@ def test_each_wire_format_speaks_only_to_a_server_that_is_trusted(tmp_path):
     tls.load_cert_chain(certificate, key)
     with Wire(tls) as wire:
         lab = Collective(tmp_path, wire)
+        del lab.env["SSL_CERT_DIR"]
         lab.kess("init")
         lab.edit("kess.toml", "anthropic/claude-opus-5-6", "lab/opus")
         server = f'[providers.lab]\nbase_url = "{wire.url}/v1"\n[prices."lab/opus"]\ninput = 1\noutput = 1\n'

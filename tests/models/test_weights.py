@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import struct
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -22,7 +20,7 @@ pytest.importorskip("xllamacpp", reason="the local extra is not installed")
 QWEN, SMOL_GGUF, SMOL = weights.DEFAULTS
 REVISION = "a" * 40
 
-# The hub's client reads its variables once, on import, so each question is put to a new process.
+# The hub's client reads its variables once, on import, so each question is put to a process of its own.
 PROGRAM = """
 import asyncio, pathlib, sys
 from kess.errors import KessError
@@ -98,10 +96,17 @@ def hub(root, monkeypatch):
         server.shutdown()
 
 
-def ask(verb, name=""):
-    done = subprocess.run([sys.executable, "-c", PROGRAM, verb, name], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+@pytest.fixture
+def ask(empty, tmp_path):
+    (program := tmp_path / "program.py").write_text(PROGRAM)
+
+    def ask(verb, name=""):
+        env = {key: value for key, value in os.environ.items() if key.startswith(("HF_", "KESS_CACHE_"))}
+        done = empty.python(program, verb, name, env=env)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return ask
 
 
 def ggufs(*names):
@@ -157,7 +162,7 @@ def save(folder, files):
     return folder
 
 
-def test_the_first_model_that_the_hub_serves_is_chosen(hub):
+def test_the_first_model_that_the_hub_serves_is_chosen(hub, ask):
     assert "KESS_LOCAL_MODEL" in ask("choose")
     hub.repos[SMOL] = tiny()
     assert ask("choose") == SMOL
@@ -168,7 +173,7 @@ def test_the_first_model_that_the_hub_serves_is_chosen(hub):
     assert hub.downloads == []
 
 
-def test_without_the_hub_what_is_cached_is_used(hub, monkeypatch):
+def test_without_the_hub_what_is_cached_is_used(hub, ask, monkeypatch):
     hub.repos = {QWEN: 503, SMOL: tiny()}
     assert "No embedded model is on this machine" in ask("choose")
     file = ask("fetch", SMOL)
@@ -189,7 +194,7 @@ def test_without_the_hub_what_is_cached_is_used(hub, monkeypatch):
         ("o/r:q8_0", ["big/m-Q8_0-00001-of-00002.gguf", "big/m-Q8_0-00002-of-00002.gguf"]),
     ],
 )
-def test_only_the_wanted_gguf_is_downloaded_and_only_once(hub, monkeypatch, name, wanted):
+def test_only_the_wanted_gguf_is_downloaded_and_only_once(hub, ask, monkeypatch, name, wanted):
     hub.repos["o/r"] = ggufs("m-bf16.gguf", "m-f16.gguf", "m-q2_k.gguf", "m-q4_k_m.gguf", *wanted)
     file = ask("fetch", name)
     assert file.endswith(wanted[0].split("/")[-1])
@@ -198,7 +203,7 @@ def test_only_the_wanted_gguf_is_downloaded_and_only_once(hub, monkeypatch, name
     assert hub.downloads == wanted
 
 
-def test_a_model_that_cannot_be_had_says_why(hub):
+def test_a_model_that_cannot_be_had_says_why(hub, ask):
     hub.repos = {"o/r": ggufs("m-q2_k.gguf"), "o/gated": {"m.gguf": None}, "o/pickle": {"model.bin": b""}}
     assert ask("check", "o/r") == "None"
     assert ask("check", "o/typo").startswith("access: The Hugging Face hub does not serve o/typo")
@@ -208,7 +213,7 @@ def test_a_model_that_cannot_be_had_says_why(hub):
     assert hub.downloads == []
 
 
-def test_an_unsupported_model_is_refused_before_its_weights_are_downloaded(hub):
+def test_an_unsupported_model_is_refused_before_its_weights_are_downloaded(hub, ask):
     hub.repos["o/r"] = {**tiny({"architectures": ["OwnCode"]}), "modeling.py": b""}
     assert "the architecture OwnCode" in ask("fetch", "o/r")
     assert all(file.endswith(".json") for file in hub.downloads)
