@@ -22,7 +22,7 @@ from kess.config import Config, Seat
 from kess.deliberation import blind, forms
 from kess.deliberation.prompts import Prompts
 from kess.deliberation.replies import split_points
-from kess.orchestrator.plans import _blob_id
+from kess.orchestrator.steps.plan import blob_id
 from kess.record import conversation, layout, receipts, runlog
 from kess.record.folder import Folder
 from kess.record.minutes import Claim, Framing, Minutes, NextSteps, Plan, Synthesis, Turn
@@ -124,7 +124,7 @@ def write(folder: Folder, config: Config, number: int, time: datetime) -> None:
     """One conversation, with its receipts and its log entry."""
     prose, asked, date, charter = Prose(number), question(number), dates.stamp(time), folder.charter()
     name = f"{date[:10]}-{slug(asked)}-{number % 0x10000:04x}"
-    judge, digest = config.orchestrator, _blob_id(charter)
+    judge, digest = config.orchestrator, blob_id(charter)
     plan = Plan(
         name,
         asked,

@@ -1,17 +1,21 @@
-"""`ask` and `replay`: one question taken up at once, whatever the agenda holds."""
+"""`ask` and `replay`: the steps of a tick for one question, taken up at once whatever the agenda holds."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from kess.errors import KessError
-from kess.orchestrator import queue, tick
+from kess.orchestrator import dry_run, packing, plans, queue, tick
+from kess.orchestrator.briefing.replaying import Original
+from kess.orchestrator.calling.run import Run
 from kess.orchestrator.clone import Clone
+from kess.orchestrator.delivery import following, tickets
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import BUSY, Outcome
 from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
-from kess.orchestrator.steps.sync import catch_up, follow_outbox
+from kess.orchestrator.steps import pick
+from kess.orchestrator.steps.sync import sync
 from kess.record.folder import Folder
 from kess.record.minutes import COMMENT, Plan
 from kess.text import printable
@@ -26,18 +30,17 @@ def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str
                 "There is no ticket to comment on. Add --ticket REF, or say --deliver pr or discussion."
             )
         return _at_once(folder, work, options)
-    from kess.orchestrator.delivery import tickets
 
     config = folder.config()
-    work, last = tickets.asked(folder, config, ticket, work, brief=options.local)
-    delivers = set(options.deliver or config.deliver) - {"none"} and not (options.fresh or options.dry_run)
-    answered = partial(tickets.answered, folder, work, last, options.protocol)
-    return _at_once(folder, work, options, answered if delivers and last else None)
+    work, last_answer = tickets.asked(folder, config, ticket, work, brief=options.local)
+    ways = set(options.deliver or config.deliver) - {"none"}
+    if ways and last_answer and not (options.fresh or options.dry_run):
+        answered = partial(tickets.answered, folder, work, last_answer, options.protocol)
+        return _at_once(folder, work, options, answered)
+    return _at_once(folder, work, options)
 
 
 def replay(folder: Folder, wanted: str, options: Options) -> Outcome:
-    from kess.orchestrator.briefing.replaying import Original
-
     if options.judge and not options.synthesis_only:
         raise KessError("--judge goes with --synthesis-only. A whole replay seats the roster of kess.toml.")
     if options.synthesis_only and (options.protocol or (options.judge and options.local)):
@@ -51,54 +54,62 @@ def replay(folder: Folder, wanted: str, options: Options) -> Outcome:
 
 
 def _at_once(
-    folder: Folder, asked: Work, options: Options, answered: Callable[[], Outcome | None] | None = None
+    folder: Folder, asked: Work, options: Options, answered: Callable[[], Outcome | None] = lambda: None
 ) -> Outcome:
-    """`answered` is consulted after the pull, which may bring the answer."""
+    """`answered` gives a ticket's earlier answer. It is called after the pull, which may bring that answer."""
     clone = Clone(folder, folder.config())
-    tick.require_protocol(options)
-
-    def choice(situation: Situation) -> list[Work]:
-        # Asking again after a failure or a Ctrl-C must not pay twice.
-        def mark(it: Work | Plan) -> tuple[object, ...]:
-            return it.thread, it.replays or "", it.ticket, it.question, it.ticket or it.notes
-
-        plans = ((attempts[-1].plan, attempts) for attempts in situation.unfinished)
-        begun = (
-            attempts
-            for plan, attempts in plans
-            if (mark(plan), plan.local, plan.synthesis_only)
-            == (mark(asked), options.local, options.synthesis_only)
-        )
-        return [next(map(queue.resuming, begun), asked)]
-
-    from kess.orchestrator.calling.sitting import Sitting
-
+    if options.protocol:
+        plans.require_protocol(options.protocol)
     if options.dry_run:
-        return Sitting(clone, options).rehearse(choice(clone.situation())[0])
+        run = Run.begin(clone, options)
+        return dry_run.of_work(run, _new_or_resumed(clone.situation(), asked, options))
+
     with folder.running() as alone:
         if not alone:
             return BUSY
-        clone, caught_up = catch_up(clone, offline_too=True)
-        if caught_up and caught_up[-1].outcome == "failed":
-            return caught_up[-1]
-        if sent := _already_sent(clone, asked, options, caught_up) or (answered and answered()):
-            return sent
-        return tick.paused(clone.situation()) or next(iter(tick.sit(clone, options, choice)), BUSY)
+        synced = sync(clone, offline_too=True)
+        if synced.outcomes and synced.outcomes[-1].outcome == "failed":
+            return synced.outcomes[-1]
+        clone = synced.clone
+        if outcome := _already_sent(clone, asked, options) or answered() or pick.paused(clone.situation()):
+            return outcome
+        outcomes = tick.work_through(clone, options, lambda now: [_new_or_resumed(now, asked, options)])
+        return outcomes[0] if outcomes else BUSY
 
 
-def _already_sent(clone: Clone, asked: Work, options: Options, caught_up: list[Outcome]) -> Outcome | None:
+def _new_or_resumed(situation: Situation, asked: Work, options: Options) -> Work:
+    """Asking again after a failure or a Ctrl-C must not pay twice."""
+    for attempts in situation.unfinished:
+        plan = attempts[-1].plan
+        same_way = plan.local == options.local and plan.synthesis_only == options.synthesis_only
+        if same_way and _request(plan) == _request(asked):
+            return queue.resuming(attempts)
+    return asked
+
+
+def _request(asked: Work | Plan) -> tuple[object, ...]:
+    # A ticket's notes change with each comment, and it is still the same request.
+    notes = "" if asked.ticket else asked.notes
+    return asked.thread, asked.replays or "", asked.ticket, asked.question, notes
+
+
+def _already_sent(clone: Clone, asked: Work, options: Options) -> Outcome | None:
     """Asking again after a delivery that failed, or while a pull request is open, asks no model."""
-    if not (deliveries := clone.situation().outbox) or asked.replays:
+    if asked.replays:
         return None
-    from kess.orchestrator import packing
-    from kess.orchestrator.delivery import following
-
     key = packing.key_of(asked.ticket, asked.question, asked.notes)
-    same = [each for each in deliveries if each.key == key and not (each.delivered and options.fresh)]
+    same = [delivery for delivery in clone.situation().outbox if delivery.key == key]
+    if options.fresh:
+        same = [delivery for delivery in same if not delivery.delivered]
     if not same:
         return None
-    followed = {each.conversation: each for each in follow_outbox(clone, caught_up)}
-    still = [each for each in clone.situation().outbox if each in same]
-    is_open = still and still[-1].delivered
-    why = "its pull request is open; --fresh asks again" if is_open else "another clone is delivering it"
-    return followed.get(same[-1].conversation) or (following.about(still[-1], why) if still else None)
+
+    followed = {outcome.conversation: outcome for outcome in following.follow(clone)}
+    if same[-1].conversation in followed:
+        return followed[same[-1].conversation]
+    unchanged = [delivery for delivery in clone.situation().outbox if delivery in same]
+    if not unchanged:
+        return None
+    if unchanged[-1].delivered:
+        return following.about(unchanged[-1], "its pull request is open; --fresh asks again")
+    return following.about(unchanged[-1], "another clone is delivering it")

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from kess import dates
 from kess.config import Config
 from kess.errors import KessError, Undelivered
 from kess.git import Repository
-from kess.orchestrator.outcome import Outcome
+from kess.git.remote import Remote
+from kess.orchestrator.exchange import Sync
+from kess.orchestrator.outcome import Outcome, undelivered
 from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
 from kess.record import agenda, runlog
 from kess.record.folder import SCRATCH, SITE, STALE_SITE, Folder
-
-if TYPE_CHECKING:
-    from kess.orchestrator.exchange import Sync
 
 # What a run writes, the site aside.
 WRITTEN = ("conversations", "proposals", runlog.HOME, agenda.FILE)
@@ -33,11 +31,9 @@ class Clone:
         return Repository(self.folder.root)
 
     @cached_property
-    def sync(self) -> "Sync | None":
+    def sync(self) -> Sync | None:
         if self.config.remote is None:
             return None
-        from kess.orchestrator.exchange import Sync
-
         return Sync(self.folder, self.git, self.config, self.config.remote)
 
     def situation(self) -> Situation:
@@ -49,9 +45,7 @@ class Clone:
             return False
         if self.config.remote is None:
             return True
-        from kess.git.remote import Remote
-
-        # The full way meets the same fault, and reports it.
+        # After a fault here the tick goes on to sync, which meets it again and reports it.
         with suppress(KessError, OSError):
             remote = Remote(self.git, self.config.remote, self.config.id)
             return not self.folder.exists(f"{SCRATCH}/{STALE_SITE}") and remote.is_level()
@@ -67,7 +61,7 @@ class Clone:
         return not (self.sync and self.sync.taken(key))
 
     def hold(self, key: str) -> bool:
-        """Claim, then pull: whoever held the claim before may have done the work and let go."""
+        """Take a claim, and say whether that worked. It then pulls, as the last holder may have done the work."""
         if self.sync is None:
             return True
         if self.sync.taken(key) or not self.sync.claim(key):
@@ -75,39 +69,32 @@ class Clone:
         self.sync.pull()
         return True
 
-    def claim(self, work: Work, options: Callable[[], Sequence[Work]]) -> Work | None:
-        """The work as it stands once it is this clone's, if it is still to be done."""
+    def claim(self, work: Work, due: Callable[[], Sequence[Work]]) -> Work | None:
+        """The work as it stands after the pull. None if another clone holds it, or it is no longer `due`."""
         if self.sync is None or not work.key:
             return work
         if not self.hold(work.key):
             return None
-        if not (fresh := next((each for each in options() if each.key == work.key), None)):
-            self.sync.release(work.key)
-        return fresh
+        for current in due():
+            if current.key == work.key:
+                return current
+        self.sync.release(work.key)
+        return None
 
     def renew(self, key: str) -> None:
         if self.sync:
             with suppress(KessError):
                 self.sync.claim(key)
 
-    def deliver(self, outcome: Outcome, key: str | None = None) -> Outcome:
-        """Push. Work that is not delivered keeps its claim, so that no other clone does it again."""
+    def push(self, outcome: Outcome, release: str | None = None) -> Outcome:
+        """Push, and give up the claim `release`. If the push fails the claim stays, so that no clone repeats the work."""
         if self.sync is None:
             return outcome
         try:
             if self.sync.ahead():
                 self.sync.push()
         except Undelivered as error:
-            return replace(
-                outcome, outcome="undelivered", error=" ".join(filter(None, (outcome.error, str(error))))
-            )
-        if key:
-            self.sync.release(key)
+            return undelivered(outcome, str(error))
+        if release:
+            self.sync.release(release)
         return outcome
-
-
-def stopped(error: KessError | OSError) -> Outcome:
-    """Once a call has been made, a fault is no longer "nothing was changed"."""
-    cause = str(error) if isinstance(error, KessError) else f"Cannot write to the record: {error.strerror}"
-    advice = "The replies so far are on disk, and the next `kess run` goes on from them."
-    return Outcome("failed", error=f"{cause.rstrip('.')}. {advice}")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from kess import config as settings
 from kess import dates
@@ -17,7 +18,7 @@ from kess.models.prices import FREE, price_of
 from kess.orchestrator import ledger, notices, plans, queue
 from kess.orchestrator.calling import connections, overrides
 from kess.orchestrator.calling.budget import headroom
-from kess.orchestrator.calling.sitting import run_to_end
+from kess.orchestrator.calling.run import run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import forge_needs
 from kess.record import agenda, pages
@@ -49,7 +50,9 @@ def examine(folder: Folder, local: bool) -> list[Check]:
         ]
     checks += [
         Check(
-            settings.FILE, True, f"{config.orchestrator.name} chairs {listing(a.name for a in config.agents)}"
+            settings.FILE,
+            True,
+            f"{config.orchestrator.name} chairs {listing(agent.name for agent in config.agents)}",
         ),
         _check(CHARTER, lambda: counted(len(folder.charter().split()), "word")),
         _check(agenda.FILE, lambda: _agenda(folder, config.orchestrator.name)),
@@ -63,7 +66,7 @@ def examine(folder: Folder, local: bool) -> list[Check]:
     if local:
         return [*checks, _check("--local", lambda: _model(folder, config, plans.choose_embedded()))]
     for model in dict.fromkeys(seat.model for seat in (config.orchestrator, *config.agents)):
-        checks.append(_check(model, lambda: _model(folder, config, model)))  # noqa: B023
+        checks.append(_check(model, partial(_model, folder, config, model)))
     return checks
 
 
@@ -84,8 +87,9 @@ def _git(folder: Folder) -> str:
 
 def _agenda(folder: Folder, orchestrator: str) -> str:
     threads = agenda.Agenda.read(folder).threads.values()
-    if doubts := [doubt for thread in threads if (doubt := thread.doubt())]:
-        raise KessError(" ".join(doubts[:5]))
+    doubts = [thread.doubt() for thread in threads]
+    if any(doubts):
+        raise KessError(" ".join([doubt for doubt in doubts if doubt][:5]))
     due = queue.due(threads, orchestrator, dates.now())
     for thread in due:
         plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
@@ -133,9 +137,9 @@ def _model(folder: Folder, config: Config, name: str) -> str:
         raise KessError(f"No key. Set {key}, or run with --local, which needs none.")
     run_to_end(_exists(connect(name, config.servers, folder.root)))
     price = price_of(name, config.prices)
-    return "exists; " + (
-        "free" if price == FREE else f"${price.input:g} in and ${price.output:g} out per million tokens"
-    )
+    if price == FREE:
+        return "exists; free"
+    return f"exists; ${price.input:g} in and ${price.output:g} out per million tokens"
 
 
 async def _exists(model: Model) -> None:

@@ -14,14 +14,13 @@ from kess.git import GitError, Repository
 from kess.git.claims import Claims
 from kess.git.remote import Collective, Remote, Unreachable, is_contention
 from kess.orchestrator import pulling
+from kess.orchestrator.site import site_changes
 from kess.record.folder import SCRATCH, STALE_SITE, Folder
 from kess.text import counted
 
-__all__ = ["Exchanged", "Sync", "Unreachable", "exchange"]
-
-# A push is lost only to another that landed, so this many is a crowd and not a fault.
+# A push loses only to another clone's that landed, so with many clones it may need many tries.
 _PUSH_TRIES = 60
-# A ref that stays locked while the branch stands still has no live owner.
+# If the branch stays locked this often and has not moved, no other push is under way, and waiting is of no use.
 _LOCKED_TRIES = 4
 
 log = logging.getLogger("kess")
@@ -84,21 +83,23 @@ class Sync:
         with self._folder.writing():
             return self._claims.taken(key, dates.now())
 
-    def stranger(self) -> Collective | None:
+    def other_collective(self) -> Collective | None:
         """The collective on the remote, if it is another than this one."""
         found = self.remote.collective()
         return found if found and found.id != self._config.id else None
 
     def _merge(self) -> bool:
-        if moved := self.remote.distance()[1] > 0:
-            pulling.take_in(self._folder, self.remote, self.stranger(), self._config.orchestrator.name)
+        _, behind = self.remote.distance()
+        moved = behind > 0
+        if moved:
+            pulling.merge_fetched(
+                self._folder, self.remote, self.other_collective(), self._config.orchestrator.name
+            )
         if self._folder.exists(f"{SCRATCH}/{STALE_SITE}"):
             self._rebuild_site()
         return moved
 
     def _rebuild_site(self) -> None:
-        from kess.orchestrator.site import site_changes
-
         try:
             with file_faults():
                 # The merge may have brought a new name.
@@ -140,9 +141,9 @@ class Sync:
         # What an earlier process fetched may have come from another URL.
         if not self.remote.fetches:
             self.remote.fetch()
-        if stranger := self.stranger():
+        if other := self.other_collective():
             raise Unreachable(
-                f"{name} holds another collective, {stranger.name}, so kess pushes nothing there. "
+                f"{name} holds another collective, {other.name}, so kess pushes nothing there. "
                 f"If that remote is really this fork's own, push once by hand: `git push {name} {self.remote.branch}`. "
                 f"If not, change [sync] in {FILE}."
             )
@@ -164,11 +165,9 @@ class Exchanged:
 
     def summary(self) -> str:
         source = f"{self.remote}/{self.branch}"
-        said = (
-            f"Took {counted(self.pulled, 'commit')} from {source}."
-            if self.pulled
-            else f"Nothing new on {source}."
-        )
+        said = f"Nothing new on {source}."
+        if self.pulled:
+            said = f"Took {counted(self.pulled, 'commit')} from {source}."
         if self.pushed:
             return f"{said} Pushed {counted(self.pushed, 'commit')}."
         if self.foreign:
@@ -194,9 +193,8 @@ def exchange(folder: Folder, name: str | None) -> Exchanged:
             raise Undelivered(f"{fault} The work is committed here, and the next run delivers it.") from None
         raise
     remote = sync.remote
-    pulled = int(
-        git.ask("rev-list", "--count", remote.tracking, *([f"^{before}"] if before else []), "--") or 0
-    )
+    not_before = [f"^{before}"] if before else []
+    pulled = int(git.ask("rev-list", "--count", remote.tracking, *not_before, "--") or 0)
     waiting = remote.distance()[0]
     try:
         sync.push()
@@ -207,7 +205,7 @@ def exchange(folder: Folder, name: str | None) -> Exchanged:
         outcome="undelivered" if error else "synced",
         remote=name,
         branch=remote.branch,
-        foreign=sync.stranger() is not None,
+        foreign=sync.other_collective() is not None,
         pulled=pulled,
         pushed=0 if unpushed else waiting,
         unpushed=unpushed,

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain
@@ -25,44 +26,55 @@ class Spend:
 
 def spend(folder: Folder, record: str, now: datetime) -> Spend:
     today = dates.stamp(now)[:10]
-    # A run that began late last month may have made calls in this one.
-    earliest = f"{now.replace(day=1) - timedelta(days=7):%Y%m%d}"
-    # A resumed plan keeps its id, so a run of today may lie in the folder of any month.
-    homes = (f"{home}/receipts" for home in months(folder))
-    recent = {
-        home: [name for name in folder.names(home) if name.partition(".")[2] >= earliest] for home in homes
-    }
-    day, month, this_month, rejected = 0.0, 0.0, today[:7], set()
-    for files in cache.of_each(folder, "spend", recent, lambda name: _charges(folder, name)).values():
-        for charges in files.values():
-            for whose, date, cost, *copy_of in charges:
-                if copy_of:
-                    rejected.update(copy_of)
-                    # It was merged after all, and brought the receipts that these charges stood in for.
-                    if folder.exists(conversation.file_of(copy_of[0])):
-                        continue
-                if whose == record and date.startswith(this_month):
-                    month += cost
-                    day += cost if date == today else 0
-    # An open pull request's receipts are not in the record yet.
-    for delivery in (each for each in outbox.read_all(folder, record) if each.conversation not in rejected):
-        for time, cost in chain(
-            *(made for name, made in delivery.charges.items() if not folder.exists(name))
-        ):
-            month += cost * time.startswith(this_month)
-            day += cost * time.startswith(today)
+    day = month = 0.0
+    for date, cost in _recent_costs(folder, record, now):
+        if date.startswith(today[:7]):
+            month += cost
+        if date.startswith(today):
+            day += cost
     return Spend(day, month)
 
 
+def _recent_costs(folder: Folder, record: str, now: datetime) -> Iterator[tuple[str, float]]:
+    """Dates and costs that cover this month at least."""
+    # A run that began late last month may have made calls in this one.
+    earliest = f"{now.replace(day=1) - timedelta(days=7):%Y%m%d}"
+    # A resumed plan keeps its id, so a run of today may lie in the folder of any month.
+    recent = {}
+    for month in months(folder):
+        home = f"{month}/receipts"
+        recent[home] = [name for name in folder.names(home) if name.partition(".")[2] >= earliest]
+
+    rejected = set()
+    for files in cache.of_each(folder, "spend", recent, lambda name: _charges(folder, name)).values():
+        for whose, date, cost, *rejection_of in chain.from_iterable(files.values()):
+            rejected.update(rejection_of)
+            # A pull request that was merged after all has brought the receipts that these charges stood in for.
+            if rejection_of and folder.exists(conversation.file_of(rejection_of[0])):
+                continue
+            if whose == record:
+                yield date, cost
+
+    # An open pull request's receipts are not in the record yet.
+    for delivery in outbox.read_all(folder, record):
+        for name, charges in delivery.charges.items():
+            if delivery.conversation not in rejected and not folder.exists(name):
+                yield from charges
+
+
 def _charges(folder: Folder, name: str) -> list[tuple[object, ...]]:
-    """For each day of an attempt's calls: the record, the day, the sum, and a rejected pull request's conversation."""
-    if not (receipts.NAME.fullmatch(name) and (attempt := receipts.read(folder, name))):
+    """A row for each day of an attempt's calls: the record's id, the day and the sum.
+
+    If the attempt only repeats the charges of a rejected pull request, each row ends with its conversation.
+    """
+    attempt = receipts.read(folder, name) if receipts.NAME.fullmatch(name) else None
+    if attempt is None:
         return []
     days: dict[str, float] = defaultdict(float)
     for time, cost in attempt.charges():
         days[time[:10]] += cost
-    copy_of = [attempt.plan.conversation] * attempt.is_rejection
-    return [(attempt.plan.record, day, cost, *copy_of) for day, cost in days.items()]
+    rejection_of = [attempt.plan.conversation] if attempt.is_rejection else []
+    return [(attempt.plan.record, day, cost, *rejection_of) for day, cost in days.items()]
 
 
 def months(folder: Folder) -> list[str]:
@@ -75,8 +87,10 @@ def unfinished(folder: Folder, record: str, now: datetime) -> list[list[Attempt]
     stale = f"{now - timedelta(days=7):%Y-%m-%d}"
     plans = []
     for plan, files in without_conversation(folder).items():
-        # Only its own command goes on with a study.
-        if plan < stale if receipts.LOOK_MARK in plan else "--" in plan:
+        is_look = receipts.LOOK_MARK in plan
+        is_study = "--" in plan and not is_look
+        # A look is given up after a week, and only its own command goes on with a study.
+        if is_study or (is_look and plan < stale):
             continue
         # A conversation that was published and is gone was deleted on purpose.
         entry = runlog.read(folder, runlog.file_for(max(files)))
@@ -93,7 +107,7 @@ def unfinished(folder: Folder, record: str, now: datetime) -> list[list[Attempt]
 
 
 def without_conversation(folder: Folder) -> dict[str, list[str]]:
-    """Receipts files by plan, from names alone, which change only with the folders that hold them."""
+    """By plan, the receipts that have no conversation. It reads names alone, and caches them until a folder changes."""
     homes = months(folder)
 
     def find() -> dict[str, list[str]]:
@@ -101,8 +115,8 @@ def without_conversation(folder: Folder) -> dict[str, list[str]]:
         for home in homes:
             written = set(folder.names(home))
             for name in folder.names(f"{home}/receipts"):
-                plan = name.partition(".")[0]
-                if f"{plan}.md" not in written and receipts.NAME.fullmatch(file := f"{home}/receipts/{name}"):
+                plan, file = name.partition(".")[0], f"{home}/receipts/{name}"
+                if f"{plan}.md" not in written and receipts.NAME.fullmatch(file):
                     files[plan].append(file)
         return files
 

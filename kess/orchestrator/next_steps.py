@@ -1,7 +1,6 @@
-"""What an attempt changes on the agenda and among the proposals. Applying it twice changes nothing more."""
+"""What follows from an attempt: its proposal, and changes to the agenda. Applying it twice changes nothing more."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -20,111 +19,142 @@ from kess.record.receipts import Attempt, Result
 # Each return of a question waits at least twice as long as the one before, so that none can loop.
 FIRST_REVISIT_DAYS = 30
 
+# A thread as the agenda's file has it.
+_Item = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Applied:
+    files: list[str]
+    # The ids of the new threads that count against questions_per_week.
+    raised: list[str]
+
 
 def everything_asked(folder: Folder, current: Agenda) -> list[Earlier]:
     """Open and dropped threads first, since those are what a look must not repeat; then the newest first."""
-    fronts = conversation.newest_first(each.conversation for each in conversation.read_all(folder))
+    fronts = conversation.newest_first(document.conversation for document in conversation.read_all(folder))
     answered = {front.id for front in fronts}
-    threads = [each for each in reversed(current.threads.values()) if each.conversation not in answered]
+    threads = [thread for thread in reversed(current.threads.values()) if thread.conversation not in answered]
     return [
-        *(Earlier(each.title, each.status) for each in threads if each.status != "done"),
+        *(Earlier(thread.title, thread.status) for thread in threads if thread.status != "done"),
         *(Earlier(front.title, front.position or "no position") for front in fronts),
-        *(Earlier(each.title, each.status) for each in threads if each.status == "done"),
+        *(Earlier(thread.title, thread.status) for thread in threads if thread.status == "done"),
     ]
 
 
 def without_repeat(folder: Folder, record: str, minutes: Minutes) -> Minutes:
     """Point to an open proposal of the same title, where there is one, so that no second is written."""
-    if not (minutes.synthesis and (sequel := minutes.synthesis.sequel).proposal):
+    synthesis = minutes.synthesis
+    if synthesis is None or not synthesis.sequel.proposal:
         return minutes
-    ids = {each.title: each.id for each in proposals.undecided(folder, record)}
-    repeats = next((ids[title] for title in ids if likeness.overlap(sequel.proposal, title) == 1), "")
-    return replace(minutes, synthesis=replace(minutes.synthesis, sequel=replace(sequel, repeats=repeats)))
+    open_ids = {proposal.title: proposal.id for proposal in proposals.undecided(folder, record)}
+    same = [
+        name for title, name in open_ids.items() if likeness.overlap(synthesis.sequel.proposal, title) == 1
+    ]
+    steps = replace(synthesis.sequel, repeats=same[0] if same else "")
+    return replace(minutes, synthesis=replace(synthesis, sequel=steps))
 
 
 def propose(folder: Folder, attempt: Attempt, front: Conversation) -> list[str]:
-    sequel = attempt.result.sequel if attempt.result else NextSteps()
-    if not sequel.proposal or sequel.repeats:
+    """Write the conversation's proposal, if it has a new one, and return the files written."""
+    steps = attempt.result.sequel if attempt.result else NextSteps()
+    if not steps.proposal or steps.repeats:
         return []
-    return [
-        proposals.write(
-            folder, title=sequel.proposal, action=sequel.action, front=front, record=attempt.plan.record
-        )
-    ]
+    record = attempt.plan.record
+    return [proposals.write(folder, title=steps.proposal, action=steps.action, front=front, record=record)]
 
 
-def apply(situation: Situation, attempt: Attempt, front: Conversation | None) -> tuple[list[str], list[str]]:
-    """The files that it wrote, and the threads that it raised out of the allowance."""
+def apply(situation: Situation, attempt: Attempt, front: Conversation | None) -> Applied:
+    """Write the proposal, close or park the thread, and add the threads that the attempt raises."""
     plan, result, folder = attempt.plan, attempt.result, situation.folder
     if result is None or not (front or result.set_aside or result.raised):
-        return [], []
-    sequel = result.sequel if front else NextSteps()
+        return Applied([], [])
+    steps = result.sequel if front else NextSteps()
     files = propose(folder, attempt, front) if front else []
-    waits = _waits_for(result, front, sequel)
-    if not (plan.thread or waits or result.raised or sequel.follow_ups or sequel.revisit_days):
-        return files, []
+    waits = _waits_for(result, front, steps)
+    if not (plan.thread or waits or result.raised or steps.follow_ups or steps.revisit_days):
+        return Applied(files, [])
 
     current = Agenda.read(folder)
     before = current.text()
     if not plan.is_look:
-        _move(current, plan, front, waits, result.time)
+        _move_thread(current, plan, front, waits, result.time)
     if not any(thread.source == plan.conversation for thread in current.threads.values()):
+        items = (
+            _from_look(result)
+            + _follow_ups(situation, current, steps)
+            + _revisit(current, plan, result, steps)
+        )
         shared = {"owner": "kess", "status": "pending", "created": result.time, "source": plan.conversation}
-        for item in _raised(situation, current, plan, result, sequel):
+        for item in items:
             current.add(item | shared)
     if current.text() != before:
         current.write(folder)
-    ours = (each for each in current.threads.values() if each.source == plan.conversation)
-    return [*files, agenda.FILE], [each.id for each in ours if each.raised_by != "revisit"]
+    ours = [thread for thread in current.threads.values() if thread.source == plan.conversation]
+    return Applied([*files, agenda.FILE], [thread.id for thread in ours if thread.raised_by != "revisit"])
 
 
-def _waits_for(result: Result, front: Conversation | None, sequel: NextSteps) -> str:
+def _waits_for(result: Result, front: Conversation | None, steps: NextSteps) -> str:
+    """Why the thread must wait on a person, or nothing if it need not."""
     if front and front.needs_human:
-        return sequel.for_person or "The synthesis leaves the decision to a person."
-    return (result.reason or f"It failed three times. {result.error}") if result.set_aside else ""
+        return steps.for_person or "The synthesis leaves the decision to a person."
+    if result.set_aside:
+        return result.reason or f"It failed three times. {result.error}"
+    return ""
 
 
-def _move(current: Agenda, plan: Plan, front: Conversation | None, waits: str, time: str) -> None:
-    """The agenda is as it is now, and what a person changed meanwhile stands."""
+def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits: str, time: str) -> None:
+    """Mark the plan's thread done or waiting, unless a person has changed it during the run."""
     thread = current.threads.get(queue.thread_of(plan))
     if thread is None and waits and plan.thread is None:
         item = {"id": plan.conversation, "title": plan.question, "notes": plan.notes, "created": time}
-        ticket = {"ticket": plan.ticket, "ticket_url": plan.ticket_url} if plan.ticket else {}
-        thread = current.add(item | {"protocol": plan.protocol} | ticket)
+        item["protocol"] = plan.protocol
+        if plan.ticket:
+            item |= {"ticket": plan.ticket, "ticket_url": plan.ticket_url}
+        thread = current.add(item)
     if thread is None or not queue.is_about(plan, thread):
         return
     changes = {"conversation": front.id} if front else {}
-    if thread.status == "pending":
-        changes |= (
-            {"status": "waiting", "waiting_for": waits, "waiting_since": time}
-            if waits
-            else {"status": "done"}
-        )
+    if thread.status == "pending" and waits:
+        changes |= {"status": "waiting", "waiting_for": waits, "waiting_since": time}
+    elif thread.status == "pending":
+        changes["status"] = "done"
     current.update(thread.id, changes)
 
 
-def _raised(
-    situation: Situation, current: Agenda, plan: Plan, result: Result, sequel: NextSteps
-) -> Iterator[dict[str, Any]]:
-    if result.raised:
-        yield {"title": result.raised, "notes": result.reason, "priority": "low", "raised_by": "look"}
-    if sequel.follow_ups and (left := situation.allowance) and not situation.held_back:
-        asked = [each.question for each in everything_asked(situation.folder, current)]
-        for question in sequel.follow_ups:
-            if left and not likeness.asked_before(question, asked):
-                asked.append(question)
-                left -= 1
-                yield {"title": question, "priority": "low", "raised_by": "follow-up"}
-    same = [each for each in current.threads.values() if each.title == plan.question]
+def _from_look(result: Result) -> list[_Item]:
+    if not result.raised:
+        return []
+    return [{"title": result.raised, "notes": result.reason, "priority": "low", "raised_by": "look"}]
+
+
+def _follow_ups(situation: Situation, current: Agenda, steps: NextSteps) -> list[_Item]:
+    """Those that were never asked, as far as the week's allowance goes."""
+    if not steps.follow_ups or not situation.allowance or situation.held_back:
+        return []
+    asked = [earlier.question for earlier in everything_asked(situation.folder, current)]
+    items: list[_Item] = []
+    for question in steps.follow_ups:
+        if len(items) < situation.allowance and not likeness.asked_before(question, asked):
+            asked.append(question)
+            items.append({"title": question, "priority": "low", "raised_by": "follow-up"})
+    return items
+
+
+def _revisit(current: Agenda, plan: Plan, result: Result, steps: NextSteps) -> list[_Item]:
+    same = [thread for thread in current.threads.values() if thread.title == plan.question]
     # A question that is still open, or that a person dropped, is not brought back.
-    if sequel.revisit_days and all(each.status == "done" for each in same):
-        days = max(
-            sequel.revisit_days, FIRST_REVISIT_DAYS << sum(each.raised_by == "revisit" for each in same)
-        )
-        date = dates.stamp(dates.parse(result.time) + timedelta(days=days))[:10]
-        item = {"title": plan.question, "notes": plan.notes, "protocol": plan.protocol, "not_before": date}
-        yield (
-            item
-            | {"raised_by": "revisit"}
-            | ({"answers": list(map(asdict, plan.answers))} if plan.answers else {})
-        )
+    if not steps.revisit_days or any(thread.status != "done" for thread in same):
+        return []
+    revisits = len([thread for thread in same if thread.raised_by == "revisit"])
+    days = max(steps.revisit_days, FIRST_REVISIT_DAYS * 2**revisits)
+    item: _Item = {
+        "title": plan.question,
+        "notes": plan.notes,
+        "protocol": plan.protocol,
+        "not_before": dates.stamp(dates.parse(result.time) + timedelta(days=days))[:10],
+        "raised_by": "revisit",
+    }
+    if plan.answers:
+        item["answers"] = [asdict(answer) for answer in plan.answers]
+    return [item]

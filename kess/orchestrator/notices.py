@@ -68,9 +68,8 @@ def check() -> str:
 
 def _entries() -> list[str]:
     """Split as Apprise does, except that leading text which is no URL is kept, and so gets reported."""
-    return [
-        entry for each in _BETWEEN.split(os.environ.get(VARIABLE, "")) if (entry := each.strip(" \t\r\n,;"))
-    ]
+    entries = [entry.strip(" \t\r\n,;") for entry in _BETWEEN.split(os.environ.get(VARIABLE, ""))]
+    return [entry for entry in entries if entry]
 
 
 def _services() -> "list[NotifyBase | None]":

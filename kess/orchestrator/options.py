@@ -31,6 +31,8 @@ class Options:
     listener: Listener = lambda progress: None
     finished: Callable[[Outcome], None] = lambda outcome: None
 
-    def told(self, outcome: Outcome) -> Outcome:
-        self.finished(outcome)
-        return outcome
+    def report(self, *outcomes: Outcome) -> list[Outcome]:
+        """Hand each to `finished`, and return them."""
+        for outcome in outcomes:
+            self.finished(outcome)
+        return list(outcomes)

@@ -1,8 +1,10 @@
 """What a run tells its caller, while it works and when it ends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from kess.errors import KessError
 
 Name = Literal[
     "recorded", "idle", "paused", "busy", "failed", "invalid", "partial", "over-budget", "undelivered"
@@ -53,6 +55,18 @@ class Outcome:
 
 IDLE = Outcome("idle", why="nothing is due")
 BUSY = Outcome("busy", why="another run holds this record, so nothing was asked")
+
+
+def stopped(error: KessError | OSError, cost_usd: float = 0.0, why: str | None = None) -> Outcome:
+    """The outcome of a fault that came after a call was made, and so may have left replies uncommitted."""
+    cause = str(error) if isinstance(error, KessError) else f"Cannot write to the record: {error.strerror}"
+    advice = "The replies so far are on disk, and the next `kess run` goes on from them."
+    return Outcome("failed", cost_usd=cost_usd, error=f"{cause.rstrip('.')}. {advice}", why=why)
+
+
+def undelivered(outcome: Outcome, cause: str) -> Outcome:
+    error = f"{outcome.error} {cause}" if outcome.error else cause
+    return replace(outcome, outcome="undelivered", error=error)
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from kess.record.folder import SITE, STALE_SITE, Folder
 _MOST_ARGUMENTS = 100
 
 
-def take_in(folder: Folder, remote: Remote, stranger: Collective | None, author: str) -> None:
-    """The caller holds `folder.writing()`. `stranger` is the remote's collective, if it is not this one."""
+def merge_fetched(folder: Folder, remote: Remote, other: Collective | None, author: str) -> None:
+    """The caller holds `folder.writing()`. `other` is the remote's collective, if it is not this one."""
     git = remote.git
     git.require_ready()
-    foreign = Foreign(stranger.id, stranger.name, dates.stamp(dates.now())) if stranger else None
+    foreign = Foreign(other.id, other.name, dates.stamp(dates.now())) if other else None
     target, merged = _target(remote, foreign, author)
     if _clear_the_way(folder, git, target, author):
         target, merged = _target(remote, foreign, author)
@@ -63,16 +63,17 @@ def _clear_the_way(folder: Folder, git: Repository, target: str, author: str) ->
     touched = merge.differences(git.top, git.head() or git.run("mktree"), target)
     places = touched if len(touched) <= _MOST_ARGUMENTS else {path.partition("/")[0] for path in touched}
     edited, generated, others = [], [], []
-    for path, change in (git.top.changes(places) if places else {}).items():
+    uncommitted = git.top.changes(places) if places else {}
+    for path, change in uncommitted.items():
         if path not in touched:
             continue
         name = path.removeprefix(git.prefix)
+        in_site = path.startswith(f"{git.prefix}{SITE}/")
         if path == git.prefix + agenda.FILE and change != "gone":
+            # This raises if the person's edit has broken it.
             Agenda.read(folder)
             edited.append(name)
-        elif path.startswith(f"{git.prefix}{SITE}/") and (
-            change == "gone" or pages.is_generated(folder, name)
-        ):
+        elif in_site and (change == "gone" or pages.is_generated(folder, name)):
             generated.append(name)
         else:
             others.append(name)

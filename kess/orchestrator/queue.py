@@ -37,17 +37,29 @@ class Work:
     ticket_url: str = ""
 
     @property
+    def is_look(self) -> bool:
+        return self.protocol == minutes.LOOK and self.thread is None
+
+    @property
+    def earlier_plan(self) -> Plan | None:
+        """The plan of the last attempt, if this work is resumed."""
+        return self.earlier[-1].plan if self.earlier else None
+
+    @property
     def key(self) -> str:
-        """The same in every clone that would take up this work. Empty for what a person has only just asked."""
-        if self.protocol == minutes.LOOK and self.thread is None:
+        """The name under which clones claim it. Empty for what a person has only just asked."""
+        if self.is_look:
             return "look"
-        name = self.thread or (self.earlier[-1].plan.conversation if self.earlier else "")
-        return name and f"thread:{name}"
+        if self.thread:
+            return f"thread:{self.thread}"
+        if self.earlier_plan:
+            return f"thread:{self.earlier_plan.conversation}"
+        return ""
 
     @property
     def outage(self) -> Result | None:
-        """How the failures began, if the latest ones were the providers' doing."""
-        results = (each.result for each in reversed(self.earlier) if each.result)
+        """If the latest attempts failed through a provider's fault: the last result, with the time of the first."""
+        results = [attempt.result for attempt in reversed(self.earlier) if attempt.result]
         down = list(takewhile(lambda result: result.fault in PROVIDER_FAULTS, results))
         return replace(down[0], time=down[-1].time) if down else None
 
@@ -57,35 +69,55 @@ LOOK = Work("What should the collective ask next?", "", None, minutes.LOOK, "the
 
 def due(threads: Iterable[Thread], orchestrator: str, now: datetime) -> list[Thread]:
     """Best first: by priority, then oldest, then as the file has them."""
-    ours = (each for each in threads if each.status == "pending" and each.owner in owners(orchestrator))
-    return sorted(
-        (thread for thread in ours if (thread.time("not_before") or now) <= now),
-        key=lambda thread: (
-            PRIORITIES.index(thread.priority if thread.priority in PRIORITIES else "normal"),
-            thread.time("created") or _UNDATED,
-        ),
-    )
+
+    def is_due(thread: Thread) -> bool:
+        if thread.status != "pending" or thread.owner not in owners(orchestrator):
+            return False
+        start = thread.time("not_before")
+        return start is None or start <= now
+
+    def rank(thread: Thread) -> tuple[int, datetime]:
+        priority = thread.priority if thread.priority in PRIORITIES else "normal"
+        return PRIORITIES.index(priority), thread.time("created") or _UNDATED
+
+    return sorted(filter(is_due, threads), key=rank)
 
 
 def queue(threads: Sequence[Thread], unfinished: Iterable[Sequence[Attempt]]) -> list[Work]:
     """Unfinished plans that still stand, then the other due threads."""
-    fresh = {thread.id: thread for thread in threads}
+    not_begun = {thread.id: thread for thread in threads}
     first: list[Work] = []
     last: list[Work] = []
     for attempts in unfinished:
         plan, result = attempts[-1].plan, attempts[-1].result
-        if (thread := fresh.get(thread_of(plan))) and is_about(plan, thread):
-            first.append(replace(resuming(attempts), thread=fresh.pop(thread.id).id))
-        elif plan.thread is None and not plan.is_look and not (result and result.set_aside):
-            # One that no cap will ever let through must not hold up the agenda.
-            (last if result and result.outcome == "over-budget" else first).append(resuming(attempts))
-    return [*first, *map(_starting, fresh.values()), *last]
+        thread = not_begun.get(thread_of(plan))
+        if thread and is_about(plan, thread):
+            del not_begun[thread.id]
+            first.append(replace(resuming(attempts), thread=thread.id))
+        elif plan.thread is not None or plan.is_look or (result and result.set_aside):
+            continue
+        elif result and result.outcome == "over-budget":
+            # No cap may ever let it through, and it must not hold up the agenda.
+            last.append(resuming(attempts))
+        else:
+            first.append(resuming(attempts))
+    return first + [_starting(thread) for thread in not_begun.values()] + last
 
 
 def resuming(attempts: Sequence[Attempt]) -> Work:
-    plan, why = attempts[-1].plan, "an earlier run left it unfinished"
-    work = Work(plan.question, plan.notes, plan.thread, plan.protocol, why, plan.answers, tuple(attempts))
-    return replace(work, replays=plan.replays or "", ticket=plan.ticket, ticket_url=plan.ticket_url)
+    plan = attempts[-1].plan
+    return Work(
+        question=plan.question,
+        notes=plan.notes,
+        thread=plan.thread,
+        protocol=plan.protocol,
+        why="an earlier run left it unfinished",
+        answers=plan.answers,
+        earlier=tuple(attempts),
+        replays=plan.replays or "",
+        ticket=plan.ticket,
+        ticket_url=plan.ticket_url,
+    )
 
 
 def thread_of(plan: Plan) -> str:
@@ -94,12 +126,13 @@ def thread_of(plan: Plan) -> str:
 
 
 def is_about(plan: Plan, thread: Thread) -> bool:
+    """Whether the thread still asks what the plan was begun with."""
     work = _starting(thread)
     return (work.question, work.notes, work.answers) == (plan.question, plan.notes, plan.answers)
 
 
 def retry_at(outage: Result, last_try: datetime | None) -> datetime | None:
-    """Each wait is half as long as the outage had lasted, so tries thin out without a count to keep."""
+    """When to try again: after half as long as the outage has lasted, and six hours at most. None means at once."""
     began = dates.parse(outage.time)
     if last_try is None or last_try - began < GRACE:
         return None
@@ -107,9 +140,17 @@ def retry_at(outage: Result, last_try: datetime | None) -> datetime | None:
 
 
 def _starting(thread: Thread) -> Work:
-    why = f"thread {thread.id} is due, at {thread.priority} priority"
-    answers = tuple(Answer(*map(printable, (each.date, each.text, each.asked))) for each in thread.answers)
-    question, notes = printable(thread.title), printable(thread.notes)
-    work = Work(question, notes, thread.id, thread.protocol or DEFAULT_PROTOCOL, why, answers)
-    replays = thread.source if thread.raised_by == "revisit" else ""
-    return replace(work, replays=replays, ticket=thread.ticket, ticket_url=one_line(thread.ticket_url))
+    answers = [
+        Answer(printable(said.date), printable(said.text), printable(said.asked)) for said in thread.answers
+    ]
+    return Work(
+        question=printable(thread.title),
+        notes=printable(thread.notes),
+        thread=thread.id,
+        protocol=thread.protocol or DEFAULT_PROTOCOL,
+        why=f"thread {thread.id} is due, at {thread.priority} priority",
+        answers=tuple(answers),
+        replays=thread.source if thread.raised_by == "revisit" else "",
+        ticket=thread.ticket,
+        ticket_url=one_line(thread.ticket_url),
+    )

@@ -46,7 +46,10 @@ class Timetable:
 
     @property
     def flags(self) -> list[str]:
-        return [*(["--max", str(self.max)] if self.max > 1 else []), *(["--local"] if self.local else [])]
+        flags = ["--max", str(self.max)] if self.max > 1 else []
+        if self.local:
+            flags.append("--local")
+        return flags
 
     @property
     def seconds(self) -> int:
@@ -238,19 +241,24 @@ def _github(folder: Folder, config: Config, timetable: Timetable) -> Unit:
     steps = [
         f"Save the workflow as .github/workflows/{name}.yml at the repository's top, on the default branch.",
         f"Under Settings, Secrets and variables, Actions, add secrets for what you use of {listing(secrets)}.",
-        from_variable and "There too, add the variable KESS_SOURCE: git+https://HOST/OWNER/kess@COMMIT.",
-        permissions
-        and "The workflow's token reaches only its own repository. For tickets or pull requests in another, "
-        "add a token of yours as the secret KESS_GITHUB_TOKEN.",
-        "pull-requests" in permissions
-        and "Under Settings, Actions, General, allow GitHub Actions to create pull requests.",
-        any(seat.provider == "ollama" for seat in seats)
-        and "A runner has no Ollama of its own: OLLAMA_HOST must name a server that it can reach.",
-        "Under Settings, Pages, choose GitHub Actions as the source. "
-        "The conversations and their receipts become public, even from a private repository.",
     ]
+    if from_variable:
+        steps.append("There too, add the variable KESS_SOURCE: git+https://HOST/OWNER/kess@COMMIT.")
+    if permissions:
+        steps.append(
+            "The workflow's token reaches only its own repository. For tickets or pull requests in another, "
+            "add a token of yours as the secret KESS_GITHUB_TOKEN."
+        )
+    if "pull-requests" in permissions:
+        steps.append("Under Settings, Actions, General, allow GitHub Actions to create pull requests.")
+    if any(seat.provider == "ollama" for seat in seats):
+        steps.append("A runner has no Ollama of its own: OLLAMA_HOST must name a server that it can reach.")
+    steps.append(
+        "Under Settings, Pages, choose GitHub Actions as the source. "
+        "The conversations and their receipts become public, even from a private repository."
+    )
     texts = {f".github/workflows/{name}.yml": _render("github.yml", values)}
-    return Unit("github", texts, tuple(step for step in steps if step), secrets)
+    return Unit("github", texts, tuple(steps), secrets)
 
 
 def _cron_times(timetable: Timetable, minute: int) -> str:
@@ -258,7 +266,8 @@ def _cron_times(timetable: Timetable, minute: int) -> str:
     minutes, rest = divmod(timetable.every, timedelta(minutes=1))
     hours = minutes // 60
     if not rest and minutes < 60 and 60 % minutes == 0:
-        return f"{f'{minute % minutes}-59' if minute % minutes else '*'}/{minutes} * * * *"
+        first = minute % minutes
+        return f"{first}-59/{minutes} * * * *" if first else f"*/{minutes} * * * *"
     if not rest and minutes % 60 == 0:
         if hours < 24 and 24 % hours == 0:
             return f"{minute} */{hours} * * *"

@@ -20,7 +20,7 @@ def publish_site(folder: Folder, out: Path, url: str = "") -> pages.Written:
 
 
 def sources(folder: Folder) -> list[dict[str, int]]:
-    """Compares equal for as long as the site would come out the same."""
+    """A value that changes whenever a file does that the site is built from."""
     top = marks.of(folder, "", (name for name in folder.names("") if "." in name[1:]), own=True)
     return [top, *(marks.by_path(folder, home) for home in ("conversations", "proposals", "state"))]
 
@@ -34,9 +34,10 @@ def site_changes(folder: Folder, git: Repository, config: Config) -> list[str]:
 
 
 def _once_generated(git: Repository, gone: list[str]) -> list[str]:
-    """Only the last commit can tell whose a deleted file was."""
+    """Those of the deleted files that kess generated, which only the last commit can tell."""
     if not gone:
         return []
-    marked = git.ask("grep", "-lzF", "-e", pages.MARK, "HEAD", "--", *(gone if len(gone) < 200 else [SITE]))
+    places = gone if len(gone) < 200 else [SITE]
+    marked = git.ask("grep", "-lzF", "-e", pages.MARK, "HEAD", "--", *places)
     names = set((marked or "").split("\0"))
     return [name for name in gone if f"HEAD:{name}" in names]

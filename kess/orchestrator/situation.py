@@ -17,7 +17,7 @@ from kess.record import cache, conversation, pauses, proposals, runlog, waiting
 from kess.record.agenda import Thread
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
-from kess.record.receipts import ID, Attempt
+from kess.record.receipts import ID, Attempt, Result
 from kess.record.waiting import Waiting
 
 WEEK = timedelta(days=7)
@@ -45,10 +45,10 @@ class Situation:
     @cached_property
     def undecided(self) -> list[Proposal]:
         def read() -> list[object]:
-            return [asdict(each) for each in proposals.undecided(self.folder, self.config.id)]
+            return [asdict(proposal) for proposal in proposals.undecided(self.folder, self.config.id)]
 
         files = ["kess.toml", *self.folder.walk("proposals")]
-        return [Proposal(**each) for each in cache.remembered(self.folder, "proposals", files, read)]
+        return [Proposal(**values) for values in cache.remembered(self.folder, "proposals", files, read)]
 
     @cached_property
     def this_week(self) -> list[runlog.Entry]:
@@ -56,7 +56,7 @@ class Situation:
 
     @cached_property
     def unfinished(self) -> list[list[Attempt]]:
-        packed = {each.conversation for each in self.outbox}
+        packed = {delivery.conversation for delivery in self.outbox}
         every = ledger.unfinished(self.folder, self.config.id, self.now)
         return [attempts for attempts in every if attempts[-1].plan.conversation not in packed]
 
@@ -66,11 +66,13 @@ class Situation:
 
     @cached_property
     def merged_late(self) -> dict[str, str]:
-        """By thread, each conversation that is in the record though the thread still waits on its rejection."""
+        """Conversations whose pull request was closed and then merged after all, by the thread that still waits."""
         found = {}
         # A broken agenda must not hold up a delivery, and is reported when work is picked.
         with suppress(KessError):
-            for thread in (each for each in self.threads if each.status == "waiting"):
+            for thread in self.threads:
+                if thread.status != "waiting":
+                    continue
                 closed = re.match(CLOSED.format(f"({ID})"), thread.waiting_for)
                 if closed and self.folder.exists(conversation.file_of(closed[1])):
                     found[thread.id] = closed[1]
@@ -84,25 +86,34 @@ class Situation:
     @property
     def held_back(self) -> bool:
         """Whether so much waits on a person that Kess must add nothing."""
-        return len(self.undecided) + sum(bool(each.commit) for each in self.outbox) >= MAX_UNDECIDED
+        return len(self.undecided) + len(self._pull_requests) >= MAX_UNDECIDED
+
+    @property
+    def _pull_requests(self) -> list[Delivery]:
+        return [delivery for delivery in self.outbox if delivery.commit]
 
     @property
     def allowance(self) -> int:
-        """A look that is under way holds one, and uses it when it ends."""
-        used = sum(entry.allowance for entry in self.this_week) + bool(self._begun_look)
+        """How many more questions Kess may raise this week. One is set aside for a look that is under way."""
+        used = sum(entry.allowance for entry in self.this_week)
+        if self._begun_look:
+            used += 1
         return max(0, self.config.questions_per_week - used)
 
     @property
     def _begun_look(self) -> list[Attempt] | None:
-        return next((each for each in self.unfinished if each[-1].plan.is_look), None)
+        for attempts in self.unfinished:
+            if attempts[-1].plan.is_look:
+                return attempts
+        return None
 
     @cached_property
     def queue(self) -> list[Work]:
-        # An open pull request claims its thread.
-        claimed = {each.thread for each in self.outbox if each.commit}
-        free = (each for each in self.threads if each.id not in claimed)
+        in_review = {delivery.thread for delivery in self._pull_requests}
+        free = [thread for thread in self.threads if thread.id not in in_review]
         due = queue.due(free, self.config.orchestrator.name, self.now)
-        return queue.queue([each for each in due if not (each.raised_by and self.held_back)], self.unfinished)
+        allowed = [thread for thread in due if not (thread.raised_by and self.held_back)]
+        return queue.queue(allowed, self.unfinished)
 
     @cached_property
     def look(self) -> Work | None:
@@ -114,16 +125,33 @@ class Situation:
             return None
         return queue.resuming(begun) if begun else queue.LOOK
 
+    @property
+    def next_work(self) -> Work | None:
+        return self.queue[0] if self.queue else self.look
+
+    @property
+    def outage(self) -> Result | None:
+        """The outage that the next work has met, if any."""
+        return self.next_work.outage if self.next_work else None
+
+    def retry_at(self) -> datetime | None:
+        """Until when ticks back off from an outage. None if they need not."""
+        if self.outage is None:
+            return None
+        retry = queue.retry_at(self.outage, self.folder.last_tried())
+        return retry if retry and retry > self.now else None
+
     @cached_property
     def waiting(self) -> list[Waiting]:
         """An outage first, since it stops everything else; then the oldest first."""
         found = waiting.on_a_person(self.threads, self.undecided, self.config.orchestrator.name)
-        found += (_waits(each, self.now) for each in self.outbox if each.commit or not each.delivered)
-        found.sort(key=lambda each: each.since or "")
-        first = next(iter(self.queue), None) or self.look
-        if first and (outage := first.outage):
+        for delivery in self.outbox:
+            if delivery.commit or not delivery.delivered:
+                found.append(_waits(delivery, self.now))
+        found.sort(key=lambda item: item.since or "")
+        if outage := self.outage:
             title = "The models cannot be reached."
-            return [Waiting("outage", outage.time, title, outage.time, outage.error or ""), *found]
+            found.insert(0, Waiting("outage", outage.time, title, outage.time, outage.error or ""))
         return found
 
 
@@ -131,7 +159,7 @@ def _waits(delivery: Delivery, now: datetime) -> Waiting:
     if not delivery.delivered:
         detail = f"Each run tries again, until `{delivery.drop_command}`."
         return Waiting("delivery", delivery.conversation, delivery.title, delivery.date, detail)
-    stale = "Stale: " * (now - dates.parse(delivery.date) > STALE)
-    return Waiting(
-        "pull-request", delivery.conversation, delivery.title, delivery.date, f"{stale}{delivery.url}"
-    )
+    detail = delivery.url
+    if now - dates.parse(delivery.date) > STALE:
+        detail = f"Stale: {detail}"
+    return Waiting("pull-request", delivery.conversation, delivery.title, delivery.date, detail)

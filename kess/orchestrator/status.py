@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from itertools import chain
 
 from kess import dates
 from kess.errors import KessError
-from kess.orchestrator import ledger, queue
+from kess.orchestrator import ledger
 from kess.orchestrator.situation import MAX_UNDECIDED, Situation
 from kess.record import cache, conversation, receipts, runlog
 from kess.record.conversation import Conversation
@@ -16,10 +17,11 @@ from kess.record.folder import Folder
 from kess.record.pauses import Pause
 from kess.record.waiting import Waiting
 from kess.text import counted, one_line
+from kess.views import summaries
 
 _ID = re.compile(receipts.ID)
 _STANDING = ("complete", "partial")
-# Fewer conversations are read sooner than the summaries' shelf is opened.
+# Fewer conversations are read sooner than the cache of summaries is opened.
 _MANY = 100
 
 
@@ -80,7 +82,11 @@ def status(situation: Situation, since: datetime, most: int | None = None) -> St
     """With `most`, only so many of the decisions are read, and the time hardly grows with the record."""
     folder, config = situation.folder, situation.config
     period = _period(folder, config.id, since, most)
-    failed = filter(None, (runlog.read(folder, name) for name in period.failed))
+    failures = []
+    for name in period.failed:
+        if entry := runlog.read(folder, name):
+            about = entry.thread or entry.conversation or entry.why
+            failures.append(Failure(entry.time, about, entry.error or "It was interrupted."))
     spend = ledger.spend(folder, config.id, situation.now)
     return Status(
         name=config.name,
@@ -88,16 +94,9 @@ def status(situation: Situation, since: datetime, most: int | None = None) -> St
         paused=situation.pause,
         waiting=situation.waiting,
         decided=period.decided,
-        decisions=_fronts(folder, list(map(conversation.file_of, period.newest))),
-        failures=[
-            Failure(
-                entry.time,
-                entry.thread or entry.conversation or entry.why,
-                entry.error or "It was interrupted.",
-            )
-            for entry in failed
-        ],
-        absences=[Absence(*each) for each in period.absences],
+        decisions=_fronts(folder, [conversation.file_of(name) for name in period.newest]),
+        failures=failures,
+        absences=[Absence(*row) for row in period.absences],
         spend=[
             Cap("per_run_usd", period.dearest, config.caps.per_run_usd),
             Cap("per_day_usd", round(spend.day, 6), config.caps.per_day_usd),
@@ -113,7 +112,7 @@ def _period(folder: Folder, record: str, since: datetime, most: int | None) -> _
     def work_out() -> _Period:
         written, failed, dearest = _runs(folder, record, logs)
         flaws = _flaws(folder, written)
-        counts = Counter((name, model, what) for each in flaws.values() for name, model, what in each)
+        counts = Counter((name, model, what) for name, model, what in chain.from_iterable(flaws.values()))
         absences = [(*flaw, times) for flaw, times in counts.most_common()]
         return _Period(len(flaws), list(flaws)[:most], failed, absences, dearest)
 
@@ -129,7 +128,8 @@ def _runs(folder: Folder, record: str, logs: Mapping[str, list[str]]) -> tuple[l
     """The conversations written and the entries of failures, newest first, and the cost of the dearest run."""
 
     def gist(name: str) -> tuple[str | None, str | None, bool, float]:
-        if not (entry := runlog.read(folder, name)):
+        entry = runlog.read(folder, name)
+        if entry is None:
             return None, None, False, 0
         wrote = entry.conversation if entry.outcome in ("recorded", "partial") else None
         broke = entry.outcome == "interrupted" or bool(entry.error and entry.outcome != "partial")
@@ -153,25 +153,26 @@ def _flaws(folder: Folder, ids: list[str]) -> dict[str, Iterable[tuple[str, str,
     """For each of these conversations that still stands, in their order, what went wrong with its seats."""
 
     def work_out(name: str) -> list[tuple[str, str, str]] | None:
-        return list(_seat_flaws(front)) if (front := _front(folder, name)) else None
+        front = _front(folder, name)
+        return list(_seat_flaws(front)) if front else None
 
     files = defaultdict(list)
-    for each in filter(_ID.fullmatch, ids):
-        files[f"conversations/{each[:7]}"].append(f"{each}.md")
-    months = cache.of_each(folder, "seats", files, work_out).values()
-    found = {name[:-3]: flaws for month in months for name, flaws in month.items() if flaws is not None}
-    return {each: found[each] for each in ids if each in found}
+    for name in filter(_ID.fullmatch, ids):
+        files[f"conversations/{name[:7]}"].append(f"{name}.md")
+    found = {}
+    for month in cache.of_each(folder, "seats", files, work_out).values():
+        found |= {file.removesuffix(".md"): flaws for file, flaws in month.items() if flaws is not None}
+    return {name: found[name] for name in ids if name in found}
 
 
 def _fronts(folder: Folder, names: list[str]) -> list[Conversation]:
     """Summaries are far quicker than documents, but come only for the whole record."""
-    months = (folder.names(home) for home in ledger.months(folder))
-    if len(names) < _MANY or len(names) < sum(map(len, months)) / 4:
-        return list(filter(None, (_front(folder, name) for name in names)))
-    from kess.views import summaries
-
-    every = {each.path: each for each in summaries.read(folder).conversations if each.status in _STANDING}
-    return [every[name].front() for name in names if name in every]
+    if len(names) < _MANY or len(names) < sum(len(folder.names(home)) for home in ledger.months(folder)) / 4:
+        fronts = [_front(folder, name) for name in names]
+        return [front for front in fronts if front]
+    standing = [summary for summary in summaries.read(folder).conversations if summary.status in _STANDING]
+    by_path = {summary.path: summary for summary in standing}
+    return [by_path[name].front() for name in names if name in by_path]
 
 
 def _front(folder: Folder, name: str) -> Conversation | None:
@@ -193,17 +194,17 @@ def _seat_flaws(front: Conversation) -> Iterator[tuple[str, str, str]]:
 def _next(situation: Situation) -> str:
     if situation.pause:
         return "Nothing, until `kess unpause`."
-    if work := next(iter(situation.queue), None) or situation.look:
-        retry = work.outage and queue.retry_at(work.outage, situation.folder.last_tried())
-        when = f"After {dates.stamp(retry)}: " if retry and retry > situation.now else ""
+    if work := situation.next_work:
+        retry = situation.retry_at()
+        when = f"After {dates.stamp(retry)}: " if retry else ""
         if not situation.queue:
             return f"{when}A look for a question; {situation.allowance} left this week."
         more = f" (and {len(situation.queue) - 1} more due)" if len(situation.queue) > 1 else ""
         return f"{when}{one_line(work.question, 200)}{more}"
-    held = (
-        f" Kess raises nothing while {MAX_UNDECIDED} proposals are undecided." if situation.held_back else ""
-    )
-    pending = (each.time("not_before") for each in situation.threads if each.status == "pending")
-    if later := sorted(time for time in pending if time and time > situation.now):
-        return f"Nothing is due. {counted(len(later), 'thread')} later, from {later[0]:%Y-%m-%d}.{held}"
-    return f"Nothing is due.{held}"
+    said = "Nothing is due."
+    starts = [thread.time("not_before") for thread in situation.threads if thread.status == "pending"]
+    if later := [start for start in starts if start and start > situation.now]:
+        said += f" {counted(len(later), 'thread')} later, from {min(later):%Y-%m-%d}."
+    if situation.held_back:
+        said += f" Kess raises nothing while {MAX_UNDECIDED} proposals are undecided."
+    return said

@@ -1,145 +1,133 @@
-"""One tick: sync and finish what was left, then deliberate, or remind, or look for a question, or do nothing."""
+"""One tick, which is what `kess run` does. Each step has a file in `steps/`.
 
+1. sync        Commit what a killed run left, pull and push. Read tickets and pull requests from the forges.
+2. pick        Choose the work that is due, and claim it from other clones.
+3. plan        Say who sits, under which protocol, and what they are told.
+4. deliberate  Run the protocol within the budget, with a receipt on disk for each call.
+5. publish     Make one commit of the conversation, the agenda, the log and the site.
+6. deliver     Push, and post to the forges.
+7. tell        Remind the person of what waits on them.
+
+Only the files of steps 1 and 6 know of forges.
+"""
+
+import asyncio
 import logging
-from collections.abc import Callable, Sequence
 
-from kess import dates
 from kess.errors import KessError
-from kess.orchestrator import queue, reminders
+from kess.orchestrator import dry_run, plans
+from kess.orchestrator.calling.run import Run, run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import BUSY, IDLE, Outcome
+from kess.orchestrator.outcome import BUSY, IDLE, Outcome, stopped
 from kess.orchestrator.queue import Work
-from kess.orchestrator.situation import Situation
-from kess.record import cache
+from kess.orchestrator.steps import pick
+from kess.orchestrator.steps.deliberate import deliberate, ends_the_run, open_journal
+from kess.orchestrator.steps.deliver import check_delivery, deliver
+from kess.orchestrator.steps.pick import Choice, Worklist
+from kess.orchestrator.steps.plan import plan
+from kess.orchestrator.steps.publish import publish
+from kess.orchestrator.steps.sync import read_forges, sync
+from kess.orchestrator.steps.tell import tell
 from kess.record.folder import Folder
 
 log = logging.getLogger("kess")
 
 
 def run(folder: Folder, options: Options) -> list[Outcome]:
-    """At least one outcome. Each is also handed to `options.finished` as soon as it is known."""
-    clone = Clone(folder, cache.config(folder))
-    require_protocol(options)
-    situation = clone.situation()
-    try:
-        for doubt in filter(None, (thread.doubt() for thread in situation.threads)):
-            log.warning(doubt)
-        if options.dry_run:
-            return [options.told(each) for each in _rehearse(clone, situation, options)]
-        # The usual tick ends here, having taken no lock.
-        watching = situation.is_following or (clone.config.labels and not situation.pause)
-        if not watching and (rest := _at_rest(situation, options)) and clone.is_settled():
-            return [options.told(rest)]
-    except KessError:
-        # A broken agenda that came from the remote is mended there, so the pull must still happen.
-        if options.dry_run or not clone.config.remote:
-            raise
+    """Return at least one outcome. Each also goes to `options.finished` as soon as it is known."""
+    clone = Clone(folder, folder.config())
+    if options.protocol:
+        plans.require_protocol(options.protocol)
+    if options.dry_run:
+        return options.report(*dry_run.of_tick(clone, options))
+    # Most ticks end here, with no lock taken and nothing written.
+    if outcome := pick.nothing_to_do(clone, options):
+        return options.report(outcome)
     with folder.running() as alone:
-        return _tick(clone, options) if alone else [options.told(BUSY)]
+        if not alone:
+            return options.report(BUSY)
+        return _tick(clone, options)
 
 
 def _tick(clone: Clone, options: Options) -> list[Outcome]:
-    from kess.orchestrator.steps.sync import catch_up, follow_outbox, take_in_tickets
+    # 1. Sync. If that fails, or finishes an earlier run's conversation, the tick has its result.
+    synced = read_forges(sync(clone))
+    if synced.ends_the_tick:
+        return options.report(*synced.outcomes[-options.max :])
+    clone = synced.clone
 
-    clone, caught_up = catch_up(clone)
-    followed = [] if caught_up and caught_up[-1].exit_code not in (0, 3) else follow_outbox(clone, caught_up)
-    caught_up += [each for each in followed if each.conversation and not each.exit_code]
-    if caught_up and (caught_up[-1].conversation or caught_up[-1].exit_code):
-        return [options.told(each) for each in caught_up[-options.max :]]
-    # A forge that is down holds up no other work, and is the outcome only where there is none.
-    caught_up += sorted((*followed, *take_in_tickets(clone)), key=lambda each: each.exit_code)
     situation = clone.situation()
-    if rest := _at_rest(situation, options):
-        return [options.told(caught_up[-1] if caught_up and rest is IDLE else rest)]
-    for each in (each for each in caught_up if each.error):
-        log.warning("%s", each.error)
-    for each in (each for each in followed if not each.error):
-        log.info("Since the last run, %s.", each.why)
+    if rest := pick.reason_to_rest(situation, options):
+        if rest is IDLE and synced.news:
+            return options.report(synced.news[-1])
+        return options.report(rest)
+    synced.log_news()
 
-    if situation.queue and not _backing_off(situation, options):
-        outcomes = sit(clone, options, lambda now: now.queue)
-        # Work that cannot move must not keep the person from hearing of it.
-        stuck = outcomes and not any(each.commit for each in outcomes) and clone.folder.is_tidy()
-        if stuck and (reminded := reminders.remind(clone)) and reminded.error:
-            log.warning("%s", reminded.error)
-        if outcomes:
-            return outcomes
-    if reminded := reminders.remind(clone):
-        return [options.told(reminded)]
-    looks = _may_look(situation, options) and not _backing_off(situation, options)
-    if looks and (
-        outcomes := sit(clone, options, lambda now: [now.look] if now.look and not now.queue else [])
-    ):
-        return outcomes
-    return [options.told(Outcome("idle", why="other clones hold all that is due"))]
+    # 2 to 6, for each thread that is due.
+    outcomes = []
+    if pick.may_take_threads(situation, options):
+        outcomes = work_through(clone, options, pick.due_threads)
+
+    # 7. Tell the person.
+    if reminder := tell(clone, outcomes):
+        return options.report(reminder)
+
+    # With no thread due and no reminder, 2 to 6 go to a look for a new question.
+    if not outcomes and pick.may_look(situation, options):
+        outcomes = work_through(clone, options, pick.due_look)
+    return outcomes or options.report(Outcome("idle", why="other clones hold all that is due"))
 
 
-def _at_rest(situation: Situation, options: Options) -> Outcome | None:
-    """The outcome of a tick that has nothing to do."""
-    if outcome := paused(situation):
-        return outcome
-    if reminders.owed(situation):
-        return None
-    if not (situation.queue or _may_look(situation, options)):
-        return IDLE
-    return _backing_off(situation, options)
-
-
-def paused(situation: Situation) -> Outcome | None:
-    if not (pause := situation.pause):
-        return None
-    reason = f" ({pause.reason})" if pause.reason else ""
-    return Outcome(
-        "paused", why=f"a person paused this record on {pause.time[:10]}{reason}, until `kess unpause`"
-    )
-
-
-def _backing_off(situation: Situation, options: Options) -> Outcome | None:
-    work = next(iter(situation.queue), None) or situation.look
-    if options.now or not (work and work.outage):
-        return None
-    retry = queue.retry_at(work.outage, situation.folder.last_tried())
-    if retry is None or retry <= situation.now:
-        return None
-    return Outcome("idle", why=f"backing off from an outage until {dates.stamp(retry)}; --now tries at once")
-
-
-def _may_look(situation: Situation, options: Options) -> bool:
-    """A quiet record needs no key: without one, there is simply no look."""
-    if situation.queue or not situation.look:
-        return False
-    from kess.models.providers import missing_key
-
-    return options.local or not missing_key(situation.config.orchestrator.model)
-
-
-def sit(clone: Clone, options: Options, choice: Callable[[Situation], Sequence[Work]]) -> list[Outcome]:
-    # Imported late, so that an idle tick pays for none of it.
-    from kess.orchestrator.calling.sitting import Sitting
-
-    if not (first := next((work for work in choice(clone.situation()) if clone.is_free(work.key)), None)):
+def work_through(clone: Clone, options: Options, choice: Choice) -> list[Outcome]:
+    """Take up to `options.max` of the chosen work, several at once. Empty if other clones hold all of it."""
+    first = pick.first_free(clone, choice)
+    if first is None:
         return []
+
+    # Planning the first work raises for a missing key, and downloads a model, before anything is changed.
     clone.require_publishable()
-    return Sitting(clone, options).sit(choice, first)
+    run = Run.begin(clone, options)
+    planned = check_delivery(run, plan(run, first, recalling=False))
+    run.connections.reach(planned.plan.seats)
+    if clone.git.branch() is None:
+        log.warning("HEAD is detached. Keep what this run commits with `git switch -c NAME`.")
+
+    worklist = Worklist(clone, options, choice)
+    count = min(options.max, clone.config.calls_per_provider)
+    clone.folder.mark_tidy(False)
+    run_to_end(run.together([_worker(run, worklist) for _ in range(count)]))
+    clone.folder.mark_tidy(worklist.all_committed)
+    return worklist.outcomes
 
 
-def _rehearse(clone: Clone, situation: Situation, options: Options) -> list[Outcome]:
-    from kess.orchestrator.calling.sitting import Sitting
-
-    if outcome := paused(situation):
-        return [outcome]
-    look = [situation.look] if situation.look and _may_look(situation, options) else []
-    works = situation.queue[: options.max]
-    if clone.config.labels and len(works) < options.max:
-        from kess.orchestrator.delivery.tickets import coming
-
-        works += coming(clone, options.max - len(works))
-    return list(map(Sitting(clone, options).rehearse, works or look)) if works or look else [IDLE]
+async def _worker(run: Run, worklist: Worklist) -> None:
+    # 2. Pick.
+    while work := await worklist.pick():
+        with worklist.renewing_claim(work):
+            outcome = await _take_up(run, worklist, work)
+        # 6. Deliver. Replies that are not committed keep their claim, so that no clone pays for them again.
+        release = work.key if worklist.all_committed else None
+        worklist.finish(await asyncio.to_thread(deliver, run.clone, outcome, release))
 
 
-def require_protocol(options: Options) -> None:
-    if options.protocol:
-        from kess.deliberation import protocols
+async def _take_up(run: Run, worklist: Worklist, work: Work) -> Outcome:
+    # 3. Plan. No model is paid for what could not be delivered.
+    try:
+        planned = plan(run, work)
+        planned = await asyncio.to_thread(check_delivery, run, planned)
+        run.connections.reach(planned.plan.seats)
+    except KessError as error:
+        return Outcome("invalid", error=str(error), why=work.why)
 
-        protocols.named(options.protocol)
+    journal = open_journal(run, planned)
+    try:
+        # 4. Deliberate.
+        result = await deliberate(run, planned, journal)
+        if ends_the_run(result):
+            worklist.stop()
+        # 5. Publish.
+        return await asyncio.to_thread(publish, run.clone, work, journal, result)
+    except (KessError, OSError) as error:
+        worklist.stop_uncommitted()
+        return stopped(error, cost_usd=journal.attempt.cost_usd, why=work.why)

@@ -13,8 +13,9 @@ import watchfiles
 from kess import dates
 from kess.errors import KessError, file_faults
 from kess.git import Repository
+from kess.orchestrator.clone import Clone
 from kess.orchestrator.outcome import IDLE, Outcome
-from kess.orchestrator.steps.sync import tidy_up
+from kess.orchestrator.steps.sync import commit_leftovers
 from kess.record import agenda
 from kess.record.agenda import Agenda, Thread
 from kess.record.folder import Folder
@@ -41,8 +42,9 @@ def watch(folder: Folder, every: timedelta, run: Callable[[Report], object], rep
         _keep_ticking(folder, every, run, news)
     except KeyboardInterrupt:
         try:
-            with file_faults():
-                tidy_up(folder)
+            with file_faults(), folder.running() as alone:
+                if alone:
+                    commit_leftovers(Clone(folder, folder.config()))
         except KessError as error:
             news.refused(error)
     finally:
@@ -64,7 +66,8 @@ def _keep_ticking(folder: Folder, every: timedelta, run: Callable[[Report], obje
         if after != before and _edited_meanwhile(folder, before, after, began):
             continue
         # The run that holds the record may have picked its work before the edit that woke this one.
-        due = time.monotonic() + min(every.total_seconds(), _BUSY_SECONDS if news.busy else float("inf"))
+        wait = min(every.total_seconds(), _BUSY_SECONDS) if news.busy else every.total_seconds()
+        due = time.monotonic() + wait
         while time.monotonic() < due and _content(folder) == after:
             next(wakings)
 
@@ -163,7 +166,7 @@ def _has_new_work(known: _Pending, pending: _Pending) -> bool:
 
 def _pending(content: bytes) -> _Pending:
     threads = Agenda(decode(content, agenda.FILE)).threads.values()
-    return {each.id: replace(each, conversation="") for each in threads if each.status == "pending"}
+    return {thread.id: replace(thread, conversation="") for thread in threads if thread.status == "pending"}
 
 
 def _pulls(folder: Folder, since: datetime) -> Iterator[tuple[_Pending, _Pending]]:

@@ -9,20 +9,19 @@ from typing import Any, TypeVar
 
 from kess import dates
 from kess.config import Seat
-from kess.deliberation.calls import Ask, Caller, Connection
+from kess.deliberation.calls import Caller, Connection
 from kess.deliberation.table import Halt, Table, require_reached
 from kess.errors import KessError
-from kess.orchestrator import ledger, plans, tick
-from kess.orchestrator.calling import overrides
-from kess.orchestrator.calling.budget import Budget, headroom
-from kess.orchestrator.calling.connections import Connections
-from kess.orchestrator.calling.sitting import run_to_end
+from kess.orchestrator import ledger
+from kess.orchestrator.calling.run import Run, run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import BUSY, Outcome, Progress
+from kess.orchestrator.outcome import BUSY, Outcome
 from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
-from kess.orchestrator.steps.publish import publish
-from kess.orchestrator.steps.sync import catch_up
+from kess.orchestrator.steps import pick
+from kess.orchestrator.steps.plan import draw_up
+from kess.orchestrator.steps.publish import commit_receipts, outcome_name
+from kess.orchestrator.steps.sync import sync
 from kess.record import receipts
 from kess.record.folder import Folder
 from kess.record.minutes import Plan, Turn
@@ -49,7 +48,8 @@ class Design:
 
 class _Strict(Table):
     async def ask(self, seat: Seat, prompt: str, /, **values: Any) -> Turn:
-        require_reached([turn := await super().ask(seat, prompt, **values)], "be reached")
+        turn = await super().ask(seat, prompt, **values)
+        require_reached([turn], "be reached")
         return turn
 
 
@@ -57,54 +57,51 @@ class Study:
     """`plan` has today's seats. Making a study calls no model and writes nothing, and so serves a dry run."""
 
     def __init__(self, clone: Clone, options: Options, design: Design) -> None:
-        self.folder, self.config, self.charter = clone.folder, clone.config, clone.folder.charter()
-        self._options, self._prompts = options, overrides.load(self.folder, self.config)
-        spent = ledger.spend(self.folder, self.config.id, dates.now())
-        self.allowed_usd = headroom(self.config.caps, spent, 0)[1]
-        self.budget = Budget(self.config.caps, spent)
+        self.run = Run.begin(clone, options)
+        self.folder, self.config, self.charter = clone.folder, clone.config, self.run.charter
+        self.allowed_usd = self.run.budget.allowed_usd
         name, earlier = _begun(self.folder, self.config.id, design)
         work = Work(design.subject, "", None, DEFAULT_PROTOCOL, f"a person asked for this {design.kind}")
-        embedded = plans.choose_embedded() if options.local else None
-        plan = plans.draw_up(work, self.config, self.charter, embedded, Options(), dates.now())
+        # A study names its protocols trial by trial.
+        plan = draw_up(replace(self.run, options=Options()), work)
         seed = earlier[-1].plan.seed if earlier else plan.seed
         self.plan = replace(
             plan, conversation=name, protocol=design.kind, seed=seed, settings=design.settings
         )
         self.journal = Journal(self.folder, Attempt(receipts.new_run(dates.now()), self.plan), earlier)
         self.connected: dict[str, Connection] = {}
-        self._connections = Connections(self.folder, self.config)
         self._stored: dict[str, list[Call]] = defaultdict(list)
-        for call in (call for attempt in earlier for call in attempt.calls):
-            self._stored[call.trial].append(call)
+        for attempt in earlier:
+            for call in attempt.calls:
+                self._stored[call.trial].append(call)
         self._trials: dict[str, list[Journal]] = defaultdict(list)
 
     def reach(self, seats: Sequence[Seat]) -> None:
         """Raises KessError for a missing key or price, before any call."""
-        self.connected |= self._connections.reach(seats) | self.connected
+        # A connection that `use_batches` has replaced stays as it is.
+        for model, connection in self.run.connections.reach(seats).items():
+            self.connected.setdefault(model, connection)
 
     def table(self, trial: str, plan: Plan, charter: str = "", *, strict: bool = False) -> Table:
         """A table for one trial. Its name tells its turns from those of the same name in other trials.
 
         A `strict` one halts as soon as a provider is down, so that the trial never goes on without a seat.
         """
-
-        def report(ask: Ask, state: str) -> None:
-            seat, done = ask.seat, not state.startswith("asking")
-            self._options.listener(Progress(trial, ask.turn, seat.name, seat.model, ask.step, state, done))
-
-        self._trials[trial].append(journal := self.journal.within(trial, self._stored.get(trial, [])))
+        journal = self.journal.within(trial, self._stored.get(trial, []))
+        self._trials[trial].append(journal)
+        run = self.run
         caller = Caller(
-            self.connected, journal, self.budget, self.config.timeout_seconds, report, trial=trial
+            self.connected, journal, run.budget, self.config.timeout_seconds, run.reporter(trial), trial=trial
         )
-        return (_Strict if strict else Table)(plan, charter, caller, self._prompts)
+        kind = _Strict if strict else Table
+        return kind(plan, charter, caller, run.prompts)
 
     def calls(self, trial: str) -> list[Call]:
         """Every try of a trial, those of earlier runs first."""
-        made = (call for journal in self._trials.get(trial, ()) for call in journal.attempt.calls)
-        return [*self._stored.get(trial, ()), *made]
-
-    async def close(self) -> None:
-        await self._connections.close()
+        calls = list(self._stored.get(trial, ()))
+        for journal in self._trials.get(trial, ()):
+            calls += journal.attempt.calls
+        return calls
 
 
 def conduct(
@@ -122,38 +119,35 @@ def conduct(
     with folder.running() as alone:
         if not alone:
             return None, BUSY
-        clone, caught_up = catch_up(clone, offline_too=True)
-        if stop := next(
-            (each for each in caught_up if each.outcome == "failed"), tick.paused(clone.situation())
-        ):
-            return None, stop
+        synced = sync(clone, offline_too=True)
+        for outcome in synced.outcomes:
+            if outcome.outcome == "failed":
+                return None, outcome
+        clone = synced.clone
+        if paused := pick.paused(clone.situation()):
+            return None, paused
         clone.require_publishable()
-        work = prepare(study := Study(clone, options, design))
+        study = Study(clone, options, design)
+        work = prepare(study)
         if study.journal.earlier:
             log.info("Resuming: stored replies are not asked for again.")
 
-        async def to_the_end() -> T:
-            try:
-                return await work()
-            finally:
-                await study.close()
-
         folder.mark_tidy(False)
-        found, time = None, dates.stamp
+        found = None
         try:
-            found = run_to_end(to_the_end())
-            result = Result(STUDIED, time(dates.now()), findings=findings(found))
+            [found] = run_to_end(study.run.together([work()]))
+            result = Result(STUDIED, dates.stamp(dates.now()), findings=findings(found))
         except Halt as halt:
             name = "over-budget" if halt.fault == "budget" else "failed"
             error = f"{halt} The same command goes on from the replies so far."
-            result = Result(name, time(dates.now()), error, halt.fault)
+            result = Result(name, dates.stamp(dates.now()), error, halt.fault)
         if study.journal.started:
             study.journal.end(result)
-            [outcome] = publish(folder, clone.git, clone.config, study.journal.name)
+            [outcome] = commit_receipts(clone, study.journal.name)
         else:
-            outcome = Outcome({STUDIED: "recorded", "failed": "failed"}.get(result.outcome, "over-budget"))  # type: ignore[arg-type]
+            outcome = Outcome(outcome_name(result.outcome))
         folder.mark_tidy(True)
-        return found, clone.deliver(replace(outcome, error=result.error))
+        return found, clone.push(replace(outcome, error=result.error))
 
 
 def rehearse(folder: Folder, options: Options, design: Design) -> Study:
@@ -165,12 +159,18 @@ def _begun(folder: Folder, record: str, design: Design) -> tuple[str, list[Attem
     digest = hashlib.sha256(f"{record}\n{design.key}".encode(errors="replace")).hexdigest()[:10]
     mark = f"--{design.kind}-{digest}-"
     begun = {plan: files for plan, files in ledger.without_conversation(folder).items() if mark in plan}
-    if latest := max(begun, key=lambda plan: max(name.split(".")[1] for name in begun[plan]), default=None):
+    if begun:
+        latest = max(begun, key=lambda plan: _last_run(begun[plan]))
         try:
             attempts = receipts.read_all(folder, sorted(begun[latest]))
         except KessError as error:
             raise KessError(f"{error} Until then this {design.kind} cannot go on.") from None
-        ended = attempts and (result := attempts[-1].result) and result.outcome == STUDIED
+        result = attempts[-1].result if attempts else None
+        ended = result is not None and result.outcome == STUDIED
         if not (design.anew and ended):
             return latest, attempts
     return f"{dates.now():%Y-%m-%d}{mark}{len(begun) + 1}", []
+
+
+def _last_run(files: list[str]) -> str:
+    return max(name.split(".")[1] for name in files)

@@ -7,7 +7,8 @@ import time_machine
 from clones import Hub, commit
 
 from kess.git import Repository
-from kess.orchestrator.exchange import Sync, Unreachable
+from kess.git.remote import Unreachable
+from kess.orchestrator.exchange import Sync
 from kess.record.folder import Folder
 
 KEY = "any text: ../x ~^ 夜"

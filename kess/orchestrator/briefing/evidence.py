@@ -5,14 +5,15 @@ import json
 import logging
 import os
 import re
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from kess.deliberation.tools import Toolbox
 from kess.errors import KessError
 from kess.evidence import sources
 from kess.evidence.files import Files
-from kess.evidence.kit import Kit, open_web, searches_by_itself
+from kess.evidence.kit import Kit, searches_by_itself
 from kess.evidence.sources import Source
 from kess.orchestrator.options import Options
 from kess.record.folder import SCRATCH, Folder
@@ -22,20 +23,29 @@ from kess.text import listing
 log = logging.getLogger("kess")
 
 
-def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -> tuple[Plan, Toolbox | None]:
-    """The plan with its `sources` and `research` filled in, and the tools for it. Raises KessError."""
+@dataclass(frozen=True)
+class Evidence:
+    """`sources` are the labels of the folders, and `toolbox` has the tools that read them and the web."""
+
+    sources: tuple[str, ...] = ()
+    research: bool = False
+    toolbox: Toolbox | None = None
+
+
+def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -> Evidence:
+    """A resumed plan gets what it was begun with, unless the options name something else. Raises KessError."""
     if options.research:
         _searxng(plan)
+    # A dry run clones nothing.
     if options.dry_run and options.context:
-        labels = (
-            sources.label_of(g) if sources.is_url(g) else sources.local(g).label for g in options.context
-        )
-        return replace(plan, sources=tuple(labels), research=options.research), None
+        return Evidence(tuple(_label(given) for given in options.context), options.research)
+
     found = list(dict.fromkeys(_source(folder, given) for given in options.context))
     research = options.research
     if earlier and (earlier.sources or earlier.research):
-        kept, researched = _remembered(folder, plan)
-        found, research = found or kept, research or researched
+        noted, researched = _read_note(folder, plan)
+        found = found or noted
+        research = research or researched
         if (earlier.sources and not found) or (earlier.research and not research):
             log.warning(
                 "%s was begun with --context or --research that this clone does not know or cannot find, "
@@ -43,26 +53,36 @@ def gather(folder: Folder, options: Options, plan: Plan, earlier: Plan | None) -
                 plan.conversation,
             )
     if not (found or research):
-        return plan, None
-    plan = replace(plan, sources=tuple(source.label for source in found), research=research)
-    web = open_web(_searxng(plan)) if research else None
+        return Evidence()
+
+    web = None
+    if research:
+        # It loads an HTTP client, which counts as an SDK.
+        from kess.evidence.web import Web
+
+        web = Web(_searxng(plan))
     toolbox = Kit(Files(found) if found else None, web)
     if not options.dry_run:
         note = {"sources": [[source.label, str(source.root)] for source in found], "research": research}
-        folder.write(f"{_home(folder)}/{plan.conversation}.json", json.dumps(note))
-    return plan, toolbox
+        folder.write(_note_file(folder, plan), json.dumps(note))
+    return Evidence(tuple(source.label for source in found), research, toolbox)
 
 
 def _searxng(plan: Plan) -> str:
     url = os.environ.get("SEARXNG_URL", "").strip()
     if url and not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", url):
         raise KessError("SEARXNG_URL is not a usable address. Write it as http://HOST:PORT, with no query.")
-    if not url and (unable := [seat.name for seat in plan.agents if not searches_by_itself(seat)]):
+    unable = [seat.name for seat in plan.agents if not searches_by_itself(seat)]
+    if unable and not url:
         raise KessError(
             f"--research has no way to search for {listing(unable)}. Set SEARXNG_URL to the address of a "
             "SearXNG server, or seat Anthropic's models, which search by themselves."
         )
     return url
+
+
+def _label(given: str) -> str:
+    return sources.label_of(given) if sources.is_url(given) else sources.local(given).label
 
 
 def _source(folder: Folder, given: str) -> Source:
@@ -71,19 +91,22 @@ def _source(folder: Folder, given: str) -> Source:
     return sources.local(given)
 
 
-def _remembered(folder: Folder, plan: Plan) -> tuple[list[Source], bool]:
-    try:
-        note = json.loads(folder.path(f"{_home(folder)}/{plan.conversation}.json").read_bytes())
+def _read_note(folder: Folder, plan: Plan) -> tuple[list[Source], bool]:
+    """The folders and the --research that this plan was begun with here, if all those folders are still there."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        note = json.loads(folder.path(_note_file(folder, plan)).read_bytes())
         found = [Source(label, Path(root)) for label, root in note["sources"]]
         if all(source.root.is_dir() for source in found):
             return found, note["research"] is True
-    except (OSError, ValueError, LookupError, TypeError):
-        pass
     return [], False
 
 
+def _note_file(folder: Folder, plan: Plan) -> str:
+    return f"{_home(folder)}/{plan.conversation}.json"
+
+
 def _home(folder: Folder) -> str:
-    """Named after this very folder on this disk, so that a .kess/ that came with a clone opens nothing."""
+    """Its name comes from this checkout's inodes, so that a note that came with a clone is never read."""
     # Inodes alone could be guessed, in a fresh container above all.
     made = folder.scratch(".gitignore").stat()
     here = (str(folder.root), folder.root.stat().st_ino, made.st_ino, made.st_ctime_ns)

@@ -13,7 +13,7 @@ from kess.errors import KessError
 from kess.evidence.masking import masked
 from kess.git import Repository
 from kess.record import conversation, proposals
-from kess.record.conversation import Conversation
+from kess.record.conversation import Conversation, Document
 from kess.record.facts import HOME as FACTS
 from kess.record.folder import Folder
 from kess.record.minutes import Plan, Recalled
@@ -25,7 +25,7 @@ from kess.views.search.searchable import Entry
 
 # How many of the index's best are weighed.
 CANDIDATES = 200
-# The share of the shorter text's telling words that the other must have.
+# Two texts are related if they share this much of the shorter one's words, filler aside.
 RELATED = 0.4
 
 log = logging.getLogger("kess")
@@ -60,31 +60,37 @@ def recall(folder: Folder, config: Config, plan: Plan) -> tuple[Recalled, ...]:
         log.warning("Nothing is recalled. %s", error)
         return ()
     kept, room = [], bounds.chars
-    for each in wanted:
-        if (size := len(each.title) + len(each.text)) <= room:
+    for item in wanted:
+        size = len(item.title) + len(item.text)
+        if size <= room:
             # The path goes into a link, which cannot hold what the locale failed to decode.
-            kept.append(replace(each, path=os.fsencode(each.path).decode(errors="replace")))
+            kept.append(replace(item, path=os.fsencode(item.path).decode(errors="replace")))
             room -= size
     return tuple(kept)
 
 
 def unretracted(folder: Folder, recalled: Sequence[Recalled]) -> tuple[Recalled, ...]:
-    def stands(path: str) -> bool:
-        with suppress(KessError):
-            return not (path.startswith("conversations/") and conversation.read(folder, path).retraction)
-        return False
+    """Without the conversations that have been retracted since, or can no longer be read."""
 
-    return tuple(each for each in recalled if stands(each.path))
+    def stands(path: str) -> bool:
+        if not path.startswith("conversations/"):
+            return True
+        try:
+            return not conversation.read(folder, path).retraction
+        except KessError:
+            return False
+
+    return tuple(item for item in recalled if stands(item.path))
 
 
 def remember(folder: Folder, config: Config, front: Conversation) -> None:
-    """Called once a conversation is committed. Never raises."""
+    """Add a committed conversation to mem0, if that is in use. Never raises."""
     if config.memory != "mem0" or not front.position:
         return
     try:
         texts = {
-            each.path: one_line(masked(f"{each.title} {each.text}"), terms.MAX_CHARS)
-            for each in index.consult(folder, Index.decisions)
+            entry.path: one_line(masked(f"{entry.title} {entry.text}"), terms.MAX_CHARS)
+            for entry in index.consult(folder, Index.decisions)
         }
         Store.of(folder, config.id).mirror(texts)
     except (KessError, OSError, Unavailable) as error:
@@ -104,22 +110,27 @@ def _related(found: Index, question: str, alike: Sequence[str]) -> tuple[list[En
     asked = terms.stems(question)
 
     def closest(entries: Sequence[Entry]) -> list[Entry]:
-        scored = [(score, each) for each in entries if (score := _closeness(asked, each))]
-        return [each for _, each in sorted(scored, key=lambda pair: (pair[0], pair[1].date), reverse=True)]
+        closeness = {entry: _closeness(asked, entry) for entry in entries}
+        related = [entry for entry in entries if closeness[entry]]
+        return sorted(related, key=lambda entry: (closeness[entry], entry.date), reverse=True)
 
-    by_meaning = filter(None, map(found.decision_at, alike))
-    by_words = closest(found.near(question, "decision", CANDIDATES))
-    titles = [question, *(each.title for each in (*by_meaning, *by_words))]
-    decisions = dict.fromkeys(filter(None, map(found.latest, titles)))
-    return list(decisions), closest(found.near(question, "fact", CANDIDATES))
+    titles = [question]
+    for path in alike:
+        if entry := found.decision_at(path):
+            titles.append(entry.title)
+    titles += [entry.title for entry in closest(found.near(question, "decision", CANDIDATES))]
+    latest = [found.latest(title) for title in titles]
+    decisions = [entry for entry in dict.fromkeys(latest) if entry]
+    return decisions, closest(found.near(question, "fact", CANDIDATES))
 
 
 def _closeness(asked: set[str], entry: Entry) -> float:
-    """Zero for what is unrelated. One word in common is chance, unless a question has no other."""
+    """Zero for what is unrelated. One word in common is chance, unless the question has no other."""
     title, text = terms.stems(entry.title), terms.stems(entry.text)
     subject = title if entry.kind == "decision" else text
     shared = len(asked & (title | text))
-    if not asked & subject or shared < max(min(2, len(asked)), RELATED * min(len(asked), len(subject))):
+    needed = max(min(2, len(asked)), RELATED * min(len(asked), len(subject)))
+    if not asked & subject or shared < needed:
         return 0
     return shared + len(asked & subject) / len(asked | subject)
 
@@ -132,28 +143,34 @@ def _decisions(folder: Folder, plan: Plan, entries: Sequence[Entry], limit: int)
         if document.retraction or not front.position:
             continue
         fit = _fitting(plan, front)
-        dissent = any(
-            block.kind == "citation"
-            for section in document.sections
-            if section.heading == "Dissent"
-            for block in section.blocks
-        )
-        marks = [f"Position of {one_line(front.date[:10])}", "with dissent" if dissent else "no dissent"]
-        marks += ["not every voice heard"] * (front.status == "partial")
-        marks += ["left to a person"] * front.needs_human
-        parts = [f"({', '.join(marks)})", fit(front.position, limit)]
+        parts = [f"({_standing(document)})", fit(front.position, limit)]
         if front.corrections:
             count = len(front.corrections)
-            times = f" {counted(count, 'time')}" * (count > 1)
-            latest_first = " Before that: ".join(each.text for each in reversed(front.corrections))
+            times = f" {counted(count, 'time')}" if count > 1 else ""
+            latest_first = " Before that: ".join(notice.text for notice in reversed(front.corrections))
             parts.append(f"A person corrected it{times}: {fit(latest_first, limit)}")
         if proposal := _proposal(folder, front):
             reason = f": {fit(proposal.reason, limit // 2)}" if proposal.reason else "."
             decided = f"A person {proposal.status} its proposal{reason}"
             states = {"open": "Its proposal is undecided.", "withdrawn": "Its proposal was withdrawn."}
             parts.append(states.get(proposal.status, decided))
-        parts += [f"It was discussed at {one_line(front.discussion, 200)}"] if front.discussion else []
+        if front.discussion:
+            parts.append(f"It was discussed at {one_line(front.discussion, 200)}")
         yield Recalled(entry.path, fit(front.title, limit * 2 // 3), " ".join(parts))
+
+
+def _standing(document: Document) -> str:
+    front = document.conversation
+    disputed = any(
+        section.heading == "Dissent" and any(block.kind == "citation" for block in section.blocks)
+        for section in document.sections
+    )
+    notes = [f"Position of {one_line(front.date[:10])}", "with dissent" if disputed else "no dissent"]
+    if front.status == "partial":
+        notes.append("not every voice heard")
+    if front.needs_human:
+        notes.append("left to a person")
+    return ", ".join(notes)
 
 
 def _proposal(folder: Folder, front: Conversation) -> proposals.Proposal | None:
@@ -170,22 +187,23 @@ def _facts(folder: Folder, plan: Plan, entries: Sequence[Entry], limit: int) -> 
     listed = Repository(folder.root).ask("ls-files", "-zoi", "--exclude-standard", "--", FACTS)
     private = (listed or "").split("\0")
     fit = _fitting(plan, None)
-    for each in entries:
-        if each.path not in private:
-            yield Recalled(each.path, fit(each.title, limit // 4), f"(Recorded fact) {fit(each.text, limit)}")
+    for entry in entries:
+        if entry.path not in private:
+            yield Recalled(
+                entry.path, fit(entry.title, limit // 4), f"(Recorded fact) {fit(entry.text, limit)}"
+            )
 
 
 def _fitting(plan: Plan, front: Conversation | None) -> Callable[[str, int], str]:
-    """Makes a text one short line with no secret in it, and no name of who sits now or sat then."""
-    earlier = front.participants if front else ()
-    judge = [front.orchestrator] if front and front.orchestrator else []
+    """A function that makes a text one short line, with no secret in it and no name of who sits now or sat then."""
+    sat_then = front.participants if front else ()
+    judged_then = [front.orchestrator] if front and front.orchestrator else []
     models = [plan.orchestrator.model]
-    models += [model for each in (*earlier, *judge) for model in (each.requested, each.served) if model]
-    seats = (
-        *plan.agents,
-        *(Seat(id=each.seat, name=each.name, model=each.requested) for each in earlier if each.name),
-        *(Seat(id="", name=model, model=model) for model in models),
-    )
-    blinder = Blinder(replace(plan, agents=seats), ())
-    # Cut last, or half a key or name would be left.
+    for participant in (*sat_then, *judged_then):
+        models += [model for model in (participant.requested, participant.served) if model]
+    seats = list(plan.agents)
+    seats += [Seat(id=agent.seat, name=agent.name, model=agent.requested) for agent in sat_then if agent.name]
+    seats += [Seat(id="", name=model, model=model) for model in models]
+    blinder = Blinder(replace(plan, agents=tuple(seats)), ())
+    # It is cut last, or half a key or a name could be left.
     return lambda text, limit: one_line(blinder.hide(masked(text)[: limit * 10]), limit)

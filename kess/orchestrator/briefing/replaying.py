@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+from kess import config, legacy
 from kess.config import Seat
 from kess.errors import KessError
 from kess.orchestrator.briefing import recall
+from kess.orchestrator.calling.run import Run
 from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
 from kess.record import conversation, receipts
 from kess.record import frame as frames
 from kess.record.conversation import Document
 from kess.record.folder import Folder
-from kess.record.minutes import Plan
+from kess.record.minutes import Plan, Recalled
 from kess.record.questions import key_of
 from kess.record.receipts import Attempt, Call
 from kess.record.speech import json_objects, spoken
@@ -47,8 +50,6 @@ class Original:
 
     def work(self, why: str) -> Work:
         if not self.attempts:
-            from kess import legacy
-
             question = legacy.question(self.document.sections) or self.document.conversation.title
             return Work(question, "", None, DEFAULT_PROTOCOL, why, replays=self.id)
         plan = self.attempts[-1].plan
@@ -59,13 +60,18 @@ class Original:
         """By seat. A seat keeps its own, and new seats take over those of seats that are gone, in order."""
         stored: dict[str, str] = {}
         for section in self.document.sections:
-            labelled = zip(section.blocks, section.blocks[1:], strict=False)
-            for label, block in labelled if section.turn else ():
+            if not section.turn:
+                continue
+            for label, block in pairwise(section.blocks):
                 if label.kind == "prose" and label.text.startswith("**Framing**") and block.kind == "quote":
                     stored.setdefault(section.turn.rpartition("-")[0], block.text)
         seated = [agent.id for agent in agents]
         spare = (text for seat, text in stored.items() if seat not in seated)
-        return {seat: text for seat in seated if (text := stored.get(seat) or next(spare, ""))}
+        framings = {}
+        for seat in seated:
+            if text := stored.get(seat) or next(spare, ""):
+                framings[seat] = text
+        return framings
 
     def calls(self) -> dict[str, list[Call]]:
         """The tries of each turn before the synthesis, from the last attempt that made any."""
@@ -88,29 +94,48 @@ class Original:
         return None
 
 
+def replan(run: Run, work: Work, plan: Plan) -> Plan:
+    """The plan as a replay. It stays an ordinary one if the original is gone, or the question has been changed."""
+    folder, options, earlier = run.clone.folder, run.options, work.earlier_plan
+    original = _original_of(folder, work)
+    if original is None:
+        return plan
+    if not (options.synthesis_only or (earlier and earlier.synthesis_only)):
+        return _asked_again(plan, original)
+    if options.judge:
+        judge = config.seated(run.clone.config.orchestrator, options.judge, "--judge")
+    elif earlier and not options.local:
+        judge = earlier.orchestrator
+    else:
+        judge = plan.orchestrator
+    plan = _judged_anew(plan, original, judge)
+    return replace(plan, recalled=recall.unretracted(folder, plan.recalled))
+
+
 def kept(folder: Folder, wanted: str) -> dict[str, list[Call]]:
-    """The calls that a second judge's receipts copy, without what they hold of other conversations' retracted text."""
+    """By turn, the calls that a second judge's receipts copy. What may quote a retracted conversation is cut."""
     original = Original.read(folder, wanted)
-    recalled = tuple(dict.fromkeys(each for attempt in original.attempts for each in attempt.plan.recalled))
-    stands = recall.unretracted(folder, recalled) == recalled
+    recalled: list[Recalled] = []
+    for attempt in original.attempts:
+        recalled += attempt.plan.recalled
+    recalled_a_retracted = len(recall.unretracted(folder, recalled)) < len(recalled)
 
     def copy(call: Call) -> Call:
         messages = call.request.get("messages", ())
-        if messages and not stands:
-            # All of it, since a record's own prompt may have recast the words.
+        if messages and recalled_a_retracted:
+            # The whole prompt goes, since a record's own template may have put the words anywhere.
             asked = {"role": "user", "content": f"{original.work('').question}\n\n{_LEFT_OUT}"}
             request = {**call.request, "system": "", "messages": [asked]}
             return replace(call, request=request, reasoning="", native=())
-        if any(each.get("results") for each in messages):
+        if any(message.get("results") for message in messages):
             # A tool may have read any conversation, and its result does not say which.
             return replace(call, request={**call.request, "messages": messages[:1]}, reasoning="", native=())
         return call
 
-    return {turn: list(map(copy, tries)) for turn, tries in original.calls().items()}
+    return {turn: [copy(call) for call in tries] for turn, tries in original.calls().items()}
 
 
-def revisited(folder: Folder, work: Work) -> Original | None:
-    """What a thread comes back to, unless that is gone or a person has changed the question."""
+def _original_of(folder: Folder, work: Work) -> Original | None:
     with suppress(KessError):
         original = Original.read(folder, work.replays)
         if original.id == work.replays and key_of(original.work("").question) == key_of(work.question):
@@ -118,16 +143,16 @@ def revisited(folder: Folder, work: Work) -> Original | None:
     return None
 
 
-def again(plan: Plan, original: Original) -> Plan:
-    """Today's roster under the stored framings. Nothing is recalled, since anything later may echo the answers."""
+def _asked_again(plan: Plan, original: Original) -> Plan:
+    """Today's roster under the stored framings."""
     settings = dict(plan.settings)
     if plan.protocol == "consortium" and (frame := original.frame()):
         settings["frame"] = frame
     return replace(plan, replays=original.id, framings=original.framings(plan.agents), settings=settings)
 
 
-def judged_anew(plan: Plan, original: Original, judge: Seat) -> Plan:
-    """The old plan, seed and all, so that each stored turn falls into its place."""
+def _judged_anew(plan: Plan, original: Original, judge: Seat) -> Plan:
+    """The old plan, seed and all, so that the protocol asks for just the turns that are stored."""
     if not original.attempts:
         raise KessError(f"{original.id} has no receipts, so its answers cannot be kept. Replay it whole.")
     old = original.attempts[-1].plan

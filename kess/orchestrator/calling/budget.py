@@ -28,13 +28,19 @@ class Budget:
         self._held: list[float] = []
         self._settled = asyncio.Event()
 
+    @property
+    def allowed_usd(self) -> float:
+        """What the caps let the whole run spend."""
+        return headroom(self._caps, self._before, 0)[1]
+
     async def reserve(self, usd: float) -> None:
         while usd > headroom(self._caps, self._before, self._spent + sum(self._held))[1]:
             cap, left = headroom(self._caps, self._before, self._spent)
             if usd > left:
+                advice = "Raise" if cap == "per_run_usd" else "Wait, raise"
                 raise Halt(
                     f"The next call could cost up to {dollars(usd)}, and {cap} = {getattr(self._caps, cap):g} "
-                    f"leaves {dollars(left)}. {'Raise' if cap == 'per_run_usd' else 'Wait, raise'} it under "
+                    f"leaves {dollars(left)}. {advice} it under "
                     "[budget] in kess.toml, or lower the seats' max_tokens.",
                     "budget",
                 )

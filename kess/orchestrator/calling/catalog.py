@@ -19,6 +19,8 @@ ALLOW_FILE = "KESS_ALLOW_FILE_CATALOG"
 MAX_FILES = 500
 _MAX_OBJECT_BYTES = 5_000_000
 _TIMEOUT_SECONDS = 180
+# How the modes in a git tree begin.
+_FOLDER, _FILE, _LINK = "40000", "10", "12"
 _HOST = r"(\w[\w.-]*|\[[0-9a-fA-F:]+\])"
 _USER = r"\w[\w.-]*@"
 _REMOTE = re.compile(
@@ -105,7 +107,8 @@ def _fetch(url: str, commit: str, place: Path, limit: int) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     # Only a verified copy gets the cache's name, so a kill or a second run cannot leave half of one.
     with tempfile.TemporaryDirectory(dir=place.parent, prefix="draft-") as scratch:
-        (draft := Path(scratch) / "objects.git").mkdir()
+        draft = Path(scratch) / "objects.git"
+        draft.mkdir()
         git = Repository(draft)
         git.run("init", "--quiet", "--bare", "--template=", f"--object-format={_algorithm(commit)}", env=env)
         git.run("config", "core.hooksPath", os.devnull, env=env)
@@ -137,31 +140,36 @@ def _fetch(url: str, commit: str, place: Path, limit: int) -> None:
 
 
 def _prompts(git: Repository, commit: str, limit: int) -> list[File]:
-    """Each id comes out of an object that was hashed before it, so the chain starts at the pin."""
+    """Each object is checked against the id that its parent gives, starting from the pinned commit."""
     [head] = _objects(git, "commit", {commit: "its commit"}, _MAX_OBJECT_BYTES).values()
-    if not (found := re.match(rb"tree ([0-9a-f]+)\n", head)):
+    found = re.match(rb"tree ([0-9a-f]+)\n", head)
+    if not found:
         raise _Unsound
-    top = _entries(git, found[1].decode())
-    folder = next((oid for mode, name, oid in top if (mode, name) == ("40000", "prompts")), None)
-    entries = [
-        (mode, name, oid)
-        for mode, name, oid in (_entries(git, folder) if folder else ())
-        if mode.startswith(("10", "12")) and name.endswith(".md")
-    ]
+    entries = []
+    for mode, name, tree in _entries(git, found[1].decode()):
+        if (mode, name) == (_FOLDER, "prompts"):
+            entries = [
+                (mode, name, oid)
+                for mode, name, oid in _entries(git, tree)
+                if mode.startswith((_FILE, _LINK)) and name.endswith(".md")
+            ]
+            break
     if not 0 < len(entries) <= MAX_FILES:
         raise KessError(
             f"The catalog has {len(entries)} files prompts/*.md at {commit[:12]}, and must have 1 to {MAX_FILES}. "
             f"Check [prompts] in {FILE}."
         )
     blobs = _objects(git, "blob", {oid: f"prompts/{name}" for _, name, oid in entries}, limit)
-    return [File(name, mode.startswith("12"), blobs[oid]) for mode, name, oid in entries]
+    return [File(name, mode.startswith(_LINK), blobs[oid]) for mode, name, oid in entries]
 
 
 def _entries(git: Repository, tree: str) -> Iterator[tuple[str, str, str]]:
     data = _objects(git, "tree", {tree: "a folder"}, _MAX_OBJECT_BYTES)[tree]
-    entry, at = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), re.DOTALL), 0
+    entry = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), re.DOTALL)
+    at = 0
     while at < len(data):
-        if not (found := entry.match(data, at)):
+        found = entry.match(data, at)
+        if not found:
             raise _Unsound
         yield found[1].decode(), one_line(found[2].decode(errors="replace")), found[3].hex()
         at = found.end()
@@ -175,15 +183,18 @@ def _objects(git: Repository, kind: str, wanted: dict[str, str], limit: int) -> 
     for (oid, name), header in zip(wanted.items(), headers, strict=True):
         if not header.startswith(f"{oid} {kind} "):
             raise _Unsound
-        sizes.append(size := int(header.split()[2]))
+        size = int(header.split()[2])
+        sizes.append(size)
         if size > limit:
             raise KessError(
                 f"In the catalog, {name} has {size:,} bytes, and the limit is {limit:,}. Shorten it."
             )
-    stream, at, objects = git.output("cat-file", "--batch", stdin=asked, env=_SETTINGS), 0, {}
+    stream = git.output("cat-file", "--batch", stdin=asked, env=_SETTINGS)
+    objects, at = {}, 0
     for oid, header, size in zip(wanted, headers, sizes, strict=True):
         start = at + len(header) + 1
-        objects[oid], at = stream[start : start + size], start + size + 1
+        objects[oid] = stream[start : start + size]
+        at = start + size + 1
         if hashlib.new(_algorithm(oid), f"{kind} {size}\0".encode() + objects[oid]).hexdigest() != oid:
             raise _Unsound
     return objects

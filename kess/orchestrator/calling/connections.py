@@ -31,8 +31,10 @@ class Connections:
         self._gates: dict[str, asyncio.Semaphore] = {}
 
     def reach(self, seats: Iterable[Seat]) -> dict[str, Connection]:
+        """Connect to the seats' models that are new, and return every connection by its model's name."""
         new = {seat.model: seat for seat in seats if seat.model not in self._open}
-        if missing := sorted({key for key in map(providers.missing_key, new) if key}):
+        keys = {providers.missing_key(model) for model in new}
+        if missing := sorted(key for key in keys if key):
             raise KessError(
                 f"No key for the models in {FILE}. Set {listing(missing)}, or add --local to seat a small "
                 "embedded model everywhere, which needs no key."

@@ -7,6 +7,7 @@ from kess.deliberation.prompts import Prompt, Prompts, name_of, packaged
 from kess.deliberation.protocols import installed
 from kess.errors import KessError, file_faults
 from kess.models.providers import scrub
+from kess.orchestrator.calling import catalog
 from kess.record.folder import Folder
 from kess.text import decode, did_you_mean, listing, one_line, refuse_conflict
 
@@ -23,7 +24,7 @@ def load(folder: Folder, config: Config) -> Prompts:
 
 
 def _own(folder: Folder) -> Iterator[tuple[str, Prompt]]:
-    for file in sorted(filter(_is_meant, folder.names(FOLDER))):
+    for file in sorted(filter(_is_template, folder.names(FOLDER))):
         path = folder.path(f"{FOLDER}/{file}")
         place = f"{FOLDER}/{one_line(file)}"
         form = _form(file, place)
@@ -36,10 +37,8 @@ def _own(folder: Folder) -> Iterator[tuple[str, Prompt]]:
 def _pinned(config: Config) -> Iterator[tuple[str, Prompt]]:
     if not (config.catalog or config.catalog_commit):
         return
-    from kess.orchestrator.calling import catalog
-
     for file in catalog.read(config.catalog, config.catalog_commit, MAX_BYTES):
-        if not _is_meant(file.name):
+        if not _is_template(file.name):
             continue
         place = f"The catalog's {FOLDER}/{file.name}"
         if file.is_link:
@@ -48,7 +47,7 @@ def _pinned(config: Config) -> Iterator[tuple[str, Prompt]]:
         yield form, _checked(form, file.data, place)
 
 
-def _is_meant(file: str) -> bool:
+def _is_template(file: str) -> bool:
     """False for a README, and for what editors and file managers leave behind."""
     lowered = file.lower()
     return not (
@@ -60,15 +59,16 @@ def _is_meant(file: str) -> bool:
 
 
 def _form(file: str, place: str) -> str:
-    """A misnamed override would be passed over in silence, and its author would trust what came out."""
+    """The file's name without `.md`. A misnamed one is refused, since its author would think that it was used."""
     form = file.removesuffix(".md")
     if form != file and _SHIPPED.originals(name_of(form)):
         return form
     names = sorted({*map(name_of, packaged()), *map(name_of, installed.brought(name_of(form)))})
     endings = (".brief.md", ".md") if "brie" in file.lower() else (".md",)
     nearest = did_you_mean(file, (name + ending for name in names for ending in endings), 0.7)
+    hint = nearest or f" The prompts are {listing(names)}."
     raise KessError(
-        f"{place} is not the name of a prompt.{nearest or f' The prompts are {listing(names)}.'} "
+        f"{place} is not the name of a prompt.{hint} "
         "Name it NAME.md or NAME.brief.md, or move it out of that folder."
     )
 

@@ -19,25 +19,30 @@ from kess.record.minutes import COMMENT, DISCUSSION, PULL, Plan
 def addressed(clone: Clone, options: Options, plan: Plan, earlier: Plan | None) -> Plan:
     """The command line decides, else the attempt before, else the config. Nothing here needs the network."""
     config = clone.config
+    wanted = set(options.deliver or config.deliver)
+    if plan.is_look or ("none" in wanted and not options.repositories):
+        return plan
     if earlier and not options.deliver:
         return replace(plan, deliver=earlier.deliver, repositories=earlier.repositories)
-    wanted = set(options.deliver or config.deliver)
     if options.repositories and PULL not in wanted:
         raise KessError("--repo names further repositories for pull requests. Add --deliver pr.")
-    if "none" in wanted:
+    if not wanted or "none" in wanted:
         return plan
+
     # Whatever else is delivered, the ticket is told.
-    ways = tuple(sorted(wanted | {COMMENT} if wanted and plan.ticket else wanted - {COMMENT}))
-    if not {PULL, DISCUSSION} & wanted:
-        return replace(plan, deliver=ways)
-    further = (options.repositories or config.repositories) if PULL in wanted else ()
+    ways = wanted | {COMMENT} if plan.ticket else wanted - {COMMENT}
+    plan = replace(plan, deliver=tuple(sorted(ways)))
+    if PULL not in ways and DISCUSSION not in ways:
+        return plan
     tickets = refs.ticket(plan.ticket, None).project if plan.ticket else None
-    projects = (home(clone, tickets), *map(refs.project, further))
-    return replace(plan, deliver=ways, repositories=tuple(dict.fromkeys(map(str, projects))))
+    projects = [home(clone, tickets)]
+    if PULL in ways:
+        projects += [refs.project(name) for name in options.repositories or config.repositories]
+    return replace(plan, repositories=tuple(dict.fromkeys(str(project) for project in projects)))
 
 
 def require_deliverable(clone: Clone, options: Options, plan: Plan) -> str:
-    """Raise KessError for all that can be known to stand in the way. Gives the branch that a pull request is for."""
+    """Raise KessError for all that is known to stand in the way. Returns the branch that a pull request is for."""
     wait_seconds(clone, options)
     for typed in options.repositories:
         permits.allow(clone.git, refs.project(typed))
@@ -45,23 +50,24 @@ def require_deliverable(clone: Clone, options: Options, plan: Plan) -> str:
     if COMMENT in plan.deliver:
         ref = refs.ticket(plan.ticket, None)
         services.tracker(ref.project).require_commenting(ref.number)
-    return require_repositories(clone, plan.deliver, list(map(refs.project, plan.repositories)))
+    return require_repositories(clone, plan.deliver, [refs.project(name) for name in plan.repositories])
 
 
 def require_repositories(clone: Clone, ways: Collection[str], projects: Sequence[Project]) -> str:
-    """The first of them holds the record."""
+    """The first project holds the record. Returns the branch that a pull request is for, if there is to be one."""
     if DISCUSSION in ways:
         services.forum(projects[0]).require_discussions()
     if PULL not in ways:
         return ""
-    if (pushed_to := _of_remote(clone)) and str(pushed_to).lower() != str(projects[0]).lower():
+    pushed_to = _of_remote(clone)
+    if pushed_to and str(pushed_to).lower() != str(projects[0]).lower():
         raise KessError(
             f"The branch would be pushed to {pushed_to}, and its pull request opened in {projects[0]}. "
             f"Have the git remote and delivery.repository in {FILE} name the same repository."
         )
-    default, *_ = [services.host(each).require_pulls() for each in projects]
+    default_branches = [services.host(project).require_pulls() for project in projects]
     with clone.folder.writing():
-        return remote_of(clone).base_for_pull(default)
+        return remote_of(clone).base_for_pull(default_branches[0])
 
 
 def tracker_of(config: Config) -> Project | None:
@@ -87,7 +93,8 @@ def wait_seconds(clone: Clone, options: Options) -> float:
     try:
         return dates.span(typed).total_seconds() if typed else 0
     except ValueError as error:
-        raise KessError(f"{'--wait' if options.wait else f'{FILE}, delivery.wait'}: {error}.") from None
+        place = "--wait" if options.wait else f"{FILE}, delivery.wait"
+        raise KessError(f"{place}: {error}.") from None
 
 
 def home(clone: Clone, tickets: Project | None) -> Project:
@@ -108,10 +115,14 @@ def home(clone: Clone, tickets: Project | None) -> Project:
 
 def remote_urls(clone: Clone) -> list[str]:
     """As it is configured, and as insteadOf rewrites it."""
-    name, ask = clone.config.remote or "origin", clone.git.ask
-    urls = ask("config", "--get", f"remote.{name}.url"), ask("remote", "get-url", "--", name)
-    return [url for url in urls if url]
+    name = clone.config.remote or "origin"
+    written = clone.git.ask("config", "--get", f"remote.{name}.url")
+    rewritten = clone.git.ask("remote", "get-url", "--", name)
+    return [url for url in (written, rewritten) if url]
 
 
 def _of_remote(clone: Clone) -> Project | None:
-    return next(filter(None, map(refs.of_remote, remote_urls(clone))), None)
+    for url in remote_urls(clone):
+        if project := refs.of_remote(url):
+            return project
+    return None

@@ -13,7 +13,8 @@ from kess.git.outbox import Delivery
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import permits
 from kess.orchestrator.delivery.addressing import remote_of, remote_urls
-from kess.orchestrator.outcome import Outcome
+from kess.orchestrator.delivery.discussion import Discussion
+from kess.orchestrator.outcome import Outcome, undelivered
 from kess.record import conversation, receipts
 from kess.record.conversation import Document
 from kess.record.minutes import COMMENT, DISCUSSION, PULL, Plan
@@ -24,12 +25,14 @@ DECISIONS = "docs/decisions"
 
 
 def key_of(conversation: str) -> str:
+    """The claim on its delivery, spelt as every release spells it, since clones may run different ones."""
     return f"parcel:{conversation}"
 
 
 def deliver_new(clone: Clone, delivery: Delivery, outcome: Outcome) -> Outcome:
-    """Claimed before any other clone can know of it, or that one would deliver it too."""
-    clone.renew(key := key_of(delivery.conversation))
+    """It is claimed before it is shared, so that no other clone delivers it too."""
+    key = key_of(delivery.conversation)
+    clone.renew(key)
     outcome = deliver(clone, delivery, outcome)
     if clone.sync:
         clone.sync.release(key)
@@ -48,7 +51,7 @@ def deliver(clone: Clone, delivery: Delivery, outcome: Outcome) -> Outcome:
             f"It is committed, but not delivered. {error} The next run delivers it, and asks no model again. "
             f"To give up, and keep it in the record: `{delivery.drop_command}`."
         )
-        return replace(outcome, outcome="undelivered", error=" ".join(filter(None, (outcome.error, said))))
+        return undelivered(outcome, said)
     return replace(outcome, url=url)
 
 
@@ -69,58 +72,66 @@ def _deliver(clone: Clone, delivery: Delivery) -> str | None:
     if document.retraction or not attempts:
         end(clone, delivery)
         return None
-    plan, urls = attempts[-1].plan, []
+    plan = attempts[-1].plan
     permits.require(clone.git, *permits.of(plan))
-    account = partial(texts.account, document, _tokens(attempts))
-    cost = account(_link(clone, delivery, document.conversation.path))
+    link = _link(clone, delivery, document.conversation.path)
+    cost = texts.account(document, _tokens(attempts), link)
     # First, so that other clones know the claim, the cost and what is owed, even if this machine is lost.
     _share(clone, delivery)
-    if PULL in plan.deliver:
-        urls += _pulls(clone, plan, delivery, document, cost)
-    if DISCUSSION in plan.deliver:
-        from kess.orchestrator.delivery.discussion import Discussion
 
-        (discussion := Discussion(plan)).conclude(document, attempts, cost)
+    urls = []
+    discussion = None
+    if PULL in plan.deliver:
+        urls += _open_pulls(clone, plan, delivery, document, cost)
+    if DISCUSSION in plan.deliver:
+        discussion = Discussion(plan)
+        discussion.conclude(document, attempts, cost)
         urls.append(discussion.url)
     if COMMENT in plan.deliver:
-        ref = refs.ticket(plan.ticket, None)
-        tracker = services.tracker(ref.project)
-        text = "\n\n".join((texts.verdict(document), *(f"See {url}" for url in urls), cost))
-        lead, post = (
-            f"**{texts.line(clone.config.name, 80)}** has deliberated on this.",
-            partial(tracker.comment, ref.number),
-        )
-        urls.append(
-            posts.once(
-                plan.conversation, lead, text, tracker.comment_limit, tracker.comments(ref.number), post
-            )
-        )
+        links = [f"See {url}" for url in urls]
+        urls.append(_comment(clone, plan, "\n\n".join([texts.verdict(document), *links, cost])))
     # Last, so that a refusal to close it holds up no post.
-    if DISCUSSION in plan.deliver:
+    if discussion:
         discussion.close()
+
     if delivery.commit:
         follow_from_now(clone, delivery, urls[0])
     else:
         end(clone, delivery)
-    return next(iter(urls), None)
+    return urls[0] if urls else None
 
 
-def _pulls(clone: Clone, plan: Plan, delivery: Delivery, document: Document, cost: str) -> list[str]:
-    title, opened = f"Decision: {texts.title(plan.question)}", list[tuple[Host, Pull]]()
-    for number, host in enumerate(services.host(refs.project(each)) for each in plan.repositories):
-        if not (pull := host.pull(delivery.branch)):
-            base = host.require_pulls() if number else plan.base
-            if number:
+def _comment(clone: Clone, plan: Plan, text: str) -> str:
+    ref = refs.ticket(plan.ticket, None)
+    tracker = services.tracker(ref.project)
+    lead = f"**{texts.line(clone.config.name, 80)}** has deliberated on this."
+    post = partial(tracker.comment, ref.number)
+    return posts.once(
+        plan.conversation, lead, text, tracker.comment_limit, tracker.comments(ref.number), post
+    )
+
+
+def _open_pulls(clone: Clone, plan: Plan, delivery: Delivery, document: Document, cost: str) -> list[str]:
+    """The record's own repository gets the conversation, and each further one a decision record."""
+    title = f"Decision: {texts.title(plan.question)}"
+    opened: list[tuple[Host, Pull]] = []
+    for number, repository in enumerate(plan.repositories):
+        host = services.host(refs.project(repository))
+        pull = host.pull(delivery.branch)
+        if pull is None:
+            if number == 0:
+                base = plan.base
+                remote_of(clone).send(delivery.commit, f"refs/heads/{delivery.branch}")
+            else:
+                base = host.require_pulls()
                 record = texts.decision_record(document, cost)
                 host.add_file(delivery.branch, base, f"{DECISIONS}/{plan.conversation}.md", record, title)
-            else:
-                remote_of(clone).send(delivery.commit, f"refs/heads/{delivery.branch}")
-            pull = host.open_pull(
-                delivery.branch, base, title, texts.pull_body(document, cost, (), host.body_limit)
-            )
+            body = texts.pull_body(document, cost, (), host.body_limit)
+            pull = host.open_pull(delivery.branch, base, title, body)
         opened.append((host, pull))
+    # Only now can each link to the others.
     for host, pull in opened:
-        others = [each.url for _, each in opened if each is not pull]
+        others = [other.url for _, other in opened if other is not pull]
         if any(url not in pull.body for url in others):
             host.describe(pull.number, texts.pull_body(document, cost, others, host.body_limit))
     return [pull.url for _, pull in opened]
@@ -135,16 +146,20 @@ def _share(clone: Clone, delivery: Delivery) -> None:
 def _link(clone: Clone, delivery: Delivery, path: str) -> str | None:
     """Pinned to a commit that is on the forge, or else to the published site."""
     git = clone.git
-    commit = delivery.commit or (clone.sync and git.ask("log", "-1", "--format=%H", "--", path))
+    commit: str | None = delivery.commit
+    if not commit and clone.sync:
+        commit = git.ask("log", "-1", "--format=%H", "--", path)
     for url in remote_urls(clone):
         project = refs.of_remote(url)
         address = web_address.parse(url, project.kind if project else None)
         if commit and address and (link := address.file(commit, git.prefix + path)):
             return link
     site = clone.config.site_url
-    return f"{site.rstrip('/')}/{path.removesuffix('.md')}.html" if site and not delivery.commit else None
+    if site and not delivery.commit:
+        return f"{site.rstrip('/')}/{path.removesuffix('.md')}.html"
+    return None
 
 
 def _tokens(attempts: Sequence[Attempt]) -> tuple[int, int]:
-    counts = [each.tokens for each in attempts]
+    counts = [attempt.tokens for attempt in attempts]
     return sum(read for read, _ in counts), sum(written for _, written in counts)

@@ -30,13 +30,13 @@ class Discussion:
         self._forum = services.forum(refs.project(plan.repositories[0]))
         since = dates.stamp(dates.parse(plan.conversation[:10]) - timedelta(days=1))
         found = self._forum.find(posts.mark(self._id), since) if again else None
-        first, *rest = posts.split(
-            texts.problem(plan, plan.protocol == "rounds"), self._forum.comment_limit - 200
-        )
+        problem = texts.problem(plan, plan.protocol == "rounds")
+        first, *rest = posts.split(problem, self._forum.comment_limit - 200)
         self._discussion = found or self._forum.open(
             texts.title(plan.question), posts.marked(first, self._id)
         )
         self.url = self._discussion.url
+        # Our own comments, or None if they must be read from the forge.
         self._there: list[Comment] | None = None if found else []
         if rest:
             self._post("problem", "The problem, continued", "\n".join(rest))
@@ -44,11 +44,10 @@ class Discussion:
     async def announce(self, turns: Sequence[Turn]) -> None:
         """A forge that is down must not stop a deliberation. What is missing is posted at the end."""
         try:
-            for turn in (each for each in turns if each.spoke and not each.seat.is_person):
-                points = [point.text for point in turn.points]
-                await asyncio.to_thread(
-                    self._turn, turn.id, turn.seat.name, turn.served or turn.seat.model, points
-                )
+            for turn in turns:
+                if turn.spoke and not turn.seat.is_person:
+                    model, points = turn.served or turn.seat.model, [point.text for point in turn.points]
+                    await asyncio.to_thread(self._turn, turn.id, turn.seat.name, model, points)
         except KessError as error:
             log.warning("The discussion falls behind. %s", error)
 
@@ -63,33 +62,33 @@ class Discussion:
             except KessError as error:
                 log.warning("People's comments could not be read. %s", error)
                 comments = []
-            new = [
-                each
-                for each in comments
-                if each.id not in heard and each.text.strip() and not posts.is_marked(each.text)
-            ]
-            if new or (left := deadline - time.monotonic()) <= 0:
-                return [Remark(each.id, each.author, masked(scrub(each.text)), each.url) for each in new]
+            remarks = []
+            for comment in comments:
+                if comment.id not in heard and comment.text.strip() and not posts.is_marked(comment.text):
+                    remarks.append(
+                        Remark(comment.id, comment.author, masked(scrub(comment.text)), comment.url)
+                    )
+            left = deadline - time.monotonic()
+            if remarks or left <= 0:
+                return remarks
             await asyncio.sleep(min(left, POLL_SECONDS, max(1, self._wait / 10)))
 
     def conclude(self, document: Document, attempts: Sequence[Attempt], cost: str) -> None:
         """Post the turns that are not there yet, and then the synthesis."""
         front = document.conversation
-        seats = {each.seat: each for each in front.participants}
-        served = {
-            call.turn: call.served for each in attempts for call in each.calls if call.reply is not None
-        }
+        seats = {participant.seat: participant for participant in front.participants}
+        served = {}
+        for attempt in attempts:
+            served |= {call.turn: call.served for call in attempt.calls if call.reply is not None}
         for section in document.sections:
             points = [block.text for block in section.blocks if block.kind == "point"]
             who = seats.get(section.turn.rpartition("-")[0])
             if who and points and not who.requested.startswith("person/"):
                 self._turn(section.turn, who.name, served.get(section.turn) or who.requested, points)
         judge = front.orchestrator
-        lead = (
-            f"{texts.speaker(judge.served or judge.requested)} Synthesis"
-            if judge and front.position
-            else "**Result**"
-        )
+        lead = "**Result**"
+        if judge and front.position:
+            lead = f"{texts.speaker(judge.served or judge.requested)} Synthesis"
         self._post("synthesis", lead, "\n\n".join((texts.verdict(document), texts.synthesis(document), cost)))
 
     def close(self) -> None:
@@ -103,7 +102,8 @@ class Discussion:
     def _post(self, key: str, lead: str, text: str) -> None:
         # A post that failed may have landed, so after one the list is read again.
         there, self._there = self._there, None
-        there = list(self._forum.own_comments(self._discussion)) if there is None else there
+        if there is None:
+            there = list(self._forum.own_comments(self._discussion))
 
         def say(markdown: str) -> str:
             there.append(Comment("", "", markdown, self._forum.say(self._discussion, markdown)))

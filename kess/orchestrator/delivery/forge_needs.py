@@ -1,7 +1,5 @@
 """What a config asks of forges, for `doctor` to check and for `schedule` to provide."""
 
-from collections.abc import Iterator
-
 from kess.config import Config
 from kess.forges import services
 from kess.forges.forge import Project
@@ -28,48 +26,57 @@ def check_tickets(clone: Clone) -> str:
         tracker.require_token()
         for ticket in found[:1]:
             tracker.require_commenting(ticket.ref.number)
-    labelled = f", and has {counted(len(found), 'labelled ticket')} open" * bool(config.labels)
-    return f"{project} can be read{labelled}"
+    if config.labels:
+        return f"{project} can be read, and has {counted(len(found), 'labelled ticket')} open"
+    return f"{project} can be read"
 
 
 def check_delivery(clone: Clone) -> str:
-    ways, projects = clone.config.deliver, list(_repositories(clone))
+    ways, projects = clone.config.deliver, _repositories(clone)
     addressing.wait_seconds(clone, Options())
     permits.require(clone.git, *projects)
     base = addressing.require_repositories(clone, ways, projects)
-    where = f", in {listing(map(str, projects))}" * bool(projects) + f", off {base}" * bool(base)
-    return listing(name for way, name in _NAMES.items() if way in ways) + where
+    said = listing(name for way, name in _NAMES.items() if way in ways)
+    if projects:
+        said += f", in {listing(str(project) for project in projects)}"
+    if base:
+        said += f", off {base}"
+    return said
 
 
 def variables(clone: Clone, *, on_github: bool) -> list[str]:
-    """Those that a tick reads. A workflow has its own repository, and GitHub's address and token."""
+    """The forges' variables that a tick reads. A workflow is given GitHub's own, and knows its repository."""
     config = clone.config
     tracker = addressing.tracker_of(config) if config.labels or config.deliver else None
-    projects = (tracker, *(_further(config) if on_github else _repositories(clone)))
-    kinds = dict.fromkeys(each.kind for each in projects if each)
-    return [
-        name for kind in kinds if not (on_github and kind == "github") for name in services.VARIABLES[kind]
-    ]
+    repositories = _further(config) if on_github else _repositories(clone)
+    names: list[str] = []
+    for kind in dict.fromkeys(project.kind for project in (tracker, *repositories) if project):
+        if not (on_github and kind == "github"):
+            names += services.VARIABLES[kind]
+    return names
 
 
 def github_permissions(config: Config) -> dict[str, str]:
-    """For a workflow's token, beyond the contents."""
+    """What a workflow's token needs beyond the repository's contents."""
     tracker = addressing.tracker_of(config)
-    has_issues = tracker is None or tracker.kind == "github"
-    needs = {
-        "issues": has_issues and (config.deliver or config.labels),
-        "pull-requests": PULL in config.deliver,
-        "discussions": DISCUSSION in config.deliver,
-    }
-    return {name: "write" if config.deliver else "read" for name, needed in needs.items() if needed}
+    needed = []
+    if (tracker is None or tracker.kind == "github") and (config.deliver or config.labels):
+        needed.append("issues")
+    if PULL in config.deliver:
+        needed.append("pull-requests")
+    if DISCUSSION in config.deliver:
+        needed.append("discussions")
+    return dict.fromkeys(needed, "write" if config.deliver else "read")
 
 
-def _repositories(clone: Clone) -> Iterator[Project]:
-    if {PULL, DISCUSSION} & set(clone.config.deliver):
-        home = addressing.home(clone, addressing.tracker_of(clone.config))
-        yield from dict.fromkeys((home, *_further(clone.config)))
+def _repositories(clone: Clone) -> list[Project]:
+    if PULL not in clone.config.deliver and DISCUSSION not in clone.config.deliver:
+        return []
+    home = addressing.home(clone, addressing.tracker_of(clone.config))
+    return list(dict.fromkeys([home, *_further(clone.config)]))
 
 
 def _further(config: Config) -> list[Project]:
-    named = config.repositories if PULL in config.deliver else ()
-    return [addressing.configured(each, "delivery.also") for each in named]
+    if PULL not in config.deliver:
+        return []
+    return [addressing.configured(name, "delivery.also") for name in config.repositories]

@@ -31,6 +31,7 @@ from kess.text import counted, one_line, printable, slug
 # A long ticket would otherwise choose what each call costs.
 MAX_CHARS, BRIEF_CHARS = 30_000, 3000
 MAX_NEW = 50
+_CLAIM = "tickets"
 
 log = logging.getLogger("kess")
 
@@ -41,68 +42,85 @@ def asked(folder: Folder, config: Config, typed: str, work: Work, *, brief: bool
     A question that `work` already has stands in for the ticket's title.
     """
     ref = refs.ticket(typed, tracker_of(config))
-    # A bare number leaves the project to the record's config.
-    (permits.require if typed.strip().lstrip("#").isdecimal() else permits.allow)(
-        Repository(folder.root), ref.project
-    )
+    git = Repository(folder.root)
+    # A bare number leaves the project to the record's config, which may be a stranger's.
+    if typed.strip().lstrip("#").isdecimal():
+        permits.require(git, ref.project)
+    else:
+        permits.allow(git, ref.project)
     tracker = services.tracker(ref.project)
     ticket, comments = tracker.ticket(ref.number), tracker.comments(ref.number)
     brief = brief or any(seat.brief for seat in config.agents)
     title, notes = _material(ticket, comments, BRIEF_CHARS if brief else MAX_CHARS)
-    notes = "\n\n".join(filter(None, (work.notes, work.question and f"The ticket: {title}", notes)))
-    ours = (re.findall(receipts.ID, each.text) for each in reversed(comments) if posts.is_marked(each.text))
-    last = next((ids[-1] for ids in ours if ids), "")
-    return replace(
-        work, question=work.question or title, notes=notes, ticket=str(ref), ticket_url=ticket.url
-    ), last
+    parts = [work.notes, f"The ticket: {title}" if work.question else "", notes]
+    notes = "\n\n".join(part for part in parts if part)
+    work = replace(work, question=work.question or title, notes=notes, ticket=str(ref), ticket_url=ticket.url)
+    return work, _last_answer(comments)
+
+
+def _last_answer(comments: Sequence[Comment]) -> str:
+    for comment in reversed(comments):
+        ids: list[str] = re.findall(receipts.ID, comment.text)
+        if ids and posts.is_marked(comment.text):
+            return ids[-1]
+    return ""
 
 
 def answered(folder: Folder, work: Work, name: str, protocol: str | None) -> Outcome | None:
-    """The outcome of the conversation that has already answered this very ticket, as it is now."""
-    attempts = receipts.attempts_at(folder, name)
-    if not (attempts and folder.exists(path := conversation.file_of(name))):
+    """The outcome of the conversation `name`, if it answered this very ticket, and that has not changed since."""
+    attempts, path = receipts.attempts_at(folder, name), conversation.file_of(name)
+    if not (attempts and folder.exists(path)):
         return None
     plan = attempts[-1].plan
-    if (plan.ticket, plan.question, plan.notes, plan.protocol) != (
-        work.ticket,
-        work.question,
-        work.notes,
-        protocol or plan.protocol,
-    ):
+    if (plan.ticket, plan.question, plan.notes) != (work.ticket, work.question, work.notes):
+        return None
+    if protocol and protocol != plan.protocol:
         return None
     why = "the ticket has its answer, and has not changed since; --fresh asks again"
     position = conversation.read(folder, path).conversation.position
     return Outcome("recorded", name, path, url=work.ticket_url, why=why, position=position)
 
 
-def take_in(clone: Clone) -> Outcome | None:
+def add_labelled(clone: Clone) -> Outcome | None:
     """Put each labelled ticket on the agenda, unless it ever was. None if there is no new one."""
-    config, folder = clone.config, clone.folder
-    if not (found := _new(clone)) or not clone.hold("tickets"):
+    found = _new(clone)
+    if not found or not clone.hold(_CLAIM):
         return None
-    items = [
-        {"id": work.thread, "title": work.question, "notes": work.notes, "owner": "kess", "status": "pending"}
-        | {"created": dates.stamp(dates.now()), "protocol": work.protocol}
-        | {"ticket": work.ticket, "ticket_url": work.ticket_url}
-        for work in _read(config, found)
-    ]
-    commit = None
+    commit = _add_threads(clone, list(_read(clone.config, found)))
+    outcome = clone.push(Outcome("recorded", commit=commit, why="labelled tickets were taken in"), _CLAIM)
+    return outcome if commit else None
+
+
+def _add_threads(clone: Clone, works: list[Work]) -> str | None:
+    folder = clone.folder
     with folder.writing():
         clone.git.require_ready()
         current = Agenda.read(folder)
-        if items := [each for each in items if each["id"] not in current.threads]:
-            for item in items:
-                current.add(item)
-            current.write(folder)
-            paths = [agenda.FILE, *site_changes(folder, clone.git, config)]
-            commit = clone.git.commit(
-                paths, f"Take in {counted(len(items), 'ticket')}", config.orchestrator.name
+        # Taking the claim has pulled, and another clone may have added them.
+        new = [work for work in works if work.thread not in current.threads]
+        if not new:
+            return None
+        for work in new:
+            current.add(
+                {
+                    "id": work.thread,
+                    "title": work.question,
+                    "notes": work.notes,
+                    "owner": "kess",
+                    "status": "pending",
+                    "created": dates.stamp(dates.now()),
+                    "protocol": work.protocol,
+                    "ticket": work.ticket,
+                    "ticket_url": work.ticket_url,
+                }
             )
-            log.info("Took %s onto the agenda.", counted(len(items), "labelled ticket"))
-    outcome = clone.deliver(
-        Outcome("recorded", commit=commit, why="labelled tickets were taken in"), "tickets"
-    )
-    return outcome if commit else None
+        current.write(folder)
+        paths = [agenda.FILE, *site_changes(folder, clone.git, clone.config)]
+        commit = clone.git.commit(
+            paths, f"Take in {counted(len(new), 'ticket')}", clone.config.orchestrator.name
+        )
+    log.info("Took %s onto the agenda.", counted(len(new), "labelled ticket"))
+    return commit
 
 
 def coming(clone: Clone, most: int) -> list[Work]:
@@ -115,11 +133,13 @@ def coming(clone: Clone, most: int) -> list[Work]:
 
 
 def _new(clone: Clone) -> list[tuple[Ticket, str]]:
-    if not (project := tracker_of(clone.config)):
+    project = tracker_of(clone.config)
+    if project is None:
         return []
     permits.require(clone.git, project)
-    found, known = labelled(clone.config, services.tracker(project)), Agenda.read(clone.folder).threads
-    return [each for name, each in found.items() if name not in known][:MAX_NEW]
+    found = labelled(clone.config, services.tracker(project))
+    known = Agenda.read(clone.folder).threads
+    return [found[name] for name in found if name not in known][:MAX_NEW]
 
 
 def _read(config: Config, found: Sequence[tuple[Ticket, str]]) -> Iterator[Work]:
@@ -136,7 +156,7 @@ def labelled(config: Config, tracker: Tracker) -> dict[str, tuple[Ticket, str]]:
     """Each ticket and its protocol, by its thread's id. Of two labels, the first in the config counts."""
     for label, protocol in config.labels.items():
         try:
-            require_protocol(protocol or DEFAULT_PROTOCOL, None)
+            require_protocol(protocol or DEFAULT_PROTOCOL)
         except KessError as error:
             raise KessError(f"{FILE}, the label {one_line(label, 80)}: {error}") from None
     found: dict[str, tuple[Ticket, str]] = {}
@@ -149,23 +169,28 @@ def labelled(config: Config, tracker: Tracker) -> dict[str, tuple[Ticket, str]]:
 def thread_id(ticket: Ticket) -> str:
     """The same in every clone, so that two which take it at once still make one thread."""
     project = ticket.ref.project
-    return f"{slug(project.path.rpartition('/')[2], 20) or 'ticket'}-{ticket.ref.number}-{digest(str(project).lower())[:4]}"
+    name = slug(project.path.rpartition("/")[2], 20) or "ticket"
+    return f"{name}-{ticket.ref.number}-{digest(str(project).lower())[:4]}"
 
 
 def _material(ticket: Ticket, comments: Sequence[Comment], limit: int) -> tuple[str, str]:
-    """The title and the notes. The body has the first claim on the room, and then the latest comments."""
+    """The title, and notes of about `limit` characters: the body, then as many of the latest comments as fit."""
 
     def fit(text: str, room: int) -> str:
         text = printable(masked(scrub(text))).strip()
         return text if len(text) <= room else f"{text[:room]}\n[Cut: {len(text) - room:,} more characters.]"
 
-    said = [each for each in comments if each.text.strip() and not posts.is_marked(each.text)]
-    body, kept = fit(ticket.body, limit * 2 // 3 if said else limit), list[str]()
+    said = [comment for comment in comments if comment.text.strip() and not posts.is_marked(comment.text)]
+    body = fit(ticket.body, limit * 2 // 3 if said else limit)
     room = limit - len(body)
+    parts: list[str] = []
     while said and room > 200:
         comment = said.pop()
-        kept.insert(0, f"Comment by {one_line(comment.author, 80)}:\n{fit(comment.text, room)}")
-        room -= len(kept[0])
-    left_out = [f"[Left out: {counted(len(said), 'earlier comment')}.]"] * bool(said)
+        parts.insert(0, f"Comment by {one_line(comment.author, 80)}:\n{fit(comment.text, room)}")
+        room -= len(parts[0])
+    if said:
+        parts.insert(0, f"[Left out: {counted(len(said), 'earlier comment')}.]")
+    if body:
+        parts.insert(0, body)
     title = one_line(fit(ticket.title, 1000)) or f"Ticket {ticket.ref.number}"
-    return title, "\n\n".join(filter(None, (body, *left_out, *kept)))
+    return title, "\n\n".join(parts)

@@ -9,6 +9,7 @@ from kess.config import Config
 from kess.errors import KessError, Undelivered
 from kess.git import GitError, Repository
 from kess.orchestrator.exchange import Sync
+from kess.orchestrator.site import site_changes
 from kess.record.folder import Folder
 
 log = logging.getLogger("kess")
@@ -22,12 +23,9 @@ class Act:
 
     def commit(self, paths: Sequence[str], message: str, *, site: bool = False) -> str | None:
         """Commit these paths as the person. With `site`, the rebuilt site goes into the same commit."""
-        from kess.orchestrator.site import site_changes
-
         try:
-            return self.git.commit(
-                [*paths, *(site_changes(self.folder, self.git, self.config) if site else ())], message
-            )
+            pages = site_changes(self.folder, self.git, self.config) if site else []
+            return self.git.commit([*paths, *pages], message)
         except GitError as error:
             raise KessError(f"{paths[0]} is changed, but not committed. {error}") from None
 
@@ -48,7 +46,7 @@ def acting(folder: Folder) -> Iterator[Act]:
                 config, sync = folder.config(), None
     with folder.writing():
         git.require_ready()
-        before = config.remote and git.head()
+        before = git.head() if config.remote else None
         yield Act(folder, config, git)
     if config.remote and git.head() != before:
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kess import dates
 from kess.errors import KessError
+from kess.models.providers import refuse_key
 from kess.orchestrator.person.acting import Act, acting
 from kess.record import conversation, corrections, disagreements, proposals, quotations, tombstone
 from kess.record.agenda import Agenda
@@ -48,8 +49,6 @@ class Retracted:
 
 def fit_to_commit(text: str, place: str) -> str:
     """A person's text as it will be stored. Raises KessError if it is empty or huge, or holds a key."""
-    from kess.models.providers import refuse_key
-
     if len(text) > MAX_TEXT_CHARS:
         raise KessError(
             f"{place} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Shorten it."
@@ -73,18 +72,15 @@ def resolve(folder: Folder, wanted: str, text: str) -> Corrected:
         name, anchor = conversation.split(folder, wanted)
         document = _unretracted(folder, name, "resolve")
         front = document.conversation
-        every = {each.anchor: each for _, each in disagreements.recorded(front, document.sections)}
+        every = {found.anchor: found for _, found in disagreements.recorded(front, document.sections)}
         if not every or (anchor and anchor not in every):
             raise KessError(
                 f"{front.id} has no {anchor or 'disagreement'}. It records {listing(every) or 'none'}."
             )
         chosen = [every[anchor]] if anchor else every.values()
         # The same words again finish a resolution whose commit failed.
-        if not (
-            anchors := tuple(
-                each.anchor for each in chosen if not each.resolved or each.resolved.text == text
-            )
-        ):
+        anchors = tuple(found.anchor for found in chosen if not found.resolved or found.resolved.text == text)
+        if not anchors:
             raise KessError(f"A person has already resolved that in {front.id}, and that stands.")
         return _add(act, front, text, anchors)
 
@@ -98,9 +94,10 @@ def _unretracted(folder: Folder, wanted: str, verb: str) -> Document:
 
 def _add(act: Act, front: Conversation, text: str, resolves: tuple[str, ...]) -> Corrected:
     earlier = corrections.read_all(act.folder, corrections.files_of(act.folder, front.path))
-    same = (name for name, each in earlier.items() if (each.text, each.resolves) == (text, resolves))
+    same = [name for name, notice in earlier.items() if (notice.text, notice.resolves) == (text, resolves)]
     # The same words again finish a correction whose commit failed.
-    if name := next(same, None):
+    if same:
+        name = same[0]
         date = earlier[name].date
         if not act.git.changes([name]):
             kind = "resolution" if resolves else "correction"
@@ -120,7 +117,9 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         document = _named_in_full(folder, wanted)
         front, traces = document.conversation, Traces.of(document)
         proposal = tombstone.proposal_of(folder, front.id)
-        beside = [*tombstone.log_entries(folder, front.id), *([proposal.proposal.path] if proposal else ())]
+        beside = list(tombstone.log_entries(folder, front.id))
+        if proposal:
+            beside.append(proposal.proposal.path)
 
         def is_own(name: str) -> bool:
             return name in beside or tombstone.belongs_to(front, name)

@@ -50,9 +50,9 @@ def fork(folder: Folder, name: str | None) -> Forked:
         if (head := git.head()) is None:
             raise KessError("This record has no commit to fork from. Commit it first.")
         remotes = git.run("remote").splitlines()
-        remote = next((each for each in (old.remote, "origin") if each in remotes), None)
-        url = remote and _public(git.ask("config", "--get", f"remote.{remote}.url") or "")
-        parent = Parent(old.id, old.name, head, url or None)
+        remote = next((name for name in (old.remote, "origin") if name in remotes), None)
+        url = git.ask("config", "--get", f"remote.{remote}.url") if remote else None
+        parent = Parent(old.id, old.name, head, _public(url or ""))
         text = _own_config(
             folder.read(config.FILE, MAX_CONFIG_BYTES) or "", parent, one_line(name or "", 200)
         )
@@ -91,4 +91,6 @@ def _public(url: str) -> str | None:
     """A network URL without its credentials. A path would tell readers only about this machine."""
     if found := _URL.fullmatch(url):
         return found["scheme"] + found["place"]
-    return found["place"] if "://" not in url and (found := _SCP.fullmatch(url)) else None
+    if "://" not in url and (found := _SCP.fullmatch(url)):
+        return found["place"]
+    return None

@@ -52,10 +52,10 @@ def found(root: Path, name: str | None, model: str | None = None) -> Founded:
     root.mkdir(parents=True, exist_ok=True)
     folder = Folder(root.resolve())
     git = Repository(folder.root)
-    if is_new := git.ask("rev-parse", "--git-dir") is None or _is_ignored(git):
-        git.run(
-            "init", "--quiet", *([] if git.ask("config", "init.defaultBranch") else ["--initial-branch=main"])
-        )
+    is_new = git.ask("rev-parse", "--git-dir") is None or _is_ignored(git)
+    if is_new:
+        branch = [] if git.ask("config", "init.defaultBranch") else ["--initial-branch=main"]
+        git.run("init", "--quiet", *branch)
     git.require_ready()
 
     quoted = json.dumps(one_line(name or folder.root.name, 200), ensure_ascii=False)
@@ -77,8 +77,9 @@ def found(root: Path, name: str | None, model: str | None = None) -> Founded:
         committed = untracked if is_new else []
         for file in created:
             folder.write(file, starters[file])
-        # Where site/ is someone's own, this is also the first word of a name that is taken.
-        created += rebuild_site(folder, folder.config()).changed if created else ()
+        if created:
+            # Where site/ is someone's own, this also warns of the pages whose names are taken.
+            created += rebuild_site(folder, folder.config()).changed
         try:
             commit = git.commit([*created, *committed], "Start a kess record")
         except GitError as error:
@@ -123,8 +124,8 @@ def _threads(folder: Folder) -> tuple[tuple[Listed, ...], tuple[Listed, ...]]:
     for doubt in filter(None, (thread.doubt() for thread in threads)):
         log.warning("%s", doubt)
     return (
-        tuple(Listed(each.id, one_line(each.title, 200)) for each in due),
-        tuple(Listed(each.id, each.title) for each in waiting.on_a_person(threads, (), orchestrator)),
+        tuple(Listed(thread.id, one_line(thread.title, 200)) for thread in due),
+        tuple(Listed(item.id, item.title) for item in waiting.on_a_person(threads, (), orchestrator)),
     )
 
 

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from kess import dates
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.git import outbox
 from kess.git.outbox import Delivery
+from kess.models.providers import refuse_key
 from kess.orchestrator.person.acting import acting
+from kess.orchestrator.plans import require_askable
 from kess.record import agenda, pauses
 from kess.record.agenda import Agenda, Answer, Thread
 from kess.record.folder import Folder
@@ -24,10 +27,6 @@ def add_thread(
     not_before: str | None,
     thread_id: str | None,
 ) -> Thread:
-    from kess.deliberation import protocols
-    from kess.models.providers import refuse_key
-    from kess.orchestrator.plans import require_askable
-
     title, notes = printable(title).strip(), printable(notes).strip()
     require_askable(title, notes, "The title")
     refuse_key(thread_id or "", "--id")
@@ -60,12 +59,11 @@ def add_thread(
 
 def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
     """The next run gives up whatever is still to be delivered for it, and a pull request that it cannot find."""
-    from kess.models.providers import refuse_key
-
     refuse_key(reason, "The reason")
 
     def drop(current: Agenda) -> Thread:
-        delivery = next(iter(_deliveries(folder, thread_id)), None)
+        deliveries = _deliveries(folder, thread_id)
+        delivery = deliveries[0] if deliveries else None
         # A question from `ask` has no thread until it needs one.
         if delivery and thread_id not in current.threads:
             item = {"id": thread_id, "title": delivery.title, "created": delivery.date}
@@ -73,24 +71,28 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
         status = current.get(thread_id).status
         if status == "dropped" or (status in agenda.CLOSED and not delivery):
             raise KessError(f"Thread {thread_id} is already {status}.")
-        return current.update(
-            thread_id, {"status": "dropped", **({"reason": printable(reason)} if reason else {})}
-        )
+        changes = {"status": "dropped"}
+        if reason:
+            changes["reason"] = printable(reason)
+        return current.update(thread_id, changes)
 
     return _change(folder, "Drop thread", drop)
 
 
 def undelivered(folder: Folder, thread_id: str) -> Delivery | None:
-    return next((each for each in _deliveries(folder, thread_id) if not each.delivered), None)
+    for delivery in _deliveries(folder, thread_id):
+        if not delivery.delivered:
+            return delivery
+    return None
 
 
 def _deliveries(folder: Folder, thread_id: str) -> list[Delivery]:
-    return [each for each in outbox.read_all(folder, folder.config().id) if each.thread == thread_id]
+    return [
+        delivery for delivery in outbox.read_all(folder, folder.config().id) if delivery.thread == thread_id
+    ]
 
 
 def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
-    from kess.orchestrator.plans import require_askable
-
     text = printable(text).strip()
     if not text:
         raise KessError("The answer is empty. Write what the agents should know.")
@@ -103,7 +105,7 @@ def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
         # Why a thread failed, or that it came from a parent, is no question that the agents should see.
         said = Answer(dates.stamp(dates.now()), text, thread.waiting_for if thread.conversation else "")
         cleared = {key: None for key in ("waiting_for", "waiting_since") if getattr(thread, key)}
-        answers = [asdict(each) for each in (*thread.answers, said)]
+        answers = [asdict(answer) for answer in (*thread.answers, said)]
         return current.update(
             thread_id, {"status": "pending", "owner": "kess", "answers": answers, **cleared}
         )
@@ -113,16 +115,13 @@ def answer_thread(folder: Folder, thread_id: str, text: str) -> Thread:
 
 def set_paused(folder: Folder, paused: bool, reason: str) -> bool:
     """Whether that changed anything."""
-    from kess.orchestrator.plans import require_askable
-
     require_askable("Pause", reason, "The reason")
     with acting(folder) as act:
-        if changed := paused != bool(pauses.current(folder, act.config.id)):
-            act.commit(
-                [pauses.write(folder, act.config.id, paused, one_line(reason))],
-                "Pause" if paused else "Unpause",
-            )
-    return changed
+        if paused == bool(pauses.current(folder, act.config.id)):
+            return False
+        file = pauses.write(folder, act.config.id, paused, one_line(reason))
+        act.commit([file], "Pause" if paused else "Unpause")
+    return True
 
 
 def _change(folder: Folder, subject: str, change: Callable[[Agenda], Thread]) -> Thread:

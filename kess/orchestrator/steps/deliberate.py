@@ -1,107 +1,164 @@
-"""One attempt at one plan: run it at the table, and leave on disk how it ended."""
+"""Step 4: one attempt at one plan. Run its protocol at the table, and leave on disk how it ended."""
 
+import asyncio
+import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 
 from kess import dates
+from kess.config import Seat
 from kess.deliberation import protocols, reply
 from kess.deliberation.calls import Caller
-from kess.deliberation.discussion import Discussion
 from kess.deliberation.look import look
-from kess.deliberation.prompts import Prompts
 from kess.deliberation.table import Halt, Table
+from kess.orchestrator import next_steps
 from kess.orchestrator.briefing import replaying
-from kess.orchestrator.next_steps import everything_asked, without_repeat
-from kess.record import conversation
+from kess.orchestrator.calling.run import Run
+from kess.orchestrator.plans import Planned
+from kess.record import conversation, receipts
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
 from kess.record.layout import lay_out
-from kess.record.minutes import DISCUSSION, PROVIDER_FAULTS
+from kess.record.minutes import DISCUSSION, PROVIDER_FAULTS, Minutes
 from kess.record.receipts import Attempt, Journal, Result
+from kess.text import one_line
 
 MAX_FAILURES = 3
 
+log = logging.getLogger("kess")
 
-async def attempt(
-    folder: Folder, charter: str, caller: Caller, prompts: Prompts, discussion: Discussion | None = None
-) -> Result:
-    journal = caller.journal
-    plan = journal.attempt.plan
-    kept = replaying.kept(folder, plan.replays) if plan.synthesis_only and plan.replays else {}
-    table = Table(plan, charter, caller, prompts, kept, discussion)
+
+def open_journal(run: Run, planned: Planned) -> Journal:
+    """The receipts of a new attempt, which know the replies of earlier ones. Nothing is written yet."""
+    plan, earlier = planned.plan, planned.work.earlier
+    if plan.is_look:
+        log.info("Looking for a question.")
+    else:
+        log.info("Deliberating on: %s", one_line(plan.question, 200))
+    if earlier:
+        log.info("Resuming: stored replies are not asked for again.")
+    return Journal(run.clone.folder, Attempt(receipts.new_run(dates.now()), plan), earlier)
+
+
+async def deliberate(run: Run, planned: Planned, journal: Journal) -> Result:
+    """Models that fail give a result that says so. Raises KessError or OSError if the record cannot be written."""
+    folder, plan = run.clone.folder, planned.plan
+    table = await _set_table(run, planned, journal)
     try:
-        return await (_look if table.plan.is_look else _deliberate)(folder, table, journal)
+        if plan.is_look:
+            return await _look(folder, table, journal)
+        minutes = await protocols.named(plan.protocol).run(table)
+        minutes = await reply.hear(table, minutes)
+        return _write_conversation(folder, table, journal, minutes)
     except Halt as halt:
         result = await _failure(table, journal, halt)
     if _is_news(journal, result):
         journal.end(result)
     else:
         journal.discard()
+    if result.fault in PROVIDER_FAULTS:
+        folder.mark_tried(dates.now())
     return result
 
 
-async def _deliberate(folder: Folder, table: Table, journal: Journal) -> Result:
-    minutes = await protocols.named(table.plan.protocol).run(table)
-    minutes = without_repeat(folder, table.plan.record, await reply.hear(table, minutes))
+def ends_the_run(result: Result) -> bool:
+    """Whether any further work would fail in the same way."""
+    return result.fault in ("budget", *PROVIDER_FAULTS)
+
+
+async def _set_table(run: Run, planned: Planned, journal: Journal) -> Table:
+    plan = planned.plan
+    discussion = None
+    if planned.open_discussion:
+        discussion = await asyncio.to_thread(planned.open_discussion, journal)
+    kept = {}
+    if plan.synthesis_only and plan.replays:
+        kept = replaying.kept(run.clone.folder, plan.replays)
+    caller = Caller(
+        run.connections.reach(plan.seats),
+        journal,
+        run.budget,
+        run.clone.config.timeout_seconds,
+        run.reporter(plan.conversation),
+        planned.toolbox,
+    )
+    return Table(plan, planned.charter, caller, run.prompts, kept, discussion)
+
+
+def _write_conversation(folder: Folder, table: Table, journal: Journal, minutes: Minutes) -> Result:
+    plan = table.plan
+    minutes = next_steps.without_repeat(folder, plan.record, minutes)
     minutes = replace(minutes, discussion=table.discussion.url if table.discussion else None)
-    # By id, since a turn that gave no scores also stands in for them.
-    every = {turn.id: turn for turn in (*minutes.turns, *minutes.aides, minutes.judge) if turn}
-    flawed = (turn for turn in every.values() if turn.outcome != "answered")
-    causes = " ".join(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}" for turn in flawed)
     result = Result(
         outcome="recorded" if minutes.whole else "partial",
         time=dates.stamp(dates.now()),
-        error=None if minutes.whole else causes,
+        error=None if minutes.whole else _what_is_missing(minutes),
         synthesis=asdict(minutes.synthesis) if minutes.synthesis else None,
     )
-    original = conversation.find(folder, table.plan.replays) if table.plan.replays else ""
-    document = lay_out(table.plan, minutes, (*journal.earlier, journal.attempt), result.time, original)
+    original = conversation.find(folder, plan.replays) if plan.replays else ""
+    document = lay_out(plan, minutes, (*journal.earlier, journal.attempt), result.time, original)
     journal.end(result)
     folder.write(document.conversation.path, conversation.write(document))
     return result
 
 
+def _what_is_missing(minutes: Minutes) -> str:
+    # One turn can stand in two places: an assessment that failed is also its expert's scores.
+    by_id = {turn.id: turn for turn in (*minutes.turns, *minutes.aides, minutes.judge) if turn}
+    causes = []
+    for turn in by_id.values():
+        if turn.outcome != "answered":
+            causes.append(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}")
+    return " ".join(causes)
+
+
 async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
-    found = await look(table, everything_asked(folder, Agenda.read(folder)))
+    found = await look(table, next_steps.everything_asked(folder, Agenda.read(folder)))
     outcome = "raised" if found.question else "declined"
-    journal.end(
-        result := Result(outcome, dates.stamp(dates.now()), raised=found.question, reason=found.reason)
-    )
+    result = Result(outcome, dates.stamp(dates.now()), raised=found.question, reason=found.reason)
+    journal.end(result)
     return result
 
 
 async def _failure(table: Table, journal: Journal, halt: Halt) -> Result:
     fault, error, redo = halt.fault, str(halt), halt.redo
-    # After a new reply, this is another failure than the last one.
-    stuck = _last_fault(journal) in ("outage", "request") and not _got_a_reply(journal)
+    failed_as_before = _last_fault(journal) in ("outage", "request") and not _got_a_reply(journal)
     # A question that crashes a server looks like an outage, and would hold up the agenda for ever.
-    if fault == "outage" and stuck:
-        turns = [f"{seat.id}-roll-call" for seat in halt.down]
-        redo += tuple(turns)
-        with suppress(Halt):
-            asks = (
-                table.ask(seat, "roll-call", turn=turn) for seat, turn in zip(halt.down, turns, strict=True)
-            )
-            if not any(turn.fault for turn in await table.together(asks)):
-                fault, error = "request", f"{error} The same models answer other prompts."
+    if fault == "outage" and failed_as_before:
+        roll_call = {f"{seat.id}-roll-call": seat for seat in halt.down}
+        redo += tuple(roll_call)
+        if await _all_answer(table, roll_call):
+            fault = "request"
+            error += " The same models answer other prompts."
+
+    now = dates.stamp(dates.now())
     # A look has no thread to set aside, and the next one is shown the same record.
-    if table.plan.is_look and _counts(fault):
-        return Result("declined", dates.stamp(dates.now()), reason=error)
-    last_straw = _counts(fault) and _failures(journal.earlier) + 1 >= MAX_FAILURES
+    if table.plan.is_look and _blames_the_question(fault):
+        return Result("declined", now, reason=error)
+    set_aside = _blames_the_question(fault) and _failures(journal.earlier) + 1 >= MAX_FAILURES
     outcome = "over-budget" if fault == "budget" else "failed"
-    return Result(outcome, dates.stamp(dates.now()), error, fault, redo, last_straw)
+    return Result(outcome, now, error, fault, redo, set_aside)
+
+
+async def _all_answer(table: Table, roll_call: dict[str, Seat]) -> bool:
+    try:
+        turns = await table.together(
+            table.ask(seat, "roll-call", turn=turn) for turn, seat in roll_call.items()
+        )
+    except Halt:
+        return False
+    return not any(turn.fault for turn in turns)
 
 
 def _is_news(journal: Journal, result: Result) -> bool:
-    """Otherwise a record at its cap, or with a provider down, would gain a commit at every tick."""
+    """Whether a failure is worth keeping. A record at its cap, or in an outage, must not gain a commit each tick."""
     # A discussion that was opened must be found again.
     opened = DISCUSSION in journal.attempt.plan.deliver and not journal.earlier
     if opened or journal.attempt.cost_usd or _got_a_reply(journal):
         return True
-    return result.fault != "budget" and not (
-        result.fault in PROVIDER_FAULTS and result.fault == _last_fault(journal)
-    )
+    if result.fault in PROVIDER_FAULTS:
+        return result.fault != _last_fault(journal)
+    return result.fault != "budget"
 
 
 def _got_a_reply(journal: Journal) -> bool:
@@ -109,16 +166,24 @@ def _got_a_reply(journal: Journal) -> bool:
 
 
 def _last_fault(journal: Journal) -> str | None:
-    return next((each.result.fault for each in reversed(journal.earlier) if each.result), None)
+    for attempt in reversed(journal.earlier):
+        if attempt.result:
+            return attempt.result.fault
+    return None
 
 
 def _failures(attempts: Sequence[Attempt]) -> int:
-    """Failures that were the question's doing, since a person last put it back."""
+    """How many failed through the question's own fault, since a person last put it back on the agenda."""
     count = 0
-    for result in (each.result for each in attempts if each.result):
-        count = 0 if result.set_aside else count + _counts(result.fault)
+    for attempt in attempts:
+        if attempt.result is None:
+            continue
+        if attempt.result.set_aside:
+            count = 0
+        elif _blames_the_question(attempt.result.fault):
+            count += 1
     return count
 
 
-def _counts(fault: str | None) -> bool:
+def _blames_the_question(fault: str | None) -> bool:
     return fault not in (None, "budget", *PROVIDER_FAULTS)

@@ -1,24 +1,24 @@
-"""From receipts on disk to one commit: the log entry, the agenda, a proposal, the site.
+"""Step 5: from the receipts on disk to one commit, with the log entry, the agenda, a proposal and the site.
 
-Every step follows from the files alone and may be done twice, so the same code finishes a killed run.
+All of it follows from the files alone and may be done twice, so the same code finishes a killed run.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kess import dates
-from kess.config import Config
 from kess.forges.inert import inert
-from kess.git import Repository, outbox
+from kess.git import outbox
 from kess.orchestrator import next_steps, packing
-from kess.orchestrator.clone import WRITTEN
+from kess.orchestrator.briefing import recall
+from kess.orchestrator.clone import WRITTEN, Clone
 from kess.orchestrator.outcome import Name, Outcome
+from kess.orchestrator.queue import Work
 from kess.orchestrator.site import site_changes
-from kess.orchestrator.situation import Situation
 from kess.record import conversation, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.minutes import PULL
-from kess.record.receipts import Attempt, Result
+from kess.record.receipts import Attempt, Journal, Result
 from kess.text import one_line
 
 _SUBJECTS = {
@@ -30,107 +30,163 @@ _SUBJECTS = {
     receipts.REJECTED: "Keep the cost of a rejected pull request",
     receipts.STUDIED: "Keep the receipts of a study",
 }
-_OUTCOMES: dict[str, Name] = {"partial": "partial", "over-budget": "over-budget"}
-_OUTCOMES |= dict.fromkeys(("recorded", "raised", "declined", receipts.STUDIED), "recorded")
+_OUTCOMES: dict[str, Name] = {
+    "recorded": "recorded",
+    "raised": "recorded",
+    "declined": "recorded",
+    receipts.STUDIED: "recorded",
+    "partial": "partial",
+    "over-budget": "over-budget",
+}
 
 
-def publish(folder: Folder, git: Repository, config: Config, only: str | None = None) -> list[Outcome]:
+@dataclass(frozen=True)
+class _Written:
+    """One attempt's part of the commit."""
+
+    paths: list[str]
+    message: str
+    outcome: Outcome
+
+
+def publish(clone: Clone, work: Work, journal: Journal, result: Result) -> Outcome:
+    """Commit the attempt that has just ended, unless it left no receipts."""
+    if not journal.started:
+        # Nothing brings back a question that a person has only just asked.
+        error = result.error if work.key else f"{result.error} Nothing was kept, so ask again then."
+        return Outcome(outcome_name(result.outcome), error=error, why=work.why)
+    [outcome] = commit_receipts(clone, journal.name)
+    if outcome.path and PULL not in journal.attempt.plan.deliver:
+        front = conversation.read(clone.folder, outcome.path).conversation
+        recall.remember(clone.folder, clone.config, front)
+    return outcome
+
+
+def outcome_name(result: str) -> Name:
+    """What a run's caller is told of an attempt that ended so."""
+    return _OUTCOMES.get(result, "failed")
+
+
+def commit_receipts(clone: Clone, only: str | None = None) -> list[Outcome]:
     """Commit the attempt whose receipts are `only`, or else all that earlier runs left uncommitted."""
+    folder, git, config = clone.folder, clone.git, clone.config
     with folder.writing():
         git.require_ready()
         new = [only] if only else sorted(name for name, how in git.changes(WRITTEN).items() if how == "new")
-        packed = {each.conversation for each in outbox.read_all(folder, config.id) if each.commit}
-        pulls: list[Outcome] = []
-        paths, outcomes, messages = [name for name in new if runlog.NAME.fullmatch(name)], [], []
-        # Packing one attempt takes its plan's other files away.
-        for name in filter(folder.exists, filter(receipts.NAME.fullmatch, new)):
-            if (attempt := receipts.read(folder, name)) is None:
+        packed = {delivery.conversation for delivery in outbox.read_all(folder, config.id) if delivery.commit}
+        written: list[_Written] = []
+        pull_requests: list[Outcome] = []
+        for name in new:
+            # Packing one attempt takes its plan's other files away.
+            if not (receipts.NAME.fullmatch(name) and folder.exists(name)):
+                continue
+            attempt = receipts.read(folder, name)
+            if attempt is None:
                 folder.path(name).unlink()
-                continue
-            plan = attempt.plan
-            if plan.conversation in packed and not attempt.is_rejection:
-                packing.clear(folder, git, plan.conversation)
-                continue
-            front = _conversation_of(folder, attempt)
-            if front and PULL in plan.deliver:
-                next_steps.propose(folder, attempt, front)
-                runlog.write(folder, entry := _log_entry(folder, attempt, front, []))
-                aside = packing.pack(folder, git, config, plan, front, _message(attempt, entry, front))
-                pulls.append(replace(_outcome(entry, front), commit=aside))
-                continue
-            if front and plan.deliver:
-                outbox.save(git, config.id, packing.delivery_of(plan, front))
-            files, raised = next_steps.apply(Situation(folder, config, dates.now()), attempt, front)
-            entry = _log_entry(folder, attempt, front, raised)
-            paths += [name, runlog.write(folder, entry), *files, *([front.path] if front else [])]
-            outcomes.append(_outcome(entry, front))
-            messages.append(_message(attempt, entry, front))
-        if not (paths := list(filter(folder.exists, paths))):
-            return pulls
-        changes = git.changes(WRITTEN)
-        paths = [
-            *(name for name in dict.fromkeys(paths) if name in changes),
-            *site_changes(folder, git, config),
-        ]
-        commit = git.commit(paths, "\n\n".join(messages) or "Keep a log entry", config.orchestrator.name)
-    return [*(replace(outcome, commit=commit) for outcome in outcomes), *pulls]
+            elif attempt.plan.conversation in packed and not attempt.is_rejection:
+                packing.clear(folder, git, attempt.plan.conversation)
+            else:
+                front = _conversation_of(folder, attempt)
+                if front and PULL in attempt.plan.deliver:
+                    pull_requests.append(_pack(clone, attempt, front))
+                else:
+                    written.append(_write(clone, name, attempt, front))
+        log_entries = [name for name in new if runlog.NAME.fullmatch(name)]
+        return _commit(clone, log_entries, written) + pull_requests
+
+
+def _write(clone: Clone, name: str, attempt: Attempt, front: Conversation | None) -> _Written:
+    """Write all that follows from an attempt: its place in the outbox, its next steps and its log entry."""
+    if front and attempt.plan.deliver:
+        outbox.save(clone.git, clone.config.id, packing.delivery_of(attempt.plan, front))
+    applied = next_steps.apply(clone.situation(), attempt, front)
+    entry = _log_entry(attempt, front, applied.raised)
+    paths = [name, runlog.write(clone.folder, entry), *applied.files]
+    if front:
+        paths.append(front.path)
+    return _Written(paths, _message(attempt, entry, front), _outcome(entry, front))
+
+
+def _pack(clone: Clone, attempt: Attempt, front: Conversation) -> Outcome:
+    """A conversation for a pull request gets a commit of its own. The agenda and the site wait for the merge."""
+    next_steps.propose(clone.folder, attempt, front)
+    entry = _log_entry(attempt, front, [])
+    runlog.write(clone.folder, entry)
+    commit = packing.pack(clone, attempt.plan, front, _message(attempt, entry, front))
+    return replace(_outcome(entry, front), commit=commit)
+
+
+def _commit(clone: Clone, log_entries: list[str], written: list[_Written]) -> list[Outcome]:
+    paths = list(log_entries)
+    for part in written:
+        paths += part.paths
+    paths = [name for name in dict.fromkeys(paths) if clone.folder.exists(name)]
+    if not paths:
+        return []
+    changes = clone.git.changes(WRITTEN)
+    changed = [name for name in paths if name in changes]
+    changed += site_changes(clone.folder, clone.git, clone.config)
+    message = "\n\n".join(part.message for part in written) or "Keep a log entry"
+    commit = clone.git.commit(changed, message, clone.config.orchestrator.name)
+    return [replace(part.outcome, commit=commit) for part in written]
 
 
 def _conversation_of(folder: Folder, attempt: Attempt) -> Conversation | None:
-    """The conversation that this attempt wrote, as against a later attempt at the same plan."""
+    """The conversation of this attempt's plan, unless a later attempt wrote it."""
     name = conversation.file_of(attempt.plan.conversation)
     last = receipts.files_of(folder, attempt.plan.conversation)[-1]
-    wrote = folder.exists(name) and last == receipts.file_of(attempt.plan.conversation, attempt.run)
-    return conversation.read(folder, name).conversation if wrote else None
+    if folder.exists(name) and last == receipts.file_of(attempt.plan.conversation, attempt.run):
+        return conversation.read(folder, name).conversation
+    return None
 
 
-def _log_entry(
-    folder: Folder, attempt: Attempt, front: Conversation | None, raised: list[str]
-) -> runlog.Entry:
+def _log_entry(attempt: Attempt, front: Conversation | None, raised: list[str]) -> runlog.Entry:
     plan, result = attempt.plan, attempt.result
     if result is None or (result.outcome in ("recorded", "partial") and front is None):
-        result = Result(
-            "interrupted", attempt.reserves[-1].time if attempt.reserves else dates.stamp(dates.now())
-        )
-    read, written = attempt.tokens
+        time = attempt.reserves[-1].time if attempt.reserves else dates.stamp(dates.now())
+        result = Result("interrupted", time)
+    allowance = len(raised)
+    if plan.is_look:
+        # A look counts when it ends, so that a delayed one falls in the week of its question.
+        allowance = 1 if result.outcome in ("raised", "declined") else 0
+    input_tokens, output_tokens = attempt.tokens
     return runlog.Entry(
         run=attempt.run,
         record=plan.record,
         time=result.time,
         why=plan.why,
-        outcome=result.outcome,
+        # Two hyphens mark a look or a study, of which no conversation comes.
         conversation=None if "--" in plan.conversation else plan.conversation,
+        outcome=result.outcome,
         thread=plan.thread,
-        input_tokens=read,
-        output_tokens=written,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
         cost_usd=attempt.cost_usd,
         error=result.error,
         reason=result.reason,
         raised=tuple(raised),
-        # A look counts when it ends, so that a delayed one falls in the week of its question.
-        allowance=int(result.outcome in ("raised", "declined")) if plan.is_look else len(raised),
+        allowance=allowance,
     )
 
 
 def _message(attempt: Attempt, entry: runlog.Entry, front: Conversation | None) -> str:
+    """On a forge, a commit's message can close an issue or mention someone, so others' words are made inert."""
     subject = _SUBJECTS.get(entry.outcome, "Keep an unfinished attempt")
-    about = (attempt.result and attempt.result.raised) or attempt.plan.question
-    body = entry.error or entry.reason or (front and front.position) or entry.why
-    # On a forge, a commit's message can close an issue or mention someone.
-    about = "" if entry.outcome == "declined" else f": {inert(one_line(about, 60))}"
-    return f"{subject}{about}\n\n{inert(one_line(body, 400))}"
+    if entry.outcome != "declined":
+        raised = attempt.result.raised if attempt.result else ""
+        subject += f": {inert(one_line(raised or attempt.plan.question, 60))}"
+    position = front.position if front else None
+    body = entry.error or entry.reason or position or entry.why
+    return f"{subject}\n\n{inert(one_line(body, 400))}"
 
 
 def _outcome(entry: runlog.Entry, front: Conversation | None) -> Outcome:
-    why = {
-        "raised": f"{entry.why}, so a question was raised as thread {', '.join(entry.raised)}",
-        "declined": f"{entry.why}, and no question was raised. {entry.reason}",
-    }.get(entry.outcome, entry.why)
-    outcome = Outcome(
-        _OUTCOMES.get(entry.outcome, "failed"), cost_usd=entry.cost_usd, error=entry.error, why=why
-    )
-    return (
-        replace(outcome, conversation=front.id, path=front.path, position=front.position)
-        if front
-        else outcome
-    )
+    why = entry.why
+    if entry.outcome == "raised":
+        why += f", so a question was raised as thread {', '.join(entry.raised)}"
+    elif entry.outcome == "declined":
+        why += f", and no question was raised. {entry.reason}"
+    outcome = Outcome(outcome_name(entry.outcome), cost_usd=entry.cost_usd, error=entry.error, why=why)
+    if front:
+        return replace(outcome, conversation=front.id, path=front.path, position=front.position)
+    return outcome

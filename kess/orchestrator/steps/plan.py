@@ -1,0 +1,114 @@
+"""Step 3: turn a piece of work into a plan, which says who sits, under which protocol, and what they are told."""
+
+import hashlib
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from kess import dates
+from kess.config import FILE, Seat
+from kess.errors import KessError
+from kess.models.providers import refuse_key
+from kess.orchestrator import plans
+from kess.orchestrator.briefing.brief import brief
+from kess.orchestrator.calling.run import Run
+from kess.orchestrator.plans import Planned
+from kess.orchestrator.queue import Work
+from kess.record import frame
+from kess.record.folder import CHARTER
+from kess.record.minutes import Plan
+from kess.record.receipts import LOOK_MARK
+from kess.text import slug
+
+
+def plan(run: Run, work: Work, *, recalling: bool = True) -> Planned:
+    """Raise KessError if the work cannot be asked. A plan that is only to be checked needs no `recalling`."""
+    return brief(run, work, draw_up(run, work), recalling=recalling)
+
+
+def draw_up(run: Run, work: Work) -> Plan:
+    """A resumed plan keeps its id and seed, and takes today's roster and charter."""
+    config, earlier = run.clone.config, work.earlier_plan
+    _require_askable(run, work)
+    embedded = run.embedded
+    # What was begun with --local must not be finished by paid models that nobody asked for.
+    if embedded is None and earlier and earlier.local:
+        embedded = earlier.orchestrator.model
+    agents = () if work.is_look else config.agents
+    protocol = _protocol(run, work)
+    return Plan(
+        conversation=earlier.conversation if earlier else _new_id(work),
+        question=work.question,
+        notes=work.notes,
+        thread=work.thread,
+        protocol=protocol,
+        orchestrator=_seated(config.orchestrator, embedded),
+        agents=tuple(_seated(agent, embedded) for agent in agents),
+        seed=earlier.seed if earlier else secrets.randbits(31),
+        record=config.id,
+        charter=blob_id(run.charter) if run.charter.strip() else None,
+        why=work.why,
+        local=embedded is not None,
+        answers=work.answers,
+        ticket=work.ticket,
+        ticket_url=work.ticket_url,
+        right_of_reply=config.right_of_reply and not work.is_look,
+        settings=_settings(run, protocol, earlier),
+    )
+
+
+def _require_askable(run: Run, work: Work) -> None:
+    config = run.clone.config
+    said = "".join(answer.asked + answer.text for answer in work.answers)
+    place = f"Thread {work.thread}" if work.thread else "The question"
+    plans.require_askable(work.question, work.notes + said, place)
+    if not work.is_look:
+        plans.require_protocol(run.options.protocol or work.protocol, work.thread)
+    refuse_key(run.charter, CHARTER)
+    refuse_key(repr((config.orchestrator, config.agents)), f"A seat in {FILE}")
+
+
+def _new_id(work: Work) -> str:
+    if work.is_look:
+        middle = LOOK_MARK
+    else:
+        # The id of a ticket's thread says nothing of its subject.
+        thread = work.thread if work.thread and not work.ticket else ""
+        middle = f"-{slug(thread) or slug(work.question) or 'question'}-"
+    return f"{dates.now():%Y-%m-%d}{middle}{secrets.token_hex(2)}"
+
+
+def _seated(seat: Seat, embedded: str | None) -> Seat:
+    if embedded:
+        return replace(seat, model=embedded, max_tokens=None, effort=None, brief=True)
+    return seat
+
+
+def _protocol(run: Run, work: Work) -> str:
+    if work.is_look:
+        return work.protocol
+    if run.options.protocol:
+        return run.options.protocol
+    if run.options.frame:
+        return "consortium"
+    return work.protocol
+
+
+def _settings(run: Run, protocol: str, earlier: Plan | None) -> dict[str, Any]:
+    settings = dict(run.clone.config.protocols.get(protocol, {}))
+    takes_frame = protocol == "consortium"
+    given = earlier.settings.get("frame") if earlier else None
+    if run.options.frame:
+        if not takes_frame:
+            raise KessError(f"--frame is for the consortium protocol, not for {protocol}.")
+        given = frame.read(run.options.frame)
+    refuse_key(repr(given), "The frame")
+    if given and takes_frame:
+        settings["frame"] = given
+    return settings
+
+
+def blob_id(text: str) -> str:
+    """The id that git gives this text, so that `git show` finds the charter that a conversation ran under."""
+    data = text.encode()
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()[:12]
