@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.orchestrator import dry_run, packing, plans, queue, tick
 from kess.orchestrator.briefing.replaying import Original
@@ -23,7 +24,7 @@ from kess.text import printable
 
 def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str | None = None) -> Outcome:
     question, notes = printable(question).strip(), printable(notes).strip()
-    work = Work(question, notes, None, queue.DEFAULT_PROTOCOL, "a person asked")
+    work = Work(question, notes, None, protocols.DEFAULT, "a person asked")
     if ticket is None:
         if tuple(options.deliver) == (COMMENT,):
             raise KessError(

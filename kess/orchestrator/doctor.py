@@ -8,6 +8,7 @@ from functools import partial
 from kess import config as settings
 from kess import dates
 from kess.config import Config
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.git import Repository
 from kess.git.remote import Remote
@@ -93,7 +94,7 @@ def _agenda(folder: Folder, orchestrator: str) -> str:
     due = queue.due(threads, orchestrator, dates.now())
     for thread in due:
         plans.require_askable(thread.title, thread.notes, f"Thread {thread.id}")
-        plans.require_protocol(thread.protocol or queue.DEFAULT_PROTOCOL, thread.id)
+        plans.require_protocol(thread.protocol or protocols.DEFAULT, thread.id)
     return f"{counted(len(threads), 'thread')}, {len(due)} due"
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from kess import dates
+from kess.deliberation import protocols
 from kess.record import minutes
 from kess.record.agenda import PRIORITIES, Answer, Thread
 from kess.record.minutes import PROVIDER_FAULTS, Plan
@@ -13,7 +14,6 @@ from kess.record.receipts import Attempt, Result
 from kess.record.waiting import owners
 from kess.text import one_line, printable
 
-DEFAULT_PROTOCOL = "independent"
 # A person who has just mended a key runs again at once, so a young outage is always retried.
 GRACE = timedelta(minutes=10)
 LONGEST_BACKOFF = timedelta(hours=6)
@@ -147,7 +147,7 @@ def _starting(thread: Thread) -> Work:
         question=printable(thread.title),
         notes=printable(thread.notes),
         thread=thread.id,
-        protocol=thread.protocol or DEFAULT_PROTOCOL,
+        protocol=thread.protocol or protocols.DEFAULT,
         why=f"thread {thread.id} is due, at {thread.priority} priority",
         answers=tuple(answers),
         replays=thread.source if thread.raised_by == "revisit" else "",

@@ -159,7 +159,7 @@ def _flaws(folder: Folder, ids: list[str]) -> dict[str, Iterable[tuple[str, str,
     files = defaultdict(list)
     for name in filter(_ID.fullmatch, ids):
         files[f"conversations/{name[:7]}"].append(f"{name}.md")
-    found = {}
+    found: dict[str, Iterable[tuple[str, str, str]]] = {}
     for month in cache.of_each(folder, "seats", files, work_out).values():
         found |= {file.removesuffix(".md"): flaws for file, flaws in month.items() if flaws is not None}
     return {name: found[name] for name in ids if name in found}

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from kess import dates
 from kess.config import Seat
+from kess.deliberation import protocols
 from kess.deliberation.calls import Caller, Connection
 from kess.deliberation.table import Halt, Table, require_reached
 from kess.errors import KessError
@@ -17,7 +18,7 @@ from kess.orchestrator.calling.run import Run, run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import BUSY, Outcome
-from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
+from kess.orchestrator.queue import Work
 from kess.orchestrator.steps import pick
 from kess.orchestrator.steps.plan import draw_up
 from kess.orchestrator.steps.publish import commit_receipts, outcome_name
@@ -61,7 +62,7 @@ class Study:
         self.folder, self.config, self.charter = clone.folder, clone.config, self.run.charter
         self.allowed_usd = self.run.budget.allowed_usd
         name, earlier = _begun(self.folder, self.config.id, design)
-        work = Work(design.subject, "", None, DEFAULT_PROTOCOL, f"a person asked for this {design.kind}")
+        work = Work(design.subject, "", None, protocols.DEFAULT, f"a person asked for this {design.kind}")
         # A study names its protocols trial by trial.
         plan = draw_up(replace(self.run, options=Options()), work)
         seed = earlier[-1].plan.seed if earlier else plan.seed

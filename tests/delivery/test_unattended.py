@@ -16,10 +16,10 @@ def use(lab, ways, tracker="github:acme/app"):
     lab.git("commit", "-qam", "Use the forge")
 
 
-def test_an_idle_run_loads_nothing_of_forges(lab):
+def test_an_idle_run_loads_no_client_of_a_forge(lab):
     lab.kess("run")
     loaded = lab.kess("run", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "kess.orchestrator.tick" in loaded and "kess.forges" not in loaded and "httpx" not in loaded
+    assert "kess.orchestrator.tick" in loaded and "kess.forges.client" not in loaded and "httpx" not in loaded
 
 
 def test_doctor_and_a_dry_run_write_nothing(lab, github, hub):

@@ -5,7 +5,7 @@ from clones import Hub, commit
 from collective import AGENDA, QUESTION, until
 
 SDKS = {"anthropic", "ollama", "httpx", "httpx2", "xllamacpp"}
-COSTLY = {"jsonschema", "jsonschema_rs", "git", "filelock", "jinja2", "yaml", "asyncio", "apprise"}
+COSTLY = {"jsonschema", "apprise", "genai_prices", "huggingface_hub", "numpy", "rich", "watchfiles"}
 
 
 def imported(record):
@@ -25,7 +25,7 @@ def test_an_idle_tick_imports_no_sdk_nor_anything_else_that_is_costly(record, sy
 
 
 def test_an_edit_of_the_config_that_keeps_its_size_is_checked_again(lab):
-    until(lambda: lab.kess("run") and (lab.root / ".kess/config.json").exists())
+    until(lambda: lab.kess("run") and (lab.root / ".kess/threads.json").exists())
     lab.edit("kess.toml", "per_day_usd = 5.0", 'per_day_usd = "5"')
     for _ in range(2):
         assert "budget.per_day_usd" in lab.kess("run", code=2).stderr

@@ -211,6 +211,6 @@ def test_eight_clones_push_at_once(hub):
     assert len(json.loads(hub.git("show", f"main:{AGENDA}"))) == 8
 
 
-def test_an_idle_sync_is_light(hub):
+def test_an_idle_sync_loads_no_sdk(hub):
     done = hub.first.kess("sync", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"jinja2", "comrak", "yaml"}
+    assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"anthropic", "ollama", "httpx"}

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 from kess import config, legacy
 from kess.config import Seat
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.orchestrator.briefing import recall
 from kess.orchestrator.calling.run import Run
-from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
+from kess.orchestrator.queue import Work
 from kess.record import conversation, receipts
 from kess.record import frame as frames
 from kess.record.conversation import Document
@@ -51,7 +52,7 @@ class Original:
     def work(self, why: str) -> Work:
         if not self.attempts:
             question = legacy.question(self.document.sections) or self.document.conversation.title
-            return Work(question, "", None, DEFAULT_PROTOCOL, why, replays=self.id)
+            return Work(question, "", None, protocols.DEFAULT, why, replays=self.id)
         plan = self.attempts[-1].plan
         question, notes = printable(plan.question), printable(plan.notes)
         return Work(question, notes, None, plan.protocol, why, plan.answers, replays=self.id)
@@ -146,7 +147,7 @@ def _original_of(folder: Folder, work: Work) -> Original | None:
 def _asked_again(plan: Plan, original: Original) -> Plan:
     """Today's roster under the stored framings."""
     settings = dict(plan.settings)
-    if plan.protocol == "consortium" and (frame := original.frame()):
+    if protocols.traits_of(plan.protocol).takes_frame and (frame := original.frame()):
         settings["frame"] = frame
     return replace(plan, replays=original.id, framings=original.framings(plan.agents), settings=settings)
 
@@ -156,9 +157,7 @@ def _judged_anew(plan: Plan, original: Original, judge: Seat) -> Plan:
     if not original.attempts:
         raise KessError(f"{original.id} has no receipts, so its answers cannot be kept. Replay it whole.")
     old = original.attempts[-1].plan
-    if old.protocol == "debate" or (old.protocol == "consortium" and judge.brief):
-        whose = "" if old.protocol == "debate" else " with a small judge"
-        raise KessError(f"The {old.protocol} protocol has no synthesis{whose}. Replay {original.id} whole.")
+    protocols.require_judgeable(old.protocol, judge, original.id)
     return replace(
         plan,
         protocol=old.protocol,

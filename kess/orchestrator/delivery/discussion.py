@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from kess import dates
+from kess.deliberation import protocols
 from kess.deliberation.discussion import Remark
 from kess.errors import KessError
 from kess.evidence.masking import masked
@@ -30,7 +31,7 @@ class Discussion:
         self._forum = services.forum(refs.project(plan.repositories[0]))
         since = dates.stamp(dates.parse(plan.conversation[:10]) - timedelta(days=1))
         found = self._forum.find(posts.mark(self._id), since) if again else None
-        problem = texts.problem(plan, plan.protocol == "rounds")
+        problem = texts.problem(plan, protocols.traits_of(plan.protocol).hears_people)
         first, *rest = posts.split(problem, self._forum.comment_limit - 200)
         self._discussion = found or self._forum.open(
             texts.title(plan.question), posts.marked(first, self._id)
@@ -77,7 +78,7 @@ class Discussion:
         """Post the turns that are not there yet, and then the synthesis."""
         front = document.conversation
         seats = {participant.seat: participant for participant in front.participants}
-        served = {}
+        served: dict[str, str | None] = {}
         for attempt in attempts:
             served |= {call.turn: call.served for call in attempt.calls if call.reply is not None}
         for section in document.sections:

@@ -9,6 +9,7 @@ from itertools import islice
 
 from kess import dates
 from kess.config import FILE, Config
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.evidence.masking import masked
 from kess.forges import posts, refs, services
@@ -21,7 +22,7 @@ from kess.orchestrator.delivery import permits
 from kess.orchestrator.delivery.addressing import tracker_of
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.plans import require_protocol
-from kess.orchestrator.queue import DEFAULT_PROTOCOL, Work
+from kess.orchestrator.queue import Work
 from kess.orchestrator.site import site_changes
 from kess.record import agenda, conversation, receipts
 from kess.record.agenda import Agenda
@@ -148,7 +149,7 @@ def _read(config: Config, found: Sequence[tuple[Ticket, str]]) -> Iterator[Work]
     for ticket, protocol in found:
         ref = ticket.ref
         title, notes = _material(ticket, tracker_for(ref.project).comments(ref.number), limit)
-        work = Work(title, notes, thread_id(ticket), protocol or DEFAULT_PROTOCOL, f"{ref} is labelled")
+        work = Work(title, notes, thread_id(ticket), protocol or protocols.DEFAULT, f"{ref} is labelled")
         yield replace(work, ticket=str(ref), ticket_url=ticket.url)
 
 
@@ -156,7 +157,7 @@ def labelled(config: Config, tracker: Tracker) -> dict[str, tuple[Ticket, str]]:
     """Each ticket and its protocol, by its thread's id. Of two labels, the first in the config counts."""
     for label, protocol in config.labels.items():
         try:
-            require_protocol(protocol or DEFAULT_PROTOCOL)
+            require_protocol(protocol or protocols.DEFAULT)
         except KessError as error:
             raise KessError(f"{FILE}, the label {one_line(label, 80)}: {error}") from None
     found: dict[str, tuple[Ticket, str]] = {}

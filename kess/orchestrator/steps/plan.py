@@ -7,7 +7,7 @@ from typing import Any
 
 from kess import dates
 from kess.config import FILE, Seat
-from kess.errors import KessError
+from kess.deliberation import protocols
 from kess.models.providers import refuse_key
 from kess.orchestrator import plans
 from kess.orchestrator.briefing.brief import brief
@@ -90,22 +90,17 @@ def _protocol(run: Run, work: Work) -> str:
     if run.options.protocol:
         return run.options.protocol
     if run.options.frame:
-        return "consortium"
+        return protocols.FOR_FRAME
     return work.protocol
 
 
 def _settings(run: Run, protocol: str, earlier: Plan | None) -> dict[str, Any]:
-    settings = dict(run.clone.config.protocols.get(protocol, {}))
-    takes_frame = protocol == "consortium"
     given = earlier.settings.get("frame") if earlier else None
     if run.options.frame:
-        if not takes_frame:
-            raise KessError(f"--frame is for the consortium protocol, not for {protocol}.")
+        protocols.require_takes_frame(protocol)
         given = frame.read(run.options.frame)
     refuse_key(repr(given), "The frame")
-    if given and takes_frame:
-        settings["frame"] = given
-    return settings
+    return protocols.settings_for(protocol, run.clone.config.protocols, given)
 
 
 def blob_id(text: str) -> str:
