@@ -3,6 +3,7 @@
 
     python3 start.py ARGUMENTS...    run `kess ARGUMENTS...`
     python3 start.py test [...]      run the tests
+    python3 start.py test --all      also those with live models, a browser or Gitea, and of endurance
 
 The first use makes .venv and installs the versions in requirements.lock.
 """
@@ -38,6 +39,8 @@ def main(arguments: "list[str]") -> None:
     install()
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
+        # Many containers set this, and then every worker compiles every test anew.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         arguments = ["pytest", "-n", "auto", "--maxprocesses", "8", "--dist", "loadgroup", *arguments[1:]]
     else:
         arguments = ["kess", *arguments]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import frontmatter
 
@@ -108,8 +109,9 @@ def until(condition):
 
 
 class Collective:
-    # The session's `forks.Forks`. Without one, every command is a new process.
+    # conftest.py sets these two for the tests. Without them, as in a benchmark, a command costs what it costs a user.
     forks = None
+    shortcuts: ClassVar = {}
 
     def __init__(self, home, wire, name="record"):
         self.root = Path(home) / name
@@ -119,9 +121,7 @@ class Collective:
         # Nothing of the person who runs the tests gets in: no key, no address, no git identity.
         self.env = {key: os.environ[key] for key in ("PATH", "SYSTEMROOT") if key in os.environ}
         self.env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home)}
-        self.env |= {"HF_ENDPOINT": wire.url, **wire.env}
-        # The tests' servers speak plain HTTP, and reading the machine's certificates would slow every client.
-        self.env["SSL_CERT_DIR"] = str(Path(home) / "no-certificates")
+        self.env |= {"HF_ENDPOINT": wire.url, **wire.env, **self.shortcuts}
 
     def environment(self, changes):
         return {key: value for key, value in (self.env | (changes or {})).items() if value is not None}
@@ -130,7 +130,7 @@ class Collective:
         """A command as a new process."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.root, "env": self.environment(env), "encoding": "utf-8", **pipes, **options}
-        return subprocess.Popen([sys.executable, "-m", "kess", *map(str, arguments)], **options)
+        return subprocess.Popen([sys.executable, "-P", "-m", "kess", *map(str, arguments)], **options)
 
     def python(self, *arguments, env=None, cwd=None, stdin=None, timeout=600, fresh=False, **options):
         """Run `-m MODULE ...` or `SCRIPT ...` to its end. A None in `env` unsets.

@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from collective import Collective
@@ -39,9 +40,19 @@ def pytest_collection_modifyitems(config, items):
 def pytest_configure(config):
     # Most objects here are code that lives to the end, and looking for cycles in it is wasted.
     gc.set_threshold(100_000)
+    Collective.shortcuts = {
+        "GIT_CONFIG_NOSYSTEM": "false",
+        "GIT_CONFIG_SYSTEM": str(Path(__file__).with_name("gitconfig")),
+        # The tests' servers speak plain HTTP, and reading the machine's certificates would slow every client.
+        "SSL_CERT_DIR": os.devnull,
+    }
     # Git and kess write and sync many small files, which is quickest in memory.
     if has_room_for_programs(MEMORY):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def has_room_for_programs(folder):

@@ -166,7 +166,8 @@ def move_below(record):
 
 
 def become_kess(record):
-    """The tests run `python -m kess`, which then takes this copy."""
+    """Make the record a checkout of kess, and the one that its commands run from."""
+    record.env["PYTHONPATH"] = str(record.root)
     shutil.copytree(Path(__file__).parents[2] / "kess", record.root / "kess")
     record.write("requirements.lock", "")
 

@@ -27,7 +27,7 @@ def later(**length):
 def hub(record, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_"))]:
         monkeypatch.delenv(name)
-    for name in ("HOME", "GIT_CONFIG_NOSYSTEM"):
+    for name in ("HOME", "GIT_CONFIG_SYSTEM"):
         monkeypatch.setenv(name, record.env[name])
     return Hub(record)
 

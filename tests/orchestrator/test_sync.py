@@ -1,6 +1,6 @@
 import json
 import shutil
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clones import Hub, commit
@@ -205,9 +205,8 @@ def test_eight_clones_push_at_once(hub):
     clones = [hub.clone(f"clone{number}") for number in range(8)]
     for clone in clones:
         commit(clone, threads(clone.root.name))
-    for process in [clone.start("sync", stdout=subprocess.DEVNULL) for clone in clones]:
-        error = process.communicate(timeout=300)[1]
-        assert process.returncode == 0, error
+    with ThreadPoolExecutor(len(clones)) as pool:
+        list(pool.map(lambda clone: clone.kess("sync", code=0, timeout=300), clones))
     assert len(json.loads(hub.git("show", f"main:{AGENDA}"))) == 8
 
 
