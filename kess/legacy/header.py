@@ -42,8 +42,10 @@ class Speaker:
 
 def field(lines: Sequence[Line], label: str) -> str:
     """What follows the first such label."""
-    values = (value for name, value in map(_field, lines) if value and re.fullmatch(label, name, re.I))
-    return next(values, "")
+    for name, value in map(_field, lines):
+        if value and re.fullmatch(label, name, re.I):
+            return value
+    return ""
 
 
 def set_apart(lines: Sequence[Line]) -> list[Line]:
@@ -52,19 +54,23 @@ def set_apart(lines: Sequence[Line]) -> list[Line]:
     among_fields = False
     for index, line in enumerate(lines):
         label = "" if line.level or ITEM.match(line.text) else _field(line)[0]
-        if not label or label.count(" ") > 3:
-            among_fields &= not (line.is_blank or line.fenced or line.level or line.is_rule)
-            continue
-        if among_fields and not (above := lines[index - 1]).text.endswith(("  ", "\\")):
-            kept[index - 1] = replace(above, text=f"{above.text}  ")
-        among_fields = True
+        if label and label.count(" ") <= 3:
+            above = lines[index - 1]
+            if among_fields and not above.text.endswith(("  ", "\\")):
+                kept[index - 1] = replace(above, text=f"{above.text}  ")
+            among_fields = True
+        elif line.is_blank or line.fenced or line.level or line.is_rule:
+            among_fields = False
     return kept
 
 
 def participants_at(lines: Sequence[Line]) -> int | None:
-    """The line that opens the list of participants, as a label or as a heading."""
-    labels = (bare(line.heading).rstrip(":") or _field(line)[0] or _alone(line) for line in lines)
-    return next((index for index, label in enumerate(labels) if _PARTICIPANTS.fullmatch(label)), None)
+    """The index of the line that opens the list of participants, as a heading, a label or a word by itself."""
+    for index, line in enumerate(lines):
+        label = bare(line.heading).rstrip(":") or _field(line)[0] or _short_text(line)
+        if _PARTICIPANTS.fullmatch(label):
+            return index
+    return None
 
 
 def speakers(lines: Sequence[Line]) -> tuple[list[Speaker], Speaker | None]:
@@ -72,10 +78,13 @@ def speakers(lines: Sequence[Line]) -> tuple[list[Speaker], Speaker | None]:
     chair = field(lines, _ORCHESTRATOR.pattern)
     listed: dict[str, Speaker] = {}
     start = participants_at(lines)
-    for entry in _entries(lines[start:]) if start is not None else ():
+    entries = () if start is None else _entries(lines[start:])
+    for entry in entries:
         if not chair and _ORCHESTRATOR.search(_ASKED.split(entry[:SHORT])[0]):
             chair = entry
-        elif (speaker := _speaker(entry)).name:
+            continue
+        speaker = _speaker(entry)
+        if speaker.name:
             listed.setdefault(speaker.name.casefold(), speaker)
     orchestrator = _speaker(chair)
     if orchestrator.name:
@@ -94,8 +103,10 @@ def speakers(lines: Sequence[Line]) -> tuple[list[Speaker], Speaker | None]:
 
 def model_in(text: str) -> str:
     """The part of a description that names a model, as against a role."""
-    parts = (part.strip() for part in re.split("[,;]", text[:SHORT]))
-    return next(filter(_MODEL.match, parts), "")
+    for part in re.split("[,;]", text[:SHORT]):
+        if _MODEL.match(part.strip()):
+            return part.strip()
+    return ""
 
 
 def date(lines: Sequence[Line], name: str, title: str) -> str:
@@ -108,11 +119,14 @@ def date(lines: Sequence[Line], name: str, title: str) -> str:
     except ValueError as error:
         fault = str(error)
     without_remark = re.sub(r"(?<=\d{4})\b,? .*| \(.*", "", typed)
-    days = (found[0].replace("_", "-") for text in (typed, name, title) for found in _DAY.finditer(text))
+    candidates = [without_remark]
+    for text in (typed, name, title):
+        candidates += [found[0].replace("_", "-") for found in _DAY.finditer(text)]
     day = ""
-    for candidate in (without_remark, *days):
+    for candidate in candidates:
         with suppress(ValueError):
-            day = day or _stamp(candidate)
+            day = _stamp(candidate)
+            break
     if "ambiguous" in fault or (not day and re.search(r"\d", typed)):
         log.warning("%s: its date %s.", name, fault)
     return day
@@ -123,48 +137,59 @@ def _stamp(typed: str) -> str:
 
 
 def _field(line: Line) -> tuple[str, str]:
-    found = None if line.fenced else _FIELD.match(line.text.replace("\xa0", " "))
-    return (found[1].strip(), line.text[found.end() :].strip()) if found else ("", "")
+    """The label and the value of a line such as `**Date:** 1 May`. Both are empty for any other line."""
+    found = _FIELD.match(line.text.replace("\xa0", " "))
+    if line.fenced or not found:
+        return "", ""
+    return found[1].strip(), line.text[found.end() :].strip()
 
 
-def _alone(line: Line) -> str:
+def _short_text(line: Line) -> str:
     return "" if line.fenced or len(line.text) > 20 else bare(line.text)
 
 
 def _entries(lines: Sequence[Line]) -> Iterator[str]:
-    """The names on the label's own line, or else the items, rows or lines below it."""
-    inline = _field(lines[0])[1]
-    names = [inline] if inline else []
+    """One text for each participant, from the label's own line or else from the lines below it."""
+    _, inline = _field(lines[0])
+    items, rows = ([], [inline]) if inline else _below_label(lines[1:])
+    yield from map(" ".join, items)
+    for text in rows:
+        if _ASKED.search(text):
+            yield text
+            continue
+        # Split at commas and at `and`, but not inside brackets.
+        for part in re.findall(r"(?:\([^()]*+\)|[^,;、，])++", text.strip("[]")):
+            yield from re.split(r" (?:and|&) (?![^(]{0,80}\))", part)
+
+
+def _below_label(lines: Sequence[Line]) -> tuple[list[list[str]], list[str]]:
+    """The lines of each item of a list or row of a table, or else the plain lines, as far as they go."""
     items: list[list[str]] = []
-    gap = False
-    for line in () if inline else lines[1:]:
+    rows: list[str] = []
+    after_blank = False
+    for line in lines:
         text = line.text.strip()
         if line.level or line.is_rule or line.fenced:
             break
         if not text:
-            gap = True
+            after_blank = True
             continue
         item = ITEM.match(text)
+        starts_anew = after_blank or _field(line)[0]
         if item or text.startswith("|"):
-            if names:
+            if rows:
                 break
             items.append([text[item.end() if item else 1 :]])
         elif not items:
-            if names and (gap or _field(line)[0]):
+            if rows and starts_anew:
                 break
-            names.append(text)
-        elif line.text[0] in " \t" or not (gap or _field(line)[0]):
+            rows.append(text)
+        elif line.text[0] in " \t" or not starts_anew:
             items[-1].append(text)
         else:
             break
-        gap = False
-    yield from map(" ".join, items)
-    for text in names:
-        if _ASKED.search(text):
-            yield text
-            continue
-        for part in re.findall(r"(?:\([^()]*+\)|[^,;、，])++", text.strip("[]")):
-            yield from re.split(r" (?:and|&) (?![^(]{0,80}\))", part)
+        after_blank = False
+    return items, rows
 
 
 def _speaker(entry: str) -> Speaker:
@@ -173,12 +198,20 @@ def _speaker(entry: str) -> Speaker:
     first, *rest = (part.strip() for part in _DASH.split(bare(who)))
     name, _, aside = first.partition("(")
     name = one_line(name).strip(" \"'.,")
-    between = rest[0] if asked and len(rest) == 2 and not rest[1] else ""
-    model = next(filter(None, map(model_in, (aside.rpartition(")")[0], *rest))), between)
-    framing = "".join(asked).strip()
-    mark = framing[:1]
-    if mark in ("*", "_") and framing.endswith(mark) and mark * 2 not in (framing[:2], framing[-2:]):
-        framing = framing[1:-1]
+    models = [model_in(text) for text in (aside.rpartition(")")[0], *rest)]
+    # What stands alone between the name and `asked:` is the model, whatever it looks like.
+    if asked and len(rest) == 2 and not rest[1]:
+        models.append(rest[0])
+    model = next((model for model in models if model), "")
+    framing = _without_italics("".join(asked).strip())
     # A number after a hyphen would make one seat's turn look like another's point.
     seat = re.sub(r"-(?=\d+\b)", "", slug(name)) or "speaker"
     return Speaker(seat, name, model, framing)
+
+
+def _without_italics(text: str) -> str:
+    for mark in "*_":
+        is_bold = text.startswith(mark * 2) or text.endswith(mark * 2)
+        if text.startswith(mark) and text.endswith(mark) and not is_bold:
+            return text[1:-1]
+    return text

@@ -1,4 +1,7 @@
-"""The lines of Markdown that a person typed: which are headings, which are code, and where paragraphs end."""
+"""The lines of Markdown that a person typed: which are headings, which are code, and where paragraphs end.
+
+A CommonMark parser would not do: to it, a fence that is never closed swallows the rest, and `##Name` is no heading.
+"""
 
 import re
 import unicodedata
@@ -18,6 +21,8 @@ _HASHES = re.compile(r" {0,3}(#{1,6})(?:\s++(?=\S)|(?<=##)(?=[^\W\d_]))")
 _RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*+\1){2,}+[ \t]*")
 _UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})[ \t]*")
 _WORD = re.compile(r"[^\W_]+")
+# Not left to python-frontmatter: this may be TOML, may end in `...`, and need not be valid, as it is read by line.
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.*?)\n(?:\1|\.\.\.) *(?:\n|$)", re.DOTALL)
 _KEY = re.compile(r"[\w-]+ ?[:=]")
 
 
@@ -41,7 +46,8 @@ class Line:
 
 def split_front_matter(text: str) -> tuple[str, str]:
     """Another tool's front matter and the rest. Prose between two rules is no front matter."""
-    if found := re.match(r"(---|\+\+\+) *\n(.*?)\n(?:\1|\.\.\.) *(?:\n|$)", text, re.DOTALL):
+    found = _FRONT_MATTER.match(text)
+    if found:
         rows = found[2].split("\n")
         if _KEY.match(rows[0]) and all(_KEY.match(row) or row[:1] in " \t-#[" for row in rows):
             return found[2], text[found.end() :]
@@ -59,11 +65,13 @@ def scan(text: str) -> list[Line]:
             lines.append(Line(row, fenced=True))
         elif hashes := _HASHES.match(row):
             words = row[hashes.end() :].rstrip()
-            bare = words.rstrip("#")
-            lines.append(Line(row, False, len(hashes[1]), _shown(bare if bare.endswith(" ") else words)))
+            # Hashes that close a heading follow a space, unlike that of `C#`.
+            if words.rstrip("#").endswith(" "):
+                words = words.rstrip("#")
+            lines.append(Line(row, level=len(hashes[1]), heading=_shown(words)))
         elif _UNDERLINE.fullmatch(row) and not (hashed and "-" in row) and _can_head(lines[-2:]):
             above = lines.pop().text
-            lines.append(Line(f"{above}\n{row}", False, 1 if "=" in row else 2, _shown(above)))
+            lines.append(Line(f"{above}\n{row}", level=1 if "=" in row else 2, heading=_shown(above)))
         else:
             lines.append(Line(row))
     return lines
@@ -82,15 +90,15 @@ def joined(lines: Sequence[Line]) -> str:
 def paragraphs(lines: Sequence[Line]) -> list[str]:
     """A fence, a table and a list each stay whole, and what is indented stays with its parent."""
     groups: list[list[Line]] = []
-    ended, listed = True, False
+    ended, in_list = True, False
     for line in trimmed(lines):
         if not line.is_blank:
             item = not line.fenced and bool(ITEM.match(line.text))
-            belongs = line.text.startswith(("  ", "\t")) or line.is_rule or (item and listed)
+            belongs = line.text.startswith(("  ", "\t")) or line.is_rule or (item and in_list)
             if not groups or line.level or (ended and not belongs):
                 groups.append([])
-                listed = False
-            listed |= item
+                in_list = False
+            in_list |= item
         ended = line.is_blank or bool(line.level)
         groups[-1].append(line)
     return list(map(joined, groups))
@@ -116,8 +124,9 @@ def _shown(heading: str) -> str:
 
 
 def _fenced(rows: Sequence[str]) -> Iterator[bool]:
-    """A fence that nothing closes is taken for text, or it would swallow every later speaker."""
-    marks = [found[1] if (found := _FENCE.match(row)) else "" for row in rows]
+    """For each row, whether it is in a fence. One that is never closed is text, or it would swallow later speakers."""
+    marks = [_fence_mark(row) for row in rows]
+    # Going up from the end, the longest closing mark of each kind that lies below.
     longest = {"`": 0, "~": 0}
     closable = set()
     for index in reversed(range(len(rows))):
@@ -135,12 +144,17 @@ def _fenced(rows: Sequence[str]) -> Iterator[bool]:
             fence = ""
 
 
+def _fence_mark(row: str) -> str:
+    found = _FENCE.match(row)
+    return found[1] if found else ""
+
+
 def _can_head(above: Sequence[Line]) -> bool:
     """Whether the last of these lines stands alone, and is neither a sentence nor an item."""
     if not above:
         return False
     *before, line = above
     words = line.text.strip()
-    alone = all(each.is_blank or each.is_rule or each.level for each in before)
+    alone = all(other.is_blank or other.is_rule or other.level for other in before)
     taken = line.fenced or line.level or line.is_rule or words.startswith(("- ", "* ", ">", "|", "—"))
     return alone and not taken and 0 < len(words) <= SHORT and not words.endswith((".", ",", ":"))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,12 +14,15 @@ from kess.markdown import Block, Section
 from kess.text import stem
 
 _ROUND = r"(?:round|turn) \d+"
+# A name as a heading has it: alone, or as in `Round 2: Ana`, `Answer from Ana` or `Ana (again)`.
 _NAME = re.compile(
     rf"(?:{_ROUND} ?[-—–:,] ?|\d+[.)] |(?:answer|response|reply) (?:from|by) )?(.+?)"
     rf"(?:['’]s (?:answer|response|reply))?(?:,? (?:{_ROUND}|again)\b| ?[—–:(]| --? |$)",
     re.I,
 )
+# A label that opens a line, as in `**Ana:**`. The second group is its words.
 _SAYS = re.compile(r"(\*\*|__|)([^\s*_:>-][^*:\n]{0,80})(?::\1|\1:|\1(?<=\*\*)$)(?: +|$)")
+_ITALIC = re.compile(r"\*[^*]+\*\s*|_[^_]+_\s*")
 _QUESTION = re.compile(r"(?!(open|next|further|other) )(\w+ )?question\b", re.I)
 
 
@@ -37,7 +40,7 @@ class Reading:
 
 @dataclass
 class _Part:
-    """`level` is that of the headings that end it, and 0 for a turn of a transcript."""
+    """The lines that become one section. `level` is that of the headings that end it, and 0 in a transcript."""
 
     heading: str
     level: int
@@ -45,86 +48,123 @@ class _Part:
     is_synthesis: bool = False
     lines: list[Line] = field(default_factory=list)
 
+    @property
+    def is_transcript_turn(self) -> bool:
+        return self.level == 0
+
 
 def read(text: str, name: str) -> Reading:
     front, body = outline.split_front_matter(text)
+    keys = [Line(row) for row in front.split("\n")]
     lines = outline.scan(body)
-    head = [*map(Line, front.split("\n")), Line("---"), *_head(lines)]
+    head = [*keys, Line("---"), *_head(lines)]
     listed, orchestrator = header.speakers(head)
     names = _names(listed)
-    at = _title_at(lines, names)
-    title = header.field(head[: front.count("\n") + 1], "title").strip("\"'") or stem(name)
-    if at is not None:
-        title = lines.pop(at).heading
-    parts = _parts(lines, names, orchestrator)
-    if not any(part.speaker for part in parts):
-        turns = [turn for part in parts for turn in _transcript(part, names, orchestrator)]
-        # One name before a colon is likelier a task on a list than a conversation.
-        if len({turn.speaker for turn in turns if turn.speaker}) > 1:
-            parts = turns
-    if not any(part.is_synthesis for part in parts):
-        parts = list(_with_minutes(parts))
-    spoke: dict[str, Speaker] = {}
-    rounds: Counter[str] = Counter()
-    sections = []
-    for part in (*parts, *_footer(parts[-1])):
-        kept = outline.trimmed(part.lines)
-        if part.speaker and kept:
-            seat = spoke.setdefault(part.speaker.seat, part.speaker).seat
-            rounds[seat] += 1
-            framing = part.speaker.framing if rounds[seat] == 1 else ""
-            sections.append(_answer(part.heading, f"{seat}-{rounds[seat]}", framing, kept))
-        elif kept or part.heading or not sections:
-            prose = Block("prose", outline.joined(header.set_apart(kept)))
-            sections.append(Section(part.heading, (prose,) if kept else ()))
+    title = _take_title(lines, keys, names, name)
+    sections, speakers = _sections(_cut(lines, names, orchestrator))
     if front:
-        # Indented, so that nothing in it can be taken for Markdown.
-        code = Block("prose", "\n".join(f"    {row}" for row in front.split("\n")))
-        sections[0] = Section("", (code, *sections[0].blocks))
-    stance = position(sections, (speaker.name for speaker in spoke.values()))
-    return Reading(title, header.date(head, name, title), (*spoke.values(),), orchestrator, stance, sections)
+        sections[0] = Section("", (Block("prose", _as_code(keys)), *sections[0].blocks))
+    stance = position(sections, (speaker.name for speaker in speakers))
+    return Reading(title, header.date(head, name, title), speakers, orchestrator, stance, sections)
 
 
 def read_whole(text: str, name: str) -> tuple[str, str, str]:
     """The title, the date and the body, in one piece."""
     front, body = outline.split_front_matter(text)
+    keys = [Line(row) for row in front.split("\n")]
     lines = outline.scan(body)
-    keys = [*map(Line, front.split("\n"))]
-    at = _title_at(lines, {})
-    title = header.field(keys, "title").strip("\"'") or stem(name) if at is None else lines.pop(at).heading
-    code = "".join(f"    {line.text}\n" for line in keys) + "\n" if front else ""
-    return (
-        title,
-        header.date([*keys, *lines], name, title),
-        code + outline.joined(header.set_apart(lines)) + "\n",
-    )
+    title = _take_title(lines, keys, {}, name)
+    date = header.date([*keys, *lines], name, title)
+    code = f"{_as_code(keys)}\n\n" if front else ""
+    return title, date, f"{code}{outline.joined(header.set_apart(lines))}\n"
 
 
 def question(sections: Sequence[Section]) -> str:
     """What the opening gives under a label such as "Question", if anything."""
     lines = outline.scan("\n\n".join(block.text for block in sections[0].blocks))
     for index, line in enumerate(lines):
-        if (says := _SAYS.match(line.text)) and _QUESTION.match(says[2]):
-            below = outline.paragraphs(lines[index + 1 :])[:1]
-            return line.text[says.end() :].strip() or re.sub(r"(?m)^> ?", "", "".join(below))
+        says = _SAYS.match(line.text)
+        if not (says and _QUESTION.match(says[2])):
+            continue
+        if inline := line.text[says.end() :].strip():
+            return inline
+        below = outline.paragraphs(lines[index + 1 :])
+        return re.sub(r"(?m)^> ?", "", below[0]) if below else ""
     return ""
+
+
+def _as_code(lines: Sequence[Line]) -> str:
+    """Indented, so that nothing in them can be taken for Markdown."""
+    return "\n".join(f"    {line.text}" for line in lines)
+
+
+def _take_title(lines: list[Line], keys: Sequence[Line], names: Mapping[str, Speaker], file: str) -> str:
+    """The title's heading, which is taken out of `lines`, or else the front matter's title or the file's name."""
+    at = _title_at(lines, names)
+    if at is not None:
+        return lines.pop(at).heading
+    return header.field(keys, "title").strip("\"'") or stem(file)
+
+
+def _cut(lines: Sequence[Line], names: Mapping[str, Speaker], orchestrator: Speaker | None) -> list[_Part]:
+    """The parts by headings, or as a transcript where no heading names a speaker."""
+    parts = _parts(lines, names, orchestrator)
+    if not any(part.speaker for part in parts):
+        turns: list[_Part] = []
+        for part in parts:
+            turns += _transcript(part, names, orchestrator)
+        # One name before a colon is likelier a task on a list than a conversation.
+        if len({turn.speaker for turn in turns if turn.speaker}) > 1:
+            parts = turns
+    if not any(part.is_synthesis for part in parts):
+        parts = list(_with_minutes(parts))
+    if footer := _take_footer(parts[-1]):
+        parts.append(footer)
+    return parts
+
+
+def _sections(parts: Sequence[_Part]) -> tuple[list[Section], tuple[Speaker, ...]]:
+    """The sections, and those who answered, in the order in which they first did."""
+    spoke: dict[str, Speaker] = {}
+    rounds: Counter[str] = Counter()
+    sections = []
+    for part in parts:
+        kept = outline.trimmed(part.lines)
+        if part.speaker and kept:
+            seat = part.speaker.seat
+            spoke.setdefault(seat, part.speaker)
+            rounds[seat] += 1
+            framing = part.speaker.framing if rounds[seat] == 1 else ""
+            sections.append(_answer(part.heading, f"{seat}-{rounds[seat]}", framing, kept))
+        elif kept:
+            prose = Block("prose", outline.joined(header.set_apart(kept)))
+            sections.append(Section(part.heading, (prose,)))
+        elif part.heading or not sections:
+            sections.append(Section(part.heading, ()))
+    return sections, tuple(spoke.values())
 
 
 def _head(lines: Sequence[Line]) -> Sequence[Line]:
     """Up to the first heading after the participants, or after the opening where there are none."""
-    opening = next((index for index, line in enumerate(lines) if line.level), 0)
-    start = max(header.participants_at(lines) or 0, opening if lines[opening].level == 1 else 0)
-    end = next((index for index in range(start + 1, len(lines)) if lines[index].level), len(lines))
-    return lines[:end]
+    headings = [index for index, line in enumerate(lines) if line.level]
+    start = header.participants_at(lines) or 0
+    if headings and lines[headings[0]].level == 1:
+        start = max(start, headings[0])
+    later = [index for index in headings if index > start]
+    return lines[: later[0] if later else len(lines)]
 
 
 def _names(speakers: Sequence[Speaker]) -> dict[str, Speaker]:
-    """Each by their name, and by its first or last word where nobody shares that."""
-    split = ((_folded(each.name).split(), each) for each in speakers)
-    words = [(word, each) for parts, each in split for word in {parts[0], parts[-1]}]
-    uses = Counter(word for word, _ in words)
-    whole = {spelling(each.name): each for spelling in (_folded, str.casefold) for each in speakers}
-    return {word: each for word, each in words if uses[word] == 1} | whole
+    """Each speaker by their name, and by its first or last word where nobody shares that."""
+    by_word: dict[str, list[Speaker]] = defaultdict(list)
+    for speaker in speakers:
+        words = _folded(speaker.name).split()
+        for word in {words[0], words[-1]}:
+            by_word[word].append(speaker)
+    names = {word: bearers[0] for word, bearers in by_word.items() if len(bearers) == 1}
+    names |= {_folded(speaker.name): speaker for speaker in speakers}
+    names |= {speaker.name.casefold(): speaker for speaker in speakers}
+    return names
 
 
 def _folded(name: str) -> str:
@@ -133,9 +173,14 @@ def _folded(name: str) -> str:
 
 
 def _named(heading: str, names: Mapping[str, Speaker]) -> Speaker | None:
-    found = _NAME.match(words := bare(heading))
-    speaker = names.get(found[1].casefold()) or names.get(_folded(found[1])) if found else None
-    if speaker and not speaker.model and (aside := re.search(r"\((.*)\)", words)):
+    """The speaker that a heading names, with the model from its brackets if the header gave none."""
+    words = bare(heading)
+    found = _NAME.match(words)
+    if not found:
+        return None
+    speaker = names.get(found[1].casefold()) or names.get(_folded(found[1]))
+    aside = re.search(r"\((.*)\)", words)
+    if speaker and not speaker.model and aside:
         return replace(speaker, model=header.model_in(aside[1]))
     return speaker
 
@@ -161,17 +206,18 @@ def _parts(lines: Sequence[Line], names: Mapping[str, Speaker], orchestrator: Sp
             return None if presides or "synthesis" in line.heading.lower() else speaker
         return speaker
 
-    speakers = {index: each for index, line in enumerate(lines) if line.level and (each := speaker_of(line))}
-    level = min((lines[index].level for index in speakers), default=2)
+    speakers = {index: speaker_of(line) for index, line in enumerate(lines) if line.level}
+    level = min((lines[index].level for index, speaker in speakers.items() if speaker), default=2)
     parts = [_Part("", 2)]
     for index, line in enumerate(lines):
         last = parts[-1]
         speaker = speakers.get(index) if line.level == level else None
-        judges = bool(line.level) and not speaker and is_synthesis(line.heading)
-        is_owned = last.speaker or last.is_synthesis
-        if line.level and (line.level <= last.level or (not is_owned and (speaker or judges))):
-            ends_at = line.level if speaker or judges else max(line.level, 2)
-            parts.append(_Part(line.heading, ends_at, speaker, judges))
+        opens_synthesis = bool(line.level) and not speaker and is_synthesis(line.heading)
+        opens_speech = speaker or opens_synthesis
+        in_speech = last.speaker or last.is_synthesis
+        if line.level and (line.level <= last.level or (opens_speech and not in_speech)):
+            ends_at = line.level if opens_speech else max(line.level, 2)
+            parts.append(_Part(line.heading, ends_at, speaker, opens_synthesis))
         else:
             last.lines.append(line)
     return parts
@@ -182,17 +228,20 @@ def _transcript(part: _Part, names: Mapping[str, Speaker], orchestrator: Speaker
     last = replace(part, lines=[])
     for line in part.lines:
         says = None if line.fenced or last.is_synthesis else _SAYS.match(line.text)
-        # The header's own `Orchestrator:` line is no speech.
-        if says and (speaker := _named(says[2], names)):
+        speaker = _named(says[2], names) if says else None
+        if says and speaker:
             presides = bool(orchestrator and orchestrator.seat == speaker.seat)
-            if not (presides and not last.heading and last.level):
+            in_header = not (last.heading or last.is_transcript_turn)
+            # The header's own `Orchestrator:` line is no speech.
+            if not (presides and in_header):
                 yield last
                 last = _Part(says[2].strip(), 0, None if presides else speaker)
                 line = Line(line.text[says.end() :])
-        elif says and not last.level and says[2].strip().lower() == "synthesis":
+        elif says and last.is_transcript_turn and says[2].strip().lower() == "synthesis":
             yield last
-            last, line = _Part(says[2].strip(), 2, None, True), Line(line.text[says.end() :])
-        elif not last.level and (line.is_rule or line.level):
+            last = _Part(says[2].strip(), 2, is_synthesis=True)
+            line = Line(line.text[says.end() :])
+        elif last.is_transcript_turn and (line.is_rule or line.level):
             yield last
             last = _Part("", 2)
         last.lines.append(line)
@@ -206,25 +255,37 @@ def _with_minutes(parts: Sequence[_Part]) -> Iterator[_Part]:
     # Under headings the label may be a speaker's own, unless it closes the last of several answers and no other.
     closing = answers[-1] if len(answers) > 1 and deciding == answers[-1:] else None
     for part in parts:
-        is_open = part is closing or (part.speaker and not part.level)
-        labelled = (index for index, line in enumerate(part.lines) if index and minuted(line))
-        if is_open and (at := next(labelled, 0)) and outline.trimmed(part.lines[:at]):
+        may_hold_minutes = part is closing or (part.speaker and part.is_transcript_turn)
+        at = _minutes_at(part.lines) if may_hold_minutes else None
+        if at and outline.trimmed(part.lines[:at]):
             yield replace(part, lines=part.lines[:at])
             yield _Part("", 2, lines=part.lines[at:])
         else:
             yield part
 
 
-def _footer(last: _Part) -> Iterator[_Part]:
+def _minutes_at(lines: Sequence[Line]) -> int | None:
+    """The index of the first line, but for the opening one, that has a label such as `Decision:`."""
+    return next((index for index in range(1, len(lines)) if minuted(lines[index])), None)
+
+
+def _take_footer(last: _Part) -> _Part | None:
     """A note in italics below the last rule is the record's, so it is taken out of the last answer."""
     rules = [index for index, line in enumerate(last.lines) if line.is_rule]
-    note = last.lines[rules[-1] + 1 :] if rules and last.speaker else []
-    if note and all(line.is_blank or re.fullmatch(r"\*[^*]+\*\s*|_[^_]+_\s*", line.text) for line in note):
-        del last.lines[rules[-1] :]
-        yield _Part("", 2, lines=note)
+    if not (rules and last.speaker):
+        return None
+    note = last.lines[rules[-1] + 1 :]
+    if not (note and all(line.is_blank or _ITALIC.fullmatch(line.text) for line in note)):
+        return None
+    del last.lines[rules[-1] :]
+    return _Part("", 2, lines=note)
 
 
 def _answer(heading: str, turn: str, framing: str, lines: Sequence[Line]) -> Section:
-    asked = (Block("prose", "**Framing**"), Block("quote", framing)) if framing else ()
-    points = (Block("point", text, f"{turn}-{n}") for n, text in enumerate(outline.paragraphs(lines), 1))
-    return Section(heading, (*asked, Block("prose", "**Answer**"), *points), turn)
+    blocks = []
+    if framing:
+        blocks += [Block("prose", "**Framing**"), Block("quote", framing)]
+    blocks.append(Block("prose", "**Answer**"))
+    for number, text in enumerate(outline.paragraphs(lines), 1):
+        blocks.append(Block("point", text, f"{turn}-{number}"))
+    return Section(heading, tuple(blocks), turn)

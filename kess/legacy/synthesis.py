@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from kess.legacy import outline
 from kess.legacy.outline import ITEM, SHORT, Line, bare
@@ -16,8 +17,10 @@ _HEADING = re.compile(
     r"|(?!(on|about|against) )\S+ synthesis",
     re.I,
 )
+# A label at the start of a line, in bold or plain.
 _BOLD = re.compile(r"(\*\*|__)(.+?)(?::\1|\1:|(?<![.!])\1$)")
 _PLAIN = re.compile(r"([^\W\d_][^:.!?*]*):(?: |$)")
+# The labels of a disagreement.
 _DISPUTE = re.compile(
     r"(?!no\b).*(\b(diverg|disagree|dissent|tensions?\b|differ(s|ed|ences?)?\b|split\b)"
     r"|(n['’]t|\bnot) (\w+ )?(agree|converge))",
@@ -36,6 +39,7 @@ _STANCES = [
 # The labels that minutes use where they have no heading for a synthesis.
 _DECISION = re.compile(r"((the|our|final) )*(decision|decided|resolution)", re.I)
 _DISSENT = re.compile(r"dissent|disagreements?", re.I)
+# The ways of saying that there was no disagreement.
 _NONE = re.compile(
     r"\W*(n/a|nowhere|none \w+|(no ?one|nobody) (disagree|dissent|object)e?d"
     r"|(there (is|are|was|were) )?(none|nothing|no( \w+)? (disagreement|dissent|objection|tension|difference)s?)"
@@ -43,6 +47,7 @@ _NONE = re.compile(
     r"|raised|record(ed)?|noted?|voiced|expressed|report(ed)?|stated|found|identified))*)?\W*",
     re.I,
 )
+# An opening such as "All three agents answered".
 _HEAD_COUNT = re.compile(
     r"(all )?(both|two|three|four|five|six|\d+) (agents|responses|answers|voices|models)\b[^:]{0,120}$", re.I
 )
@@ -67,35 +72,47 @@ def is_synthesis(heading: str) -> bool:
 
 def minuted(line: Line) -> str:
     """`decision` or `dissent` for a line that opens with such a label, or nothing."""
-    label = "" if line.fenced or line.level else _labelled(line.text.rstrip(), True)[0]
-    return "decision" if _DECISION.fullmatch(label) else "dissent" if _DISSENT.fullmatch(label) else ""
+    if line.fenced or line.level:
+        return ""
+    label, _ = _labelled(line.text.rstrip(), opens_paragraph=True)
+    if _DECISION.fullmatch(label):
+        return "decision"
+    return "dissent" if _DISSENT.fullmatch(label) else ""
 
 
 def disagreements(sections: Sequence[Section]) -> list[str]:
     """What the synthesis lists under a label such as "Where they diverge", verbatim, as plain text."""
-    listed = (each.text for part in _syntheses(sections) for each in part if _DISPUTE.match(each.label))
+    listed = [passage.text for passage in chain(*_syntheses(sections)) if _DISPUTE.match(passage.label)]
     return [text for text in listed if not _NONE.fullmatch(text[:SHORT])]
 
 
 def position(sections: Sequence[Section], names: Iterable[str]) -> str | None:
     """The first passage under the best label, or else the first that says something."""
     # The last synthesis is the one that stands.
-    passages = [each for part in reversed(list(_syntheses(sections))) for each in part]
-    passages = [each for each in passages if not _DISPUTE.match(each.label)]
-    labelled = (each for stance in _STANCES for each in passages if stance.match(each.label))
-    telling = passages
-    if passages and _HEAD_COUNT.match(passages[0].text):
-        # A count of the voices is followed by a recap of each, and one voice is not the position.
-        speakers = {name.partition(" ")[0] for name in names}
-        telling = [each for each in passages[1:] if re.split(r"\W", bare(each.rows[0]))[0] not in speakers]
-    for group in (labelled, (each for each in telling if not _is_aside(each)), passages):
-        if text := next(filter(None, (each.text for each in group)), ""):
+    latest_first = reversed(list(_syntheses(sections)))
+    passages = [passage for passage in chain(*latest_first) if not _DISPUTE.match(passage.label)]
+    for passage in _best_first(passages, names):
+        if text := passage.text:
             return _excerpt(text)
     return None
 
 
+def _best_first(passages: Sequence[_Passage], names: Iterable[str]) -> Iterator[_Passage]:
+    """The passages that could be the position: the labelled ones, then those that say something, then all."""
+    for stance in _STANCES:
+        yield from (passage for passage in passages if stance.match(passage.label))
+    telling = passages
+    if passages and _HEAD_COUNT.match(passages[0].text):
+        # A count of the voices is followed by a recap of each, and one voice is not the position.
+        speakers = {name.partition(" ")[0] for name in names}
+        telling = [passage for passage in passages[1:] if _first_word(passage) not in speakers]
+    yield from (passage for passage in telling if not _is_aside(passage))
+    yield from passages
+
+
 def _syntheses(sections: Sequence[Section]) -> Iterator[list[_Passage]]:
-    if not any(is_synthesis(each.heading) for each in sections if not each.turn):
+    """The passages of each section that is a synthesis, or that follows one under a known label."""
+    if not any(is_synthesis(section.heading) for section in sections if not section.turn):
         yield _minutes(sections)
         return
     inside = False
@@ -109,14 +126,15 @@ def _syntheses(sections: Sequence[Section]) -> Iterator[list[_Passage]]:
 
 def _minutes(sections: Sequence[Section]) -> list[_Passage]:
     """Outside the answers, a labelled decision and any dissent from it stand in for a synthesis."""
-    every = (
-        passage
-        for section in sections
-        if not section.turn
-        for passage in _passages(_lines(section), bare(section.heading))
-    )
-    found = [each for each in every if _DECISION.fullmatch(each.label) or _DISSENT.fullmatch(each.label)]
-    return found if any(_DECISION.fullmatch(each.label) for each in found) else []
+    found = []
+    for section in sections:
+        if section.turn:
+            continue
+        for passage in _passages(_lines(section), bare(section.heading)):
+            if _DECISION.fullmatch(passage.label) or _DISSENT.fullmatch(passage.label):
+                found.append(passage)
+    has_decision = any(_DECISION.fullmatch(passage.label) for passage in found)
+    return found if has_decision else []
 
 
 def _lines(section: Section) -> list[Line]:
@@ -124,39 +142,60 @@ def _lines(section: Section) -> list[Line]:
 
 
 def _passages(lines: Sequence[Line], label: str) -> list[_Passage]:
-    """A label on a line of its own holds until the next, or to the end of its list."""
+    """Each with its label. One on a line of its own holds until the next, or to the end of its list."""
     found: list[_Passage] = []
-    # What the label has over it so far: nothing, `paragraphs`, `items`, `labels`, or only its own `line`.
-    under, ended, adjoins = "", True, False
+    # What stands under the label so far: nothing, `paragraphs`, `items`, `labels`, or only its own `line`.
+    under = ""
+    # Whether a paragraph has just ended, and whether only blank lines have come since the last passage.
+    ended, adjoins = True, False
     for line in lines:
         text = line.text.strip().lstrip("> ")
         if line.is_rule or line.level:
             label, under, ended = bare(line.heading).rstrip(":"), "", True
             continue
         if line.fenced or not text or text.startswith(("|", "```")):
-            ended, adjoins = True, adjoins and not text
+            ended = True
+            if text:
+                adjoins = False
             continue
-        item, indented = ITEM.match(text), line.text.startswith(("  ", "\t"))
+        item = ITEM.match(text)
+        indented = line.text.startswith(("  ", "\t"))
         own, rest = ("", text) if item or indented else _labelled(text, ended)
-        leads_in = bool(
-            label and not under and own and not rest and text.endswith(":") and text[0] not in "*_"
-        )
-        if own and not leads_in and (_is_known(own) or not rest):
-            label, under, text, ended = own, "line" if rest else "", rest, True
+        # A line such as "Three points:", right below a label, introduces what follows and is no new label.
+        introduces = label and not under and not rest and text.endswith(":") and text[0] not in "*_"
+        if own and not introduces and (_is_known(own) or not rest):
+            label = own
             if not rest:
+                under, ended = "", True
                 continue
-        elif adjoins and under and (indented or not (ended or own or (item and not _leads_in(found[-1])))):
+            under, text = "line", rest
+        elif adjoins and under and (indented or (not ended and not own and _runs_on(found[-1], bool(item)))):
             found[-1].rows.append(text)
             ended = False
             continue
         else:
-            kind = "items" if item else "labels" if own and rest else "paragraphs"
-            if (under in ("items", "line") and not item) or (kind == "labels" and under == "paragraphs"):
+            kind = _kind(bool(item), bool(own and rest))
+            list_is_over = under in ("items", "line") and not item
+            if list_is_over or (kind == "labels" and under == "paragraphs"):
                 label, under = "", ""
             under = under or kind
-        found.append(_Passage(label, bool(item), [text[item.end() :] if item else text]))
+        words = text[item.end() :] if item else text
+        found.append(_Passage(label, bool(item), [words]))
         ended, adjoins = False, True
     return found
+
+
+def _runs_on(passage: _Passage, next_is_item: bool) -> bool:
+    """Whether the line right below a passage belongs to it. An item does only after a paragraph with a colon."""
+    if not next_is_item:
+        return True
+    return not passage.is_item and passage.rows[0].endswith(":")
+
+
+def _kind(is_item: bool, is_labelled: bool) -> str:
+    if is_item:
+        return "items"
+    return "labels" if is_labelled else "paragraphs"
 
 
 def _labelled(text: str, opens_paragraph: bool) -> tuple[str, str]:
@@ -176,8 +215,8 @@ def _is_known(label: str) -> bool:
     return any(pattern.match(label) for pattern in (_DISPUTE, *_STANCES))
 
 
-def _leads_in(passage: _Passage) -> bool:
-    return not passage.is_item and passage.rows[0].endswith(":")
+def _first_word(passage: _Passage) -> str:
+    return re.split(r"\W", bare(passage.rows[0]))[0]
 
 
 def _is_aside(passage: _Passage) -> bool:
