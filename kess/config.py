@@ -88,28 +88,21 @@ class Config:
     wait: str
 
 
-def parse(text: str, *, fits_schema: bool = False) -> Config:
-    """`fits_schema` says that this very text has passed before, which spares the import of jsonschema."""
+def parse(text: str) -> Config:
     raw = syntax.from_toml(text, FILE)
     schemas.refuse_newer(raw, FILE)
-    for place, key, value, known in _unknown_keys(raw, schemas.load("config"), ""):
-        message = f"{FILE}: unknown key {place}{key}."
-        if _meant_as_cap(place, key, value):
-            raise KessError(
-                f"{message}{did_you_mean(key, known)} Caps go under [budget], as {listing(_CAPS, 'or')}, "
-                "and kess does not run on a cap in doubt."
-            )
-        log.warning("%s%s", message, did_you_mean(key, known, 0))
+    _report_unknown_keys(raw)
     raw = _tidied(raw, schemas.load("config"))
-    if not fits_schema:
-        schemas.require(raw, "config", FILE)
+    schemas.require(raw, "config", FILE)
 
     orchestrator = _seat({"name": "Kess", **raw["orchestrator"]}, "kess", "")
     agents = tuple(
         _seat(agent, f"agent{n + 1}", _LENSES[n % len(_LENSES)]) for n, agent in enumerate(raw["agents"])
     )
     _require_distinct([orchestrator, *agents])
-    deliberation, tickets, delivery = (raw.get(key, {}) for key in ("deliberation", "tickets", "delivery"))
+    deliberation = raw.get("deliberation", {})
+    tickets = raw.get("tickets", {})
+    delivery = raw.get("delivery", {})
     ways = delivery.get("to", ())
     return Config(
         id=raw.get("id", ""),
@@ -121,7 +114,7 @@ def parse(text: str, *, fits_schema: bool = False) -> Config:
         calls_per_provider=deliberation.get("calls_per_provider", 8),
         prices={_model(name): price for name, price in raw.get("prices", {}).items()},
         servers={name: table["base_url"] for name, table in raw.get("providers", {}).items()},
-        # Spending on its own initiative is something that a config asks for.
+        # Kess spends nothing on its own initiative unless the config asks for it.
         questions_per_week=raw.get("autonomy", {}).get("questions_per_week", 0),
         remote=raw.get("sync", {}).get("remote"),
         claim_minutes=raw.get("sync", {}).get("claim_minutes", 60),
@@ -144,11 +137,16 @@ def parse(text: str, *, fits_schema: bool = False) -> Config:
 def seated(seat: Seat, model: str, place: str) -> Seat:
     """The seat with a model from the command line in it, and none of the settings of the one before."""
     model = model_named(model, place)
-    return seat if model == seat.model else Seat(seat.id, seat.name, model, brief=model.startswith("local/"))
+    if model == seat.model:
+        return seat
+    return Seat(seat.id, seat.name, model, brief=model.startswith("local/"))
 
 
 def model_named(typed: str, place: str) -> str:
-    if not all((model := _model(typed)).split("/", 1)):
+    """As `provider/name`, tidied. `place` says where it was typed, for the error."""
+    model = _model(typed)
+    provider, _, name = model.partition("/")
+    if not (provider and name):
         raise KessError(f'{place} is "{one_line(typed, 80)}". Write provider/name, as in ollama/qwen3.5.')
     return model
 
@@ -159,7 +157,10 @@ def _model(typed: str) -> str:
 
 
 def _part_for(schema: Mapping[str, Any], value: object) -> Mapping[str, Any]:
-    """The schema has one reference, to a seat, and one choice, between a word and a list of them."""
+    """The part of the config's schema that applies to this value.
+
+    That schema has one `$ref`, to a seat, and one `if`, which tells a word from a list of words.
+    """
     if "$ref" in schema:
         schema = schemas.load("config")["$defs"]["seat"]
     part: Mapping[str, Any] = schema.get("then" if isinstance(value, str) else "else", schema)
@@ -176,14 +177,29 @@ def _tidied(value: Any, schema: Mapping[str, Any]) -> Any:
     if isinstance(value, dict) and schema.get("type") == "object":
         known, other = schema.get("properties", {}), schema.get("additionalProperties", {})
         return {key: _tidied(item, known.get(key, other)) for key, item in value.items()}
-    if isinstance(value, str) and ("enum" in schema or "pattern" in schema):
-        return value.strip().lower() if "enum" in schema else value.strip()
+    if isinstance(value, str) and "enum" in schema:
+        return value.strip().lower()
+    if isinstance(value, str) and "pattern" in schema:
+        return value.strip()
     return value
+
+
+def _report_unknown_keys(raw: Mapping[str, Any]) -> None:
+    """Warn of each, and raise for one that may be meant as a cap."""
+    for place, key, value, known in _unknown_keys(raw, schemas.load("config"), ""):
+        message = f"{FILE}: unknown key {place}{key}."
+        if _meant_as_cap(place, key, value):
+            raise KessError(
+                f"{message}{did_you_mean(key, known)} Caps go under [budget], as {listing(_CAPS, 'or')}, "
+                "and kess does not run on a cap in doubt."
+            )
+        log.warning("%s%s", message, did_you_mean(key, known, 0))
 
 
 def _unknown_keys(
     value: object, schema: Mapping[str, Any], place: str
 ) -> Iterator[tuple[str, str, object, list[str]]]:
+    """Each with its place, such as `sync.`, its value, and the keys that are known there."""
     schema = _part_for(schema, value)
     if isinstance(value, list) and "items" in schema:
         for index, item in enumerate(value):
@@ -199,16 +215,20 @@ def _unknown_keys(
 
 def _meant_as_cap(place: str, key: str, value: object) -> bool:
     """True for any key under [budget], a misspelt [budget], and a cap under another name or heading."""
-    words = [key, *(value if isinstance(value, dict) else ())]
-    return place == "budget." or any(
-        did_you_mean(word, ["budget", *_CAPS], 0.8)
-        or (not place and re.search(r"budget|spend|usd|^per_(run|day|month)", syntax.spelt(word)))
-        for word in words
-    )
+    if place == "budget.":
+        return True
+    inner_keys = list(value) if isinstance(value, dict) else []
+    for word in [key, *inner_keys]:
+        if did_you_mean(word, ["budget", *_CAPS], 0.8):
+            return True
+        if not place and re.search(r"budget|spend|usd|^per_(run|day|month)", syntax.spelt(word)):
+            return True
+    return False
 
 
 def _seat(table: Mapping[str, Any], fallback_id: str, fallback_lens: str) -> Seat:
-    name, model = unicodedata.normalize("NFC", one_line(table["name"])), table["model"].strip()
+    name = unicodedata.normalize("NFC", one_line(table["name"]))
+    model = table["model"].strip()
     provider, _, model_name = _model(model).partition("/")
     if not name:
         raise KessError(f"{FILE}: a seat has a blank name. Give it one.")
@@ -217,8 +237,9 @@ def _seat(table: Mapping[str, Any], fallback_id: str, fallback_lens: str) -> Sea
             f'{FILE}: the model of {name} is "{model}". Write provider/name, as in ollama/qwen3.5.'
         )
     from_name = slug(name, 32)
+    default_id = from_name if from_name[:1].isalpha() else fallback_id
     return Seat(
-        id=table.get("id") or (from_name if from_name[:1].isalpha() else fallback_id),
+        id=table.get("id") or default_id,
         name=name,
         model=_model(model),
         lens=table.get("lens", "").strip() or fallback_lens,

@@ -1,4 +1,7 @@
-"""Times as kess writes them, and dates as people type them. Everything is UTC."""
+"""Times as kess writes them, and dates as people type them. Everything is UTC.
+
+The standard library does the parsing. The patterns here only tidy what was typed, and refuse a date that could be two.
+"""
 
 import re
 from contextlib import suppress
@@ -7,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
+# The hour and the rest of a time, after a date.
 _CLOCK = re.compile(r"(?<=\d)(?:T|,? (?:AT )?)(\d\d?(?=:| ?[AP]M)|\d\d(?=\d\d)(?<=T..))(.*)")
 # A weekday, an ordinal's ending, and other names for UTC.
 _SPARE = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? |(?<=\d)(ST|ND|RD|TH)\b( OF)?| (UTC|GMT)$")
@@ -28,7 +32,9 @@ def parse(text: str) -> datetime:
     with suppress(ValueError):
         if _STAMP.fullmatch(text):
             return datetime.fromisoformat(text).replace(tzinfo=UTC)
-    typed = _SPARE.sub("", re.sub("[‐-—−]", "-", " ".join(text.upper().split())))
+    typed = " ".join(text.upper().split())
+    typed = re.sub("[‐-—−]", "-", typed)
+    typed = _SPARE.sub("", typed)
     clock = _CLOCK.search(typed)
     day = typed[: clock.start()] if clock else typed
     if found := _YEAR_LAST.fullmatch(day):
@@ -37,14 +43,13 @@ def parse(text: str) -> datetime:
             raise ValueError(f'"{text}" is ambiguous, as day and month could be either. Write YYYY-MM-DD')
         day = f"{found[3]}-{min(first, second)}-{max(first, second)}"
     with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(
-            f"{_day(day)}T{_clock(f'{clock[1]:0>2}{clock[2]}') if clock else '00:00'}"
-        )
+        hours = _in_24_hours(clock[1].zfill(2) + clock[2]) if clock else "00:00"
+        time = datetime.fromisoformat(f"{_iso_day(day)}T{hours}")
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     raise ValueError(f'"{text}" is not a date. Write YYYY-MM-DD')
 
 
-def _day(typed: str) -> str:
+def _iso_day(typed: str) -> str:
     if found := _YEAR_FIRST.fullmatch(typed):
         return f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}"
     if re.fullmatch(r"\d{8}", typed):
@@ -56,9 +61,12 @@ def _day(typed: str) -> str:
     raise ValueError(typed)
 
 
-def _clock(typed: str) -> str:
+def _in_24_hours(typed: str) -> str:
     if found := re.fullmatch(r"(0[1-9]|1[0-2])(\S*) ?([AP])M", typed):
-        return f"{int(found[1]) % 12 + 12 * (found[3] == 'P'):02}{found[2]}"
+        hour = int(found[1]) % 12
+        if found[3] == "P":
+            hour += 12
+        return f"{hour:02}{found[2]}"
     return typed
 
 
@@ -70,7 +78,9 @@ def span(text: str) -> timedelta:
 
 
 def age(since: datetime, time: datetime) -> str:
-    """How long ago, in the one unit that matters."""
+    """How long ago, in whole days, hours or minutes, as in `3d`."""
     seconds = max(0, (time - since).total_seconds())
-    unit = "d" if seconds >= 86400 else "h" if seconds >= 3600 else "m"
-    return f"{int(seconds // _UNITS[unit])}{unit}"
+    for unit in "dhm":
+        if seconds >= _UNITS[unit]:
+            return f"{int(seconds // _UNITS[unit])}{unit}"
+    return "0m"

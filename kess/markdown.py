@@ -1,15 +1,18 @@
 """Markdown in which other people's words stay words: escaped on one line, or quoted whole."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from html import unescape as from_entities
 from typing import Literal
 
+import comrak
+
 from kess.text import one_line
 
 _VERBATIM = re.compile(r"(`{3,})verbatim\n(.*)\n\1", re.DOTALL)
+# The line above a quotation that makes it a point, with its anchor, or a citation, with its label and point.
 _LEAD = re.compile(r'(?:<a id="([a-z0-9-]+)"></a>|\[(.*)\]\(#([a-z0-9-]+)\):)\n')
 _BAR = re.compile("\n> ?")
 _UNQUOTED = re.compile(r"\n(?!>(?: |\n|\Z))")
@@ -48,6 +51,7 @@ class Section:
 def escape(text: str) -> str:
     """One line of Markdown that shows exactly this text."""
     line = re.sub(r"[\\`*\[\]<>|~$#]|&(?=#?\w+;)|(?<!\w)_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    # At the start of a line, these would open a list or underline a heading.
     return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))", r"\1\\\2", line)
 
 
@@ -65,7 +69,8 @@ def plain(text: str) -> str:
     if WITHOUT_MARKUP.fullmatch(text):
         return text
     if text.startswith("| "):
-        return "\n".join(unescape(row.strip("| ")) for row in text.split("\n") if not row.startswith("|---"))
+        rows = [row for row in text.split("\n") if not row.startswith("|---")]
+        return "\n".join(unescape(row.strip("| ")) for row in rows)
     # The end of an item or a list needs no line of its own, after a paragraph's or an inner list's.
     html = re.sub(r"(?<=\n)</li>\n", "", to_html(text)).replace("</p>\n", "\n\n")
     return from_entities(re.sub(r"<[^>]*>", "", _with_markers(html))).strip()
@@ -94,18 +99,27 @@ def write(sections: list[Section]) -> str:
 
 def read(body: str) -> list[Section]:
     """The inverse of `write`. Quoted text has no blank line and no line of its own, so it cannot mislead."""
-    sections, heading, turn, blocks = [], "", "", list[Block]()
+    sections: list[Section] = []
+    blocks: list[Block] = []
+    heading = turn = ""
     for spaced in body.rstrip("\n").split("\n\n"):
-        if not (chunk := spaced.lstrip("\n")) or chunk.isspace():
+        chunk = spaced.lstrip("\n")
+        if not chunk or chunk.isspace():
             continue
         if chunk.startswith("## ") and "\n" not in chunk:
             sections.append(Section(heading, tuple(blocks), turn))
             heading, turn, blocks = unescape(chunk[3:]), "", []
         elif not (blocks or turn) and (found := _TURN.fullmatch(chunk)):
             turn = found[1]
+        elif chunk[0] in "<[>":
+            blocks.append(_read_block(chunk))
         else:
-            blocks.append(_read_block(chunk) if chunk[0] in "<[>" else Block("prose", chunk))
+            blocks.append(Block("prose", chunk))
     return [*sections, Section(heading, tuple(blocks), turn)]
+
+
+def blocks_of(sections: Iterable[Section]) -> list[Block]:
+    return [block for section in sections for block in section.blocks]
 
 
 def _with_markers(html: str) -> str:
@@ -121,9 +135,11 @@ def _with_markers(html: str) -> str:
         if not item:
             numbers.append(int(start or 1) if ordered else None)
             return ""
-        if (number := numbers[-1]) is not None:
-            numbers[-1] = number + 1
-        return "  " * (len(numbers) - 1) + ("- " if number is None else f"{number}. ")
+        indent, number = "  " * (len(numbers) - 1), numbers[-1]
+        if number is None:
+            return f"{indent}- "
+        numbers[-1] = number + 1
+        return f"{indent}{number}. "
 
     return _LIST_TAG.sub(marker, html)
 
@@ -133,26 +149,41 @@ def _write_block(block: Block) -> str:
         return block.text
     text = block.text
     if not _is_inert(text):
-        fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+        longest = max(map(len, re.findall("`+", text)), default=0)
+        fence = "`" * max(3, longest + 1)
         text = f"{fence}verbatim\n{text}\n{fence}"
-    lead = {
-        "point": f'<a id="{block.point}"></a>\n',
-        "citation": f"[{escape(block.label)}](#{block.point}):\n",
-    }.get(block.kind, "")
-    return lead + "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
+    quoted = "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
+    if block.kind == "point":
+        return f'<a id="{block.point}"></a>\n{quoted}'
+    if block.kind == "citation":
+        return f"[{escape(block.label)}](#{block.point}):\n{quoted}"
+    return quoted
 
 
 def _read_block(chunk: str) -> Block:
     lead = _LEAD.match(chunk)
-    quoted = chunk[lead.end() :] if lead else chunk
-    if _UNQUOTED.search(f"\n{quoted}") if "\n" in quoted else not (quoted.startswith("> ") or quoted == ">"):
+    text = _unquoted(chunk[lead.end() :] if lead else chunk)
+    if text is None:
         return Block("prose", chunk)
-    text = _BAR.sub("\n", quoted[2:] if quoted[1:2] == " " else quoted[1:]) if "\n" in quoted else quoted[2:]
-    if text.startswith("```") and (verbatim := _VERBATIM.fullmatch(text)):
+    if verbatim := _VERBATIM.fullmatch(text):
         text = verbatim[2]
     if not lead:
         return Block("quote", text)
-    return Block("point", text, lead[1]) if lead[1] else Block("citation", text, lead[3], unescape(lead[2]))
+    anchor, label, cited = lead.groups()
+    if anchor:
+        return Block("point", text, anchor)
+    return Block("citation", text, cited, unescape(label))
+
+
+def _unquoted(quoted: str) -> str | None:
+    """The text without the `>` before each line, or None if a line has none."""
+    # Most quotations are one line, and need no pattern.
+    if "\n" not in quoted:
+        return quoted[2:] if quoted.startswith("> ") or quoted == ">" else None
+    lines = f"\n{quoted}"
+    if _UNQUOTED.search(lines):
+        return None
+    return _BAR.sub("\n", lines)[1:]
 
 
 def _is_inert(text: str) -> bool:
@@ -165,8 +196,6 @@ def _is_inert(text: str) -> bool:
 
 @cache
 def _renderer(show_html: bool) -> Callable[[str], str]:
-    import comrak
-
     extension, render = comrak.ExtensionOptions(), comrak.RenderOptions()
     extension.table = extension.strikethrough = True
     render.escape = show_html

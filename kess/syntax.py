@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from kess.errors import KessError
-from kess.text import one_line, refuse_conflict
+from kess.text import line_at, one_line, refuse_conflict
 
 _TOML_PLACE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)")
 _NUMBER_WITH_COMMA = re.compile(r"[=:] *-?\d+,\d+$")
@@ -21,11 +21,12 @@ def from_toml(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text, parse_float=_finite)
     except (ValueError, RecursionError) as error:
-        if not (place := _TOML_PLACE.fullmatch(str(error))):
+        place = _TOML_PLACE.fullmatch(str(error))
+        if not place:
             raise KessError(f"{name} is not valid TOML: {error}.") from None
-        above = text.split("\n")[: int(place[2] or 0) - 1]
-        at = sum(len(line) + 1 for line in above) + int(place[3]) - 1 if place[2] else len(text.rstrip())
-        raise KessError(_explained(text, at, place[1], name, "TOML")) from None
+        said, line, column = place.groups()
+        at = _position(text, int(line), int(column)) if line else len(text.rstrip())
+        raise KessError(_explained(text, at, said, name, "TOML")) from None
 
 
 def from_json(text: str, name: str) -> Any:
@@ -38,6 +39,11 @@ def from_json(text: str, name: str) -> Any:
         raise KessError(f"{name} holds a value too deep or too long to read. Remove it.") from None
 
 
+def to_json(value: object) -> str:
+    """A whole JSON file as kess writes them."""
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
 def json_fault(error: json.JSONDecodeError, name: str) -> KessError:
     return KessError(_explained(error.doc, error.pos, error.msg.removesuffix(" at"), name, "JSON"))
 
@@ -45,11 +51,13 @@ def json_fault(error: json.JSONDecodeError, name: str) -> KessError:
 def without_repeats(
     place: str, pairs: Iterable[tuple[Any, Any]], spelling: Callable[[Any], str] = str
 ) -> dict[str, Any]:
-    """Parsers keep the last of two values under one key, and say nothing."""
-    listed, found = list(pairs), dict[str, Any]()
+    """The pairs as a dict. Raises for a key that stands twice, where parsers silently keep the last."""
+    listed = list(pairs)
+    found: dict[str, Any] = {}
     for key, value in listed:
         if spelling(key) in found:
-            near = next((f' near "{one_line(each, 60)}"' for _, each in listed if isinstance(each, str)), "")
+            texts = [text for _, text in listed if isinstance(text, str)]
+            near = f' near "{one_line(texts[0], 60)}"' if texts else ""
             raise KessError(f'{place}: "{one_line(str(key), 60)}" stands twice{near}. Keep one.')
         found[spelling(key)] = value
     return found
@@ -62,18 +70,26 @@ def spelt(key: object) -> str:
 
 
 def _finite(literal: str) -> float:
+    number = float(literal)
     # Every comparison with nan is false, so it would switch a cap off.
-    if not math.isfinite(number := float(literal)):
+    if not math.isfinite(number):
         raise ValueError(f"{literal} is not a usable number")
     return number
 
 
+def _position(text: str, line: int, column: int) -> int:
+    """Before Python 3.14, tomllib gives the place of a fault only in its message."""
+    above = text.split("\n")[: line - 1]
+    return sum(len(row) + 1 for row in above) + column - 1
+
+
 def _explained(text: str, at: int, said: str, name: str, language: str) -> str:
-    """The line is not quoted, since it may hold a key."""
+    """The message for a fault at this position. It does not quote the line, which may hold an API key."""
     before, after = text[:at].rstrip(), text[at:]
     if language == "JSON" and before.endswith(",") and after.startswith(("]", "}")):
         at, said = len(before), "trailing comma"
     start = text.rfind("\n", 0, at) + 1
+    column = at - start + 1
     up_to_number = text[start:at] + re.split(r"[^\d,]|,(?!\d)", after[:40])[0]
     if "trailing comma" in said:
         cause = "a trailing comma, which JSON does not allow. Delete it."
@@ -84,7 +100,7 @@ def _explained(text: str, at: int, said: str, name: str, language: str) -> str:
     elif after.startswith(("'", "“", "”", "„", "‘", "«")):
         cause = f'{language} needs straight double quotes ("). Replace these.'
     elif after[:1] > "\x7f" and not after[0].isprintable():
-        cause = f"a no-break space or other unseen character at column {at - start + 1}. Type a plain space."
+        cause = f"a no-break space or other unseen character at column {column}. Type a plain space."
     elif _NUMBER_WITH_COMMA.search(up_to_number):
         cause = "a comma in a number. Write it as 0.5 or 1200."
     elif re.search(r"escape|hex value", said):
@@ -92,6 +108,7 @@ def _explained(text: str, at: int, said: str, name: str, language: str) -> str:
     elif re.search(r"control character|Illegal character", said):
         cause = r"a text that holds a line break or a tab. Close its quotes, or write \n."
     else:
-        fix = f" {_BARE_VALUE}" if said in ("Invalid value", "Expecting value") and after.strip() else ""
-        cause = f"not valid {language} at column {at - start + 1} ({said}).{fix}"
-    return f"{name}, line {text.count(chr(10), 0, at) + 1}: {cause}"
+        cause = f"not valid {language} at column {column} ({said})."
+        if said in ("Invalid value", "Expecting value") and after.strip():
+            cause += f" {_BARE_VALUE}"
+    return f"{name}, line {line_at(text, at)}: {cause}"

@@ -92,7 +92,7 @@ class Repository:
         return bytes(out)
 
     def _start(self, command: list[str], stdin: bytes, env: dict[str, str]) -> Any:
-        git = gitpython()
+        git = _gitpython()
         with ExitStack() as stack:
             source = None
             if stdin:
@@ -215,7 +215,7 @@ class Repository:
         return self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") is not None
 
 
-def gitpython() -> Any:
+def _gitpython() -> Any:
     """The library, imported on first use: that takes 0.1 s and runs `git version`, and raises without git."""
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     import git

@@ -12,7 +12,7 @@ from typing import Any
 from kess import dates, syntax
 from kess.errors import KessError
 from kess.record.folder import Folder
-from kess.text import did_you_mean, slug
+from kess.text import did_you_mean, line_at, slug
 
 FILE = "state/open-threads.json"
 MAX_BYTES = 32_000_000
@@ -21,6 +21,7 @@ CLOSED = ("done", "dropped")
 
 # The lists of an agenda that is an object, and the status that each gives its items.
 _LISTS = {"open": None, "threads": None, "decided": "done", "abandoned": "dropped"}
+# Each status, and the words that people type for it.
 _STATUSES = {
     "pending": "pending|open|next-session",
     "waiting": "waiting|blocked(-on-.+)?|pending-.+|pr-open|in-review|awaiting-merge|ready-to-deploy",
@@ -28,6 +29,8 @@ _STATUSES = {
     "dropped": "dropped|superseded|abandoned",
 }
 _STATUS = re.compile("|".join(f"(?P<{status}>{words})" for status, words in _STATUSES.items()))
+# The keys whose misspelling would change what a run does.
+_STEERING_KEYS = ("priority", "not_before", "status", "owner", "notes", "protocol")
 
 Item = dict[str, Any]
 
@@ -80,17 +83,19 @@ class Thread:
             return (
                 f'{FILE}: thread {self.id} has the unknown status "{self.status}" and is never picked.{hint}'
             )
-        if self.priority not in PRIORITIES and self.status == "pending":
+        if self.status != "pending":
+            return None
+        if self.priority not in PRIORITIES:
             return f'{FILE}: thread {self.id} has the unknown priority "{self.priority}", taken as normal.'
-        for key in self.other_keys if self.status == "pending" else ():
-            if hint := did_you_mean(
-                key, ("priority", "not_before", "status", "owner", "notes", "protocol"), 0.8
-            ):
+        for key in self.other_keys:
+            if hint := did_you_mean(key, _STEERING_KEYS, 0.8):
                 return f'{FILE}: thread {self.id} has the key "{key}", which kess passes over.{hint}'
         return None
 
 
 class Agenda:
+    """`raw` is the JSON as it was typed, a list or an object of lists. `threads` is how kess reads it, by id."""
+
     def __init__(self, text: str) -> None:
         self._source = text
         self.raw = _load(text)
@@ -101,7 +106,7 @@ class Agenda:
         return cls(folder.read(FILE, MAX_BYTES) or "")
 
     def text(self) -> str:
-        return json.dumps(self.raw, indent=2, ensure_ascii=False) + "\n"
+        return syntax.to_json(self.raw)
 
     def write(self, folder: Folder) -> None:
         folder.write(FILE, self.text())
@@ -116,18 +121,21 @@ class Agenda:
         thread_id = item.get("id") or derive_id(item["title"], self.threads)
         if thread_id in self.threads:
             raise KessError(f"{FILE} already has a thread {thread_id}. Choose another id.")
-        self._list_for(item.get("status")).append({"id": thread_id, **item} | {"id": thread_id})
+        others = {key: value for key, value in item.items() if key != "id"}
+        self._list_for(item.get("status")).append({"id": thread_id, **others})
         self._index()
         return self.threads[thread_id]
 
     def update(self, thread_id: str, changes: Mapping[str, Any]) -> Thread:
         self.get(thread_id)
         home, item = self._items[thread_id]
-        keys = {syntax.spelt(key): key for key in item}
-        if not item.get(keys.get("id", "id")):
+        as_typed = {syntax.spelt(key): key for key in item}
+        if not item.get(as_typed.get("id", "id")):
             changes = {"id": thread_id, **changes}
-        item.update({keys.get(key, key): value for key, value in changes.items()})
-        if "status" in changes and (target := self._list_for(changes["status"])) is not home:
+        for key, value in changes.items():
+            item[as_typed.get(key, key)] = value
+        target = self._list_for(changes["status"]) if "status" in changes else home
+        if target is not home:
             home[:] = [other for other in home if other is not item]
             target.append(item)
         self._index()
@@ -135,8 +143,9 @@ class Agenda:
 
     def extras(self) -> Item:
         """What an agenda that is an object holds besides threads."""
-        pairs = self.raw.items() if isinstance(self.raw, dict) else ()
-        return {key: value for key, value in pairs if key.lower() not in _LISTS}
+        if not isinstance(self.raw, dict):
+            return {}
+        return {key: value for key, value in self.raw.items() if key.lower() not in _LISTS}
 
     def item(self, thread_id: str) -> Item:
         """The thread as it was typed."""
@@ -148,23 +157,30 @@ class Agenda:
         homeless = dict(wanted)
         for home, _ in list(self._lists()):
             present = [ids[id(item)] for item in home if ids.get(id(item)) in wanted]
-            home[:] = [
-                homeless.pop(each)[0]
-                for each in present
-                if wanted[each][1] == self.threads[each].status or self._list_for(wanted[each][1]) is home
-            ]
+            staying = []
+            for thread_id in present:
+                item, status = wanted[thread_id]
+                if status == self.threads[thread_id].status or self._list_for(status) is home:
+                    staying.append(item)
+                    del homeless[thread_id]
+            home[:] = staying
         for item, status in homeless.values():
             self._list_for(status).append(item)
-        # An id that derives from a title depends on the other threads, and must not shift with them.
+        # An id that derives from a title depends on the other threads. If any has shifted, all are written down.
         with suppress(KessError):
             self._index()
-            if all(each in self._items and self.item(each) is item for each, (item, _) in wanted.items()):
+            if all(self._has(thread_id, item) for thread_id, (item, _) in wanted.items()):
                 return
         for thread_id, (item, _) in wanted.items():
-            item.update({key: thread_id for key in item if key.strip().lower() == "id"} or {"id": thread_id})
+            id_keys = [key for key in item if key.strip().lower() == "id"]
+            item.update(dict.fromkeys(id_keys or ["id"], thread_id))
         self._index()
 
+    def _has(self, thread_id: str, item: Item) -> bool:
+        return thread_id in self._items and self.item(thread_id) is item
+
     def _lists(self) -> Iterator[tuple[list[Any], str | None]]:
+        """Each list of threads, with the status that it gives them, if any."""
         if isinstance(self.raw, list):
             yield self.raw, None
             return
@@ -175,6 +191,7 @@ class Agenda:
                 yield items, _LISTS[key.lower()]
 
     def _list_for(self, status: str | None) -> list[Any]:
+        """The list in which a thread of this status belongs, added if the agenda lacks it."""
         wanted = status if status in CLOSED else None
         found = [items for items, implied in self._lists() if implied == wanted]
         if not found and (isinstance(self.raw, list) or "threads" in self.raw):
@@ -186,16 +203,19 @@ class Agenda:
         return self._list_for(status)
 
     def _index(self) -> None:
-        entries = [(items, item, implied) for items, implied in self._lists() for item in items]
-        entries = [entry for entry in entries if entry[1] not in (None, {})]
+        """Read `raw` into `threads`, and note the list and the item of each."""
+        entries = []
+        for home, implied in self._lists():
+            entries += [(home, item, implied) for item in home if item not in (None, {})]
         values = [_values(item, number) for number, (_, item, _) in enumerate(entries, 1)]
         taken = {value["id"] for value in values}
-        untagged: dict[str, str] = {}
+        # By title, so that two threads without an id that ask the same are refused as one id twice.
+        derived: dict[str, str] = {}
         self.threads: dict[str, Thread] = {}
         self._items: dict[str, tuple[list[Any], Item]] = {}
         for (home, item, implied), value in zip(entries, values, strict=True):
             if not value["id"]:
-                value["id"] = untagged.setdefault(value["title"], derive_id(value["title"], taken))
+                value["id"] = derived.setdefault(value["title"], derive_id(value["title"], taken))
                 taken.add(value["id"])
             if value["id"] in self.threads:
                 raise KessError(
@@ -207,21 +227,26 @@ class Agenda:
             self._items[value["id"]] = home, item
 
     def _second_line(self, value: Mapping[str, str]) -> str:
+        """`, line N` for the second place at which the file has this id or title, if that can be found."""
         for key in ("id", "title"):
             spelt = re.escape(json.dumps(value[key], ensure_ascii=False))
-            if len(found := list(re.finditer(rf'(?i:"{key}")\s*:\s*{spelt}', self._source))) > 1:
-                return f", line {self._source.count(chr(10), 0, found[1].start()) + 1}"
+            found = list(re.finditer(rf'(?i:"{key}")\s*:\s*{spelt}', self._source))
+            if len(found) > 1:
+                return f", line {line_at(self._source, found[1].start())}"
         return ""
 
 
 def status_of(typed: str) -> str:
+    """One of kess's four statuses, or the word itself, in lower case, if it stands for none."""
     plain = typed.strip().lower() or "pending"
     known = _STATUS.fullmatch(re.sub("[ _]", "-", plain))
-    return (known and known.lastgroup) or plain
+    return known.lastgroup if known and known.lastgroup else plain
 
 
 def derive_id(title: str, taken: Container[str]) -> str:
-    plain, digest = slug(title), f"{zlib.crc32(title.encode('utf-8', 'replace')):08x}"[:6]
+    """The title's slug, with a digest and then a number where the slug alone would not tell it apart."""
+    plain = slug(title)
+    digest = f"{zlib.crc32(title.encode('utf-8', 'replace')):08x}"[:6]
     if plain and title.isascii() and plain not in taken:
         return plain
     candidate = stem = f"{plain or 'thread'}-{digest}"
@@ -236,9 +261,11 @@ def _load(text: str) -> Any:
     raw = syntax.from_json(text, FILE) if text.strip() else None
     if raw is None or raw == {}:
         return []
-    if not (isinstance(raw, list) or (isinstance(raw, dict) and any(key.lower() in _LISTS for key in raw))):
+    if isinstance(raw, list):
+        return raw
+    if not (isinstance(raw, dict) and any(key.lower() in _LISTS for key in raw)):
         raise KessError(f'{FILE} must be a list of threads, as in [{{"title": "A question?"}}].')
-    for key, items in raw.items() if isinstance(raw, dict) else ():
+    for key, items in raw.items():
         is_to_do = key.lower() not in _LISTS and status_of(key) in ("pending", "waiting")
         if is_to_do and items and isinstance(items, list):
             raise KessError(
@@ -248,11 +275,13 @@ def _load(text: str) -> Any:
 
 
 def _values(item: object, number: int) -> dict[str, Any]:
+    """The fields of a Thread from the item at this place on the agenda, with the id and the status as typed."""
     if not isinstance(item, dict):
         raise KessError(f'{FILE}: thread number {number} must look like {{"title": "A question?"}}.')
     given = ((key, value) for key, value in item.items() if value is not None)
     typed = syntax.without_repeats(FILE, given, syntax.spelt)
-    if isinstance(notes := typed.get("notes"), list) and all(isinstance(line, str) for line in notes):
+    notes = typed.get("notes")
+    if isinstance(notes, list) and all(isinstance(line, str) for line in notes):
         typed["notes"] = "\n".join(notes)
     if "description" in typed:
         typed.setdefault("notes" if typed.get("title") else "title", typed["description"])
@@ -273,9 +302,9 @@ def _values(item: object, number: int) -> dict[str, Any]:
 
 
 def _answers(typed: object) -> tuple[Answer, ...]:
-    items = (each for each in (typed if isinstance(typed, list) else ()) if isinstance(each, dict))
+    if not isinstance(typed, list):
+        return ()
+    items = [item for item in typed if isinstance(item, dict) and item.get("text")]
     return tuple(
-        Answer(str(each.get("date") or ""), str(each["text"]), str(each.get("asked") or ""))
-        for each in items
-        if each.get("text")
+        Answer(str(item.get("date") or ""), str(item["text"]), str(item.get("asked") or "")) for item in items
     )

@@ -13,6 +13,7 @@ from kess.text import slug
 _ABSENT: Any = object()
 # These explain a status, so where both sides changed them they go with the status that wins.
 _WITH_STATUS = ("conversation", "reason", "waiting_for", "waiting_since")
+# How the `waiting_for` of another collective's thread ends.
 _ADOPT = "Answer it to have it deliberated here, or drop it."
 
 
@@ -32,6 +33,8 @@ class Foreign:
 
 @dataclass(frozen=True)
 class _Entry:
+    """One side's version of a thread."""
+
     title: str
     status: str
     # By key as `spelt`, and without the id and the status, which may be implied.
@@ -42,36 +45,41 @@ class _Entry:
         return (self.status, self.fields) == (other.status, other.fields)
 
 
+_Entries = dict[str, _Entry]
+
+
 def merge(base: str, ours: str, theirs: str, foreign: Foreign | None = None) -> str:
-    """A change on one side stands. Of two, a closed status wins, else theirs, unless they are foreign."""
-    agendas = Agenda(base), Agenda(ours), Agenda(theirs)
-    old, mine, other = map(_entries, agendas)
-    old, mine, other = _set_apart(old, mine, other, foreign)
+    """The merged agenda's text.
+
+    A change on one side stands. Where both changed a thing, a closed status wins. Otherwise the preferred side
+    does, which is theirs, unless theirs is another collective's.
+    """
+    ancestor, here, there = Agenda(base), Agenda(ours), Agenda(theirs)
+    old, mine, other = _set_apart(_entries(ancestor), _entries(here), _entries(there), foreign)
+    preferred, second = (here, there) if foreign else (there, here)
     # The preferred side also gives the shape and the order, unless only the other changed the shape.
-    preferred, second = agendas[1:] if foreign else agendas[:0:-1]
-    reshaped = type(second.raw) not in (type(agendas[0].raw), type(preferred.raw))
-    frame = second if reshaped else preferred
-    placed = _entries(frame)
+    reshaped = type(second.raw) not in (type(ancestor.raw), type(preferred.raw))
+    merged = second if reshaped else preferred
+    placed = _entries(merged)
 
     wanted = {}
     for key in other | mine:
         entry = _thread(old.get(key), mine.get(key), other.get(key), foreign)
         if entry:
             untouched = key in placed and placed[key].same(entry)
-            wanted[key] = frame.item(key) if untouched else _item(key, entry), entry.status
-    if isinstance(frame.raw, dict):
-        ancestor, first, last = (
-            (each if isinstance(each.raw, dict) else agendas[0]).extras()
-            for each in (agendas[0], preferred, second)
-        )
-        extras = _fields(ancestor, first, last)
-        gone = frame.extras().keys() - extras.keys()
-        frame.raw = {key: value for key, value in frame.raw.items() if key not in gone} | extras
-    frame.rewrite(wanted)
-    return frame.text()
+            item = merged.item(key) if untouched else _item(key, entry)
+            wanted[key] = item, entry.status
+    if isinstance(merged.raw, dict):
+        extras = _fields(ancestor.extras(), _extras(preferred, ancestor), _extras(second, ancestor))
+        gone = merged.extras().keys() - extras.keys()
+        merged.raw = {key: value for key, value in merged.raw.items() if key not in gone} | extras
+    merged.rewrite(wanted)
+    return merged.text()
 
 
-_Entries = dict[str, _Entry]
+def _extras(side: Agenda, ancestor: Agenda) -> Item:
+    """A side that is a plain list has no place for other keys, and so has not changed them."""
+    return side.extras() if isinstance(side.raw, dict) else ancestor.extras()
 
 
 def _entries(agenda: Agenda) -> _Entries:
@@ -88,7 +96,9 @@ def _set_apart(
 ) -> tuple[_Entries, _Entries, _Entries]:
     """Where each side gave one id to its own question, the preferred side keeps the id."""
     clashes = [key for key in mine if key in other and key not in old and mine[key].title != other[key].title]
-    suffix = (slug(foreign.id) or "parent") if foreign else "2"
+    suffix = "2"
+    if foreign:
+        suffix = slug(foreign.id) or "parent"
     taken, moves = {*old, *mine, *other}, {}
     for key in clashes:
         moves[key] = f"{key}-{suffix}"
@@ -99,7 +109,8 @@ def _set_apart(
         return old, _moved(mine, moves), other
     # The other collective never learns of the new id, so each later merge has to find it again.
     for key in old:
-        if (alias := f"{key}-{suffix}") in mine and alias not in old and alias not in other:
+        alias = f"{key}-{suffix}"
+        if alias in mine and alias not in old and alias not in other:
             moves[key] = alias
     return _moved(old, moves), mine, _moved(other, moves)
 
@@ -111,6 +122,7 @@ def _moved(entries: _Entries, moves: Mapping[str, str]) -> _Entries:
 def _thread(
     old: _Entry | None, mine: _Entry | None, other: _Entry | None, foreign: Foreign | None
 ) -> _Entry | None:
+    """One thread from its three versions. None if one side deleted it and the other did not change it."""
     if foreign and old and other and _is_unadopted(other):
         # A fork holds back its parent's threads for its own sake, which must not stall the parent.
         own = {key: value for key, value in other.fields.items() if not key.startswith("waiting_")}
@@ -118,10 +130,11 @@ def _thread(
         other = replace(other, status=old.status, fields=own | before)
     if mine and other:
         entry = _both(old, mine, other) if foreign else _both(old, other, mine)
-    elif (only := mine or other) and not (old and old.same(only)):
-        entry = only
     else:
-        return None
+        only = mine or other
+        if only is None or (old and old.same(only)):
+            return None
+        entry = only
     if foreign and entry.status == "pending" and not (mine and mine.status == "pending"):
         changes = foreign.waiting()
         return replace(entry, status=changes.pop("status"), fields=entry.fields | changes)
@@ -133,13 +146,16 @@ def _is_unadopted(entry: _Entry) -> bool:
 
 
 def _both(old: _Entry | None, preferred: _Entry, second: _Entry) -> _Entry:
-    before, ancestor = (old.status, old.fields) if old else (None, {})
+    """A thread that both sides have."""
+    before = old.status if old else None
+    ancestor = old.fields if old else {}
     closes = second.status in CLOSED and preferred.status not in CLOSED
     second_wins = second.status != before and (preferred.status == before or closes)
     fields = _fields(ancestor, preferred.fields, second.fields)
     if second_wins:
         reverse = _fields(ancestor, second.fields, preferred.fields)
         fields |= {key: reverse[key] for key in _WITH_STATUS if key in reverse}
+    # Where both sides added answers, all are kept.
     first, last = preferred.fields.get("answers"), second.fields.get("answers")
     if isinstance(first, list) and isinstance(last, list) and ancestor.get("answers") not in (first, last):
         written = partial(json.dumps, sort_keys=True)
@@ -158,6 +174,7 @@ def _both(old: _Entry | None, preferred: _Entry, second: _Entry) -> _Entry:
 
 
 def _fields(old: Item, preferred: Item, second: Item) -> Item:
+    """Each key with the preferred side's value, or with the second's where the preferred did not change it."""
     merged = {}
     for key in preferred | second:
         value = preferred.get(key, _ABSENT)

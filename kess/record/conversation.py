@@ -1,12 +1,13 @@
 """Conversation files: front matter and sections, written once and read back."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kess import markdown
+from kess import legacy, markdown
 from kess.errors import KessError
+from kess.legacy.header import Speaker
 from kess.markdown import Section
 from kess.record import corrections, front_matter
 from kess.record.corrections import Correction
@@ -83,7 +84,7 @@ def file_of(conversation: str) -> str:
 
 
 def files(folder: Folder) -> list[str]:
-    """Tombstones too, since only their text tells them apart."""
+    """The path of every conversation, retracted ones included, since only their text tells them apart."""
     return list(filter(is_document, folder.walk("conversations")))
 
 
@@ -126,14 +127,14 @@ def write(document: Document) -> str:
     for key in ("orchestrator", "replays", "synthesis_only", "ticket", "discussion"):
         if not front[key]:
             del front[key]
-    for participant in filter(None, (*front["participants"], front.get("orchestrator"))):
-        if not participant["substituted"]:
+    for participant in (*front["participants"], front.get("orchestrator")):
+        if participant and not participant["substituted"]:
             del participant["substituted"]
     return front_matter.write(front, document.conversation.title, markdown.write(document.sections))
 
 
 def newest_first(conversations: Iterable[Conversation]) -> list[Conversation]:
-    return sorted(conversations, key=lambda each: (each.date, each.path), reverse=True)
+    return sorted(conversations, key=lambda front: (front.date, front.path), reverse=True)
 
 
 def read_all(folder: Folder) -> Iterator[Document]:
@@ -151,21 +152,21 @@ def read_all(folder: Folder) -> Iterator[Document]:
 
 
 def sections(folder: Folder, front: Conversation) -> list[Section]:
-    """Of a conversation whose front matter is already read, which is the slower half."""
+    """The sections of a conversation, without parsing its front matter again, which is the slower half."""
     if front.status == "unverifiable":
         return read(folder, front.path, ()).sections
     return markdown.read(front_matter.body(printable(folder.read(front.path, MAX_BYTES) or "")))
 
 
 def read(folder: Folder, name: str, correction_files: Iterable[str] | None = None) -> Document:
-    """A conversation, or its tombstone. Whoever reads many knows their corrections' files already."""
+    """A conversation, or its tombstone. Giving `correction_files` spares the search for them."""
     if correction_files is None:
         correction_files = corrections.files_of(folder, name)
     text = printable(folder.read(name, MAX_BYTES) or "")
     parsed = front_matter.read(text, "conversation", name)
     added = corrections.read_all(folder, correction_files).values()
-    notices = tuple(each for each in added if not each.resolves)
-    resolutions = tuple(each for each in added if each.resolves)
+    notices = tuple(notice for notice in added if not notice.resolves)
+    resolutions = tuple(notice for notice in added if notice.resolves)
     if parsed is None:
         return _read_older(text, name, notices, resolutions)
     front, body = parsed
@@ -176,21 +177,22 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
     typed: dict[str, Any] = {
         "id": stem(name),
         "path": name,
-        "participants": tuple(
-            Participant(**known(Participant, each)) for each in front.get("participants", ())
-        ),
-        "orchestrator": judge and Participant(**known(Participant, judge)),
+        "participants": tuple(map(_participant, front.get("participants", ()))),
+        "orchestrator": judge and _participant(judge),
         "corrections": () if retraction else notices,
         "resolutions": () if retraction else resolutions,
     }
-    return Document(Conversation(**known(Conversation, front) | typed), markdown.read(body), retraction)
+    conversation = Conversation(**known(Conversation, front) | typed)
+    return Document(conversation, markdown.read(body), retraction)
+
+
+def _participant(values: Mapping[str, Any]) -> Participant:
+    return Participant(**known(Participant, values))
 
 
 def _read_older(
     text: str, name: str, notices: tuple[Correction, ...], resolutions: tuple[Correction, ...]
 ) -> Document:
-    from kess import legacy
-
     reading = legacy.read(text, name)
     judge = reading.orchestrator
     front = Conversation(
@@ -199,17 +201,19 @@ def _read_older(
         reading.title,
         reading.date,
         position=reading.position,
-        participants=tuple(
-            Participant(each.seat, each.name, each.model, None, "answered") for each in reading.speakers
-        ),
-        orchestrator=Participant(judge.seat, judge.name, judge.model, None, "answered") if judge else None,
+        participants=tuple(map(_as_participant, reading.speakers)),
+        orchestrator=_as_participant(judge) if judge else None,
         corrections=notices,
         resolutions=resolutions,
     )
     return Document(front, reading.sections)
 
 
+def _as_participant(speaker: Speaker) -> Participant:
+    return Participant(speaker.seat, speaker.name, speaker.model, None, "answered")
+
+
 def is_document(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and not (
-        "/corrections/" in name and corrections.NAME.fullmatch(name)
-    )
+    """Whether a file below conversations/ is a conversation, by its name."""
+    is_correction = "/corrections/" in name and corrections.NAME.fullmatch(name)
+    return name.lower().endswith(SUFFIXES) and not is_correction

@@ -34,10 +34,15 @@ class Correction:
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
     """The corrections among these files, under the path of the conversation that each stands beside."""
     found = defaultdict(list)
-    for name in filter(None, map(NAME.fullmatch, names)):
-        # Only `.md` is left out of an id.
-        whole = name["id"].lower().endswith(front_matter.SUFFIXES) and not name["id"].endswith(".md")
-        found[f"{name['home']}/{name['id']}{'' if whole else '.md'}"].append(name[0])
+    for name in names:
+        parts = NAME.fullmatch(name)
+        if not parts:
+            continue
+        file = parts["id"]
+        # An id lacks the ending `.md`, and keeps any other, such as `.MD` or `.markdown`.
+        if file.endswith(".md") or not file.lower().endswith(front_matter.SUFFIXES):
+            file += ".md"
+        found[f"{parts['home']}/{file}"].append(name)
     return found
 
 
@@ -53,10 +58,12 @@ def write(
     """Add a correction, and return its path."""
     conversation, date = stem(conversation_path), dates.stamp(now)
     name = f"{dirname(conversation_path)}/corrections/{conversation}.{receipts.new_run(now)}.md"
-    link = f"[{markdown.escape(conversation)}](../{quote(basename(conversation_path), errors='surrogateescape')})"
+    target = quote(basename(conversation_path), errors="surrogateescape")
+    link = f"[{markdown.escape(conversation)}](../{target})"
     blocks = (Block("prose", f"Added to {link} on {date[:10]}."), Block("quote", text))
     values: dict[str, object] = {"conversation": printable(conversation), "date": date}
-    values |= {"resolves": list(resolves)} if resolves else {}
+    if resolves:
+        values["resolves"] = list(resolves)
     title = "Resolution" if resolves else "Correction"
     folder.write(name, front_matter.write(values, title, markdown.write([Section("", blocks)])))
     return name
@@ -78,7 +85,7 @@ def read(folder: Folder, name: str) -> Correction:
     if parsed is None:
         raise KessError(f"{name} has no front matter. Delete it, and add its text with `kess correct`.")
     values, body = parsed
-    blocks = [block for section in markdown.read(body) for block in section.blocks]
+    blocks = markdown.blocks_of(markdown.read(body))
     # A file that a person has edited is shown whole, so that none of their words is lost.
     as_written = [block.kind for block in blocks] == ["prose", "quote"]
     text = blocks[1].text if as_written else body.strip()

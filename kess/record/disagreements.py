@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from kess import legacy
-from kess.markdown import Block, Section, unescape
+from kess.markdown import Block, Section, blocks_of, unescape
 from kess.record.conversation import Conversation
 
 _PATTERNS = {
@@ -57,69 +57,89 @@ class Disagreement:
     resolved: Resolution | None = None
 
 
+@dataclass(frozen=True)
+class _Stated:
+    """A disagreement as a section states it. In an older document it has no block of its own."""
+
+    block: Block | None
+    type: str
+    claim: str
+    seats: tuple[str, ...] = ()
+    cited: Sequence[Block] = ()
+
+
 def recorded(front: Conversation, sections: Sequence[Section]) -> Iterator[tuple[Block | None, Disagreement]]:
     """Each with the block that states it, where there is one. Only a person's resolutions are known here."""
-    names, count = {each.seat: each.name for each in front.participants}, Counter[str]()
-    for block, kind, claim, cited, seats in _stated(front, sections):
-        count[word := kind if kind in ("dissent", "objection") else "tension"] += 1
+    names = {participant.seat: participant.name for participant in front.participants}
+    count: Counter[str] = Counter()
+    for stated in _stated(front, sections):
+        word = stated.type if stated.type in ("dissent", "objection") else "tension"
+        count[word] += 1
         anchor = f"{word}-{count[word]}"
-        notes = (each for each in front.resolutions if anchor in each.resolves)
-        yield (
-            block,
-            Disagreement(
-                id=f"{front.id}#{anchor}",
-                conversation=front.id,
-                path=front.path,
-                question=front.title,
-                date=front.date,
-                anchor=anchor,
-                type=kind,
-                claim=claim,
-                seats=seats,
-                speakers=tuple(names.get(seat, seat) for seat in seats),
-                quotes=tuple(Quote(each.label, each.point, each.text) for each in cited),
-                resolved=next((Resolution(each.date, text=each.text) for each in notes), None),
-            ),
+        disagreement = Disagreement(
+            id=f"{front.id}#{anchor}",
+            conversation=front.id,
+            path=front.path,
+            question=front.title,
+            date=front.date,
+            anchor=anchor,
+            type=stated.type,
+            claim=stated.claim,
+            seats=stated.seats,
+            speakers=tuple(names.get(seat, seat) for seat in stated.seats),
+            quotes=tuple(Quote(block.label, block.point, block.text) for block in stated.cited),
+            resolved=_resolution(front, anchor),
         )
+        yield stated.block, disagreement
 
 
 def unheard(sections: Sequence[Section]) -> set[str]:
     """The seats of which the synthesis cites nothing."""
-    blocks = (block for each in sections if each.heading == "Dissent" for block in each.blocks)
-    lines = (each.text for each in blocks if each.kind == "prose" and each.text.startswith("**Unheard:**"))
-    return {seat_of(point) for line in lines for point in _UNHEARD.findall(line)}
+    seats: set[str] = set()
+    for block in blocks_of(section for section in sections if section.heading == "Dissent"):
+        if block.kind == "prose" and block.text.startswith("**Unheard:**"):
+            seats.update(map(seat_of, _UNHEARD.findall(block.text)))
+    return seats
 
 
 def seat_of(point: str) -> str:
+    """`maren` for the point `maren-1-2`."""
     return point.rsplit("-", 2)[0]
 
 
-def _stated(
-    front: Conversation, sections: Sequence[Section]
-) -> Iterator[tuple[Block | None, str, str, list[Block], tuple[str, ...]]]:
+def _resolution(front: Conversation, anchor: str) -> Resolution | None:
+    for notice in front.resolutions:
+        if anchor in notice.resolves:
+            return Resolution(notice.date, text=notice.text)
+    return None
+
+
+def _stated(front: Conversation, sections: Sequence[Section]) -> Iterator[_Stated]:
     if front.status == "unverifiable":
-        yield from ((None, "unstated", claim, [], ()) for claim in legacy.disagreements(sections))
+        for claim in legacy.disagreements(sections):
+            yield _Stated(None, "unstated", claim)
         return
-    for section in (each for each in sections if each.heading in _PATTERNS and not each.turn):
-        for number, block in enumerate(section.blocks, 1):
-            if block.kind != "prose" or not block.text.startswith("**"):
-                continue
-            if found := _PATTERNS[section.heading].fullmatch(block.text):
-                cited = list(takewhile(_is_citation, section.blocks[number:]))
-                if seats := tuple(dict.fromkeys(seat_of(each.point) for each in cited)):
-                    yield (
-                        block,
-                        found.groupdict().get("type", "dissent"),
-                        unescape(found["claim"]),
-                        cited,
-                        seats,
-                    )
-            elif found := _OBJECTION.fullmatch(block.text):
-                words = [each.text for each in section.blocks[number : number + 1] if each.kind == "quote"]
-                seats = tuple(
-                    each.seat for each in front.participants if each.name == unescape(found["name"])
-                )
-                yield block, "objection", "".join(words) or "It gave no reason.", [], seats
+    for section in sections:
+        if section.heading in _PATTERNS and not section.turn:
+            yield from _stated_in(front, section)
+
+
+def _stated_in(front: Conversation, section: Section) -> Iterator[_Stated]:
+    for following, block in enumerate(section.blocks, 1):
+        if block.kind != "prose" or not block.text.startswith("**"):
+            continue
+        if found := _PATTERNS[section.heading].fullmatch(block.text):
+            cited = list(takewhile(_is_citation, section.blocks[following:]))
+            seats = tuple(dict.fromkeys(seat_of(citation.point) for citation in cited))
+            if seats:
+                kind = found.groupdict().get("type", "dissent")
+                yield _Stated(block, kind, unescape(found["claim"]), seats, cited)
+        elif found := _OBJECTION.fullmatch(block.text):
+            name = unescape(found["name"])
+            seats = tuple(participant.seat for participant in front.participants if participant.name == name)
+            below = section.blocks[following : following + 1]
+            reason = below[0].text if below and below[0].kind == "quote" else ""
+            yield _Stated(block, "objection", reason or "It gave no reason.", seats)
 
 
 def _is_citation(block: Block) -> bool:

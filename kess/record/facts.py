@@ -10,6 +10,7 @@ from kess.text import one_line, printable, refuse_conflict, stem
 HOME = "state/memory"
 MAX_BYTES = 2_000_000
 
+# It must open with a key. python-frontmatter would take any paragraph between two rules, and so lose a fact.
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _UNDERLINED = re.compile(r"^(\w.*)\n(?:={3,}|-{3,}) *$", re.MULTILINE)
@@ -32,7 +33,9 @@ def files(folder: Folder) -> list[str]:
 def read(folder: Folder, name: str) -> list[Fact]:
     text = printable(folder.read(name, MAX_BYTES) or "")
     refuse_conflict(text, name)
-    text = _UNDERLINED.sub(r"# \1", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+    text = _FRONT_MATTER.sub("", text)
+    text = _COMMENT.sub("", text)
+    text = _UNDERLINED.sub(r"# \1", text)
     return [
         Fact(one_line(heading), one_line(" ".join(lines)))
         for heading, lines in _passages(text, stem(name))
@@ -41,12 +44,15 @@ def read(folder: Folder, name: str) -> list[Fact]:
 
 
 def _passages(text: str, heading: str) -> Iterator[tuple[str, list[str]]]:
+    """The lines of each paragraph, list item or table row, with its heading. Some have no lines."""
     lines: list[str] = []
     for line in text.split("\n"):
         title, item = _HEADING.match(line), _ITEM.match(line)
         if title or not re.search(r"[^\W_]", line):
             yield heading, lines
-            heading, lines = title[1].rstrip("# ") if title else heading, []
+            lines = []
+            if title:
+                heading = title[1].rstrip("# ")
         elif item:
             yield heading, lines
             lines = [line[item.end() :]]

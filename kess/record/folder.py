@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from kess import config
 from kess.errors import KessError
 from kess.text import decode, one_line, printable, refuse_conflict
@@ -18,6 +20,7 @@ SCRATCH = ".kess"
 STALE_SITE = "stale-site"
 MAX_CONFIG_BYTES = 1_000_000
 MAX_CHARTER_BYTES = 200_000
+# The disk space that is set aside for replies.
 ROOM_BYTES = 2_000_000
 
 
@@ -40,6 +43,7 @@ class Folder:
 
     @classmethod
     def around(cls, start: Path) -> "Folder | None":
+        """The record that `start` is in, if any."""
         start = start.expanduser().resolve()
         for root in (start, *start.parents):
             # A site mirrors the record's folders, conversations/ among them.
@@ -53,6 +57,7 @@ class Folder:
         return Path(self._place(name))
 
     def _place(self, name: str) -> str:
+        """`path` as a string, which is quicker where thousands of files are read."""
         if not _is_nameable(name):
             raise KessError(f"No file of a record can be called {one_line(name, 200)}. Mend what names it.")
         place = top = str(self.root)
@@ -66,8 +71,11 @@ class Folder:
         return place
 
     def refuse_links(self, *typed: Path | str | None) -> None:
-        """For paths that a person typed, which may lie anywhere, but not behind a link of the record's."""
-        for path in (Path.cwd() / os.path.expanduser(each) for each in typed if each):  # noqa: PTH111
+        """Raise if a path that a person typed, which may lie anywhere, leads through a link in the record."""
+        for given in typed:
+            if not given:
+                continue
+            path = Path.cwd() / os.path.expanduser(given)  # noqa: PTH111
             for place in filter(os.path.islink, (*reversed(path.parents), path)):
                 if Path(os.path.realpath(place.parent)).is_relative_to(self.root):
                     raise KessError(
@@ -78,9 +86,11 @@ class Folder:
         return self.path(name).exists()
 
     def read_bytes(self, name: str, limit: int) -> bytes | None:
+        """None if there is no such file."""
         try:
             with open(self._place(name), "rb", buffering=0) as file:  # noqa: PTH123
-                if (size := os.fstat(file.fileno()).st_size) > limit:
+                size = os.fstat(file.fileno()).st_size
+                if size > limit:
                     raise KessError(f"{name} has {size:,} bytes, and the limit is {limit:,}. Shorten it.")
                 return file.read()
         except FileNotFoundError:
@@ -141,7 +151,7 @@ class Folder:
         return self.path(f"{SCRATCH}/{name}")
 
     def is_tidy(self) -> bool:
-        """Whether the last run is known to have left nothing uncommitted, which spares an idle tick git."""
+        """Whether the last run is known to have left nothing uncommitted, so that git need not be asked."""
         return self.exists(f"{SCRATCH}/tidy")
 
     def mark_tidy(self, tidy: bool) -> None:
@@ -151,7 +161,7 @@ class Folder:
             self.scratch("tidy").unlink(missing_ok=True)
 
     def last_tried(self) -> datetime | None:
-        """When a provider last failed here. Kept out of git, which hears of an outage only once."""
+        """When a provider last failed here. It is not committed, since an outage gets only one commit."""
         with suppress(KessError, OSError, ValueError, OverflowError):
             return datetime.fromtimestamp(float(self.read_bytes(f"{SCRATCH}/tried", 100) or b""), UTC)
         return None
@@ -174,13 +184,10 @@ class Folder:
         self.path(f"{SCRATCH}/room").unlink(missing_ok=True)
 
     def config(self) -> config.Config:
-        return config.parse(self.config_text())
-
-    def config_text(self) -> str:
         text = self.read(config.FILE, MAX_CONFIG_BYTES)
         if text is None:
             raise KessError(f"This record has no {config.FILE}, so it is read-only. `kess init` adds one.")
-        return text
+        return config.parse(text)
 
     def charter(self) -> str:
         text = self.read(CHARTER, MAX_CHARTER_BYTES) or ""
@@ -190,8 +197,6 @@ class Folder:
     @contextmanager
     def running(self) -> Iterator[bool]:
         """Held for a whole run. Yields False if another run holds it."""
-        from filelock import FileLock, Timeout
-
         lock = FileLock(self.scratch("run.lock"))
         try:
             lock.acquire(blocking=False)
@@ -206,8 +211,6 @@ class Folder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Held from rereading a shared file to the commit, so that a person can steer during a run."""
-        from filelock import FileLock
-
         with FileLock(self.scratch("write.lock")):
             yield
 
@@ -221,5 +224,5 @@ def _is_nameable(name: str) -> bool:
 
 
 def _encode(text: str) -> bytes:
-    # Only JSON can hold a lone surrogate by now, and there this spells its proper escape.
+    # A lone surrogate gets this far only inside JSON, where `\udXXX` is its proper escape.
     return text.encode("utf-8", "backslashreplace")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from kess import schemas, syntax
 from kess.errors import KessError
 from kess.text import decode, did_you_mean, one_line, refuse_conflict
@@ -28,46 +30,49 @@ class Frame:
     @classmethod
     def of(cls, data: Mapping[str, Any]) -> "Frame":
         """From data that has no faults."""
+        rules = map(_name, data.get("non_negotiables", ()))
         return cls(
             question=one_line(data.get("question", "")),
             context=one_line(data.get("context", "")),
             candidates=tuple(map(_name, data["candidates"])),
-            criteria={_name(each["name"]): each["weight"] for each in data["criteria"]},
-            non_negotiables=tuple(filter(None, map(_name, data.get("non_negotiables", ())))),
-            experts={_name(each["name"]): one_line(each["focus"]) for each in data["experts"]},
+            criteria={_name(criterion["name"]): criterion["weight"] for criterion in data["criteria"]},
+            non_negotiables=tuple(rule for rule in rules if rule),
+            experts={_name(expert["name"]): one_line(expert["focus"]) for expert in data["experts"]},
         )
 
 
 def faults(data: Mapping[str, Any]) -> list[str]:
     if found := schemas.faults(data, schemas.load("frame")):
         return found
-    names = {"candidates": data["candidates"]} | {
-        key: [each["name"] for each in data[key]] for key in ("criteria", "experts")
+    named = {
+        "candidates": data["candidates"],
+        "criteria": [criterion["name"] for criterion in data["criteria"]],
+        "experts": [expert["name"] for expert in data["experts"]],
     }
-    found = [
-        f"{key}: each needs a name of its own"
-        for key, each in names.items()
-        if len({_name(name).casefold() for name in each} - {""}) < len(each)
-    ]
-    finite = all(each["weight"] < math.inf for each in data["criteria"])
-    return found if finite else [*found, "criteria: each weight must be a plain number"]
+    for key, names in named.items():
+        distinct = {_name(name).casefold() for name in names} - {""}
+        if len(distinct) < len(names):
+            found.append(f"{key}: each needs a name of its own")
+    if not all(criterion["weight"] < math.inf for criterion in data["criteria"]):
+        found.append("criteria: each weight must be a plain number")
+    return found
 
 
 def read(path: Path) -> dict[str, Any]:
     """A file that a person names on the command line, in TOML, JSON or YAML by its ending."""
     with path.expanduser().open("rb") as file:
-        if len(raw := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise KessError(f"{path.name} is past the limit of {MAX_BYTES:,} bytes for a frame.")
+        raw = file.read(MAX_BYTES + 1)
+    if len(raw) > MAX_BYTES:
+        raise KessError(f"{path.name} is past the limit of {MAX_BYTES:,} bytes for a frame.")
     parse = {".toml": syntax.from_toml, ".json": syntax.from_json}.get(path.suffix.lower(), _from_yaml)
-    data = _tidied(parse(decode(raw, path.name), path.name), schemas.load("frame"), path.name)
+    typed = parse(decode(raw, path.name), path.name)
+    data = _tidied(typed, schemas.load("frame"), path.name)
     if found := faults(data):
         raise KessError(f"{path.name} is no decision frame: {'; '.join(found[:3])}.")
     return dict(data)
 
 
 def _from_yaml(text: str, name: str) -> Any:
-    import yaml
-
     class Loader(yaml.BaseLoader):
         """Every value stays text, where YAML would make `no` false, `010` eight and `1:30` ninety."""
 
@@ -82,20 +87,25 @@ def _from_yaml(text: str, name: str) -> Any:
         return yaml.load(text.replace("\xa0", " "), Loader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        place = f"{name}, line {mark.line + 1}" if mark else name
         raise KessError(
-            f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML ({one_line(str(cause), 200)}). "
+            f"{place}: not valid YAML ({one_line(str(cause), 200)}). "
             "Indent with spaces, and put a text with signs in quotes."
         ) from None
 
 
 def _tidied(value: Any, schema: Mapping[str, Any], name: str) -> Any:
-    """Keys however they were spelt, without those left empty, and weights that stand in quotes."""
+    """With each key spelt as in the schema, empty values left out, and weights in quotes made numbers."""
     if isinstance(value, list) and "items" in schema:
         return [_tidied(item, schema["items"], name) for item in value if item is not None]
-    if isinstance(value, dict) and (known := schema.get("properties")):
+    known = schema.get("properties")
+    if isinstance(value, dict) and known:
         pairs = syntax.without_repeats(name, value.items(), syntax.spelt)
-        if key := next((key for key in pairs if key not in known), None):
-            raise KessError(f"{name}: unknown key {one_line(key, 60)}.{did_you_mean(key, known, 0)}")
+        unknown = [key for key in pairs if key not in known]
+        # An empty key is left for the schema to refuse.
+        if unknown and unknown[0]:
+            hint = did_you_mean(unknown[0], known, 0)
+            raise KessError(f"{name}: unknown key {one_line(unknown[0], 60)}.{hint}")
         return {
             key: _tidied(item, known.get(key, {}), name) for key, item in pairs.items() if item is not None
         }

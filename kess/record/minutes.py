@@ -68,8 +68,10 @@ class Plan:
 
     @property
     def seats(self) -> tuple[Seat, ...]:
-        """Those that may be called."""
-        return (self.orchestrator, *(() if self.synthesis_only else self.agents))
+        """The seats that may be called."""
+        if self.synthesis_only:
+            return (self.orchestrator,)
+        return (self.orchestrator, *self.agents)
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ class NextSteps:
 
 @dataclass(frozen=True)
 class Synthesis:
-    """Only claims whose citations hold. `labels` maps each neutral label to the turn that wore it."""
+    """Only claims whose citations hold. `labels` maps each neutral label to the turn that it stood for."""
 
     position: Claim
     reasons: str = ""
@@ -150,6 +152,7 @@ class Synthesis:
     needs_human: bool = False
     dropped: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
+    # The next steps. Receipts store them under this name.
     sequel: NextSteps = field(default_factory=NextSteps)
     # What a protocol asked for besides: lists of claims, and single words or lines.
     claims: Mapping[str, tuple[Claim, ...]] = field(default_factory=dict)
@@ -191,14 +194,14 @@ class Minutes:
     verdict: str | None = None
     aides: tuple[Turn, ...] = ()
     replies: tuple[Reply, ...] = ()
-    # Where it was held in the open.
+    # The address of the forge's discussion in which it was held.
     discussion: str | None = None
     # What its headings call a stage, as in `Vera, round 2`.
     stage: str = "round"
 
     @property
     def whole(self) -> bool:
-        reached = not any(turn.outcome == "failed" for turn in self.aides)
-        return (
-            reached and self.synthesis is not None and all(turn.outcome == "answered" for turn in self.turns)
-        )
+        """Whether there is a synthesis, every turn was answered in full, and no aide failed."""
+        if self.synthesis is None or any(turn.outcome == "failed" for turn in self.aides):
+            return False
+        return all(turn.outcome == "answered" for turn in self.turns)

@@ -24,7 +24,7 @@ LIST = "kess-files.jsonl"
 MAX_BYTES = 1_000_000_000
 
 _MARKS = (f"<!-- {MARK} -->".encode(), f"/* {MARK} */".encode())
-# Where in site/ a page can cease to be made. A marked file elsewhere is a copy that a person saved.
+# The parts of site/ from which a page can disappear. A marked file elsewhere is a copy that a person saved.
 _TRANSIENT = re.compile(
     rf"{SITE}/((conversations|proposals|archive|positions|disagreements|compare|search)/|sitemap-)"
 )
@@ -66,38 +66,49 @@ def is_generated(folder: Folder, name: str) -> bool:
 
 def write(folder: Folder, pages: Iterable[Page]) -> Written:
     """Make site/ hold these pages and no other generated ones. Only those whose key has changed are made."""
-    kept, changes = tables.load(folder, tables.PAGES), dict[str, tables.Row | None]()
+    kept = tables.load(folder, tables.PAGES)
+    changes: dict[str, tables.Row | None] = {}
     present = marks.by_path(folder, SITE, own=True)
-    place = _Place(folder, folder.scratch("page"))
+    writer = _Writer(folder, folder.scratch("page"))
     for path, key, render in pages:
         name = f"{SITE}/{path}"
         row, mark = kept.pop(name, None), present.pop(name, None)
-        if row and row[1] == key and row[2] == mark:
-            place.keep(row[3])
-        elif (notes := place.put(name, render)) is not None and key:
+        if row:
+            _, old_key, old_mark, old_notes = row
+            if old_key == key and old_mark == mark:
+                writer.keep(old_notes)
+                continue
+        notes = writer.put(name, render)
+        if notes is not None and key:
             home, _, file = name.rpartition("/")
-            changes[name] = name, key, marks.of(folder, home, [file], own=True).get(file), notes
-    written = place.finish(filter(_TRANSIENT.match, present))
+            new_mark = marks.of(folder, home, [file], own=True).get(file)
+            changes[name] = name, key, new_mark, notes
+    # What is left in `present` and `kept` belongs to no page.
+    written = writer.finish(filter(_TRANSIENT.match, present))
     tables.save(folder, tables.PAGES, dict.fromkeys(kept) | changes)
     return written
 
 
 def publish(record: Folder, out: Path, pages: Iterable[Page]) -> Written:
-    """The same in a folder of the reader's choosing, where only what its list names is ever deleted."""
+    """Write these pages to a folder of the reader's choosing. Only files that its LIST names are ever deleted."""
     folder = Folder(_outside(record, out))
     folder.root.mkdir(parents=True, exist_ok=True)
-    place, names = _Place(folder, folder.path(".kess-page")), set()
+    writer = _Writer(folder, folder.path(".kess-page"))
+    names = set()
     for line in (folder.read_bytes(LIST, MAX_BYTES) or b"").splitlines():
         with suppress(ValueError, TypeError):
             name, checksum = json.loads(line)
-            place.listed.setdefault(str(name), set()).add(checksum)
-    with folder.path(LIST).open("a", encoding="ascii", buffering=1) as place.journal:
-        place.journal.write("\n")
+            writer.listed.setdefault(str(name), set()).add(checksum)
+    with folder.path(LIST).open("a", encoding="ascii", buffering=1) as journal:
+        writer.journal = journal
+        # A build that was killed may have left half a line.
+        journal.write("\n")
         for path, _, render in pages:
             names.add(path)
-            place.put(path, render)
-    written = place.finish(place.listed.keys() - names)
-    place.save(LIST, "".join(f"{json.dumps(each)}\n" for each in sorted(place.current.items())).encode())
+            writer.put(path, render)
+    written = writer.finish(writer.listed.keys() - names)
+    lines = [f"{json.dumps(entry)}\n" for entry in sorted(writer.current.items())]
+    writer.save(LIST, "".join(lines).encode())
     return written
 
 
@@ -107,17 +118,20 @@ def _outside(record: Folder, out: Path) -> Path:
         raise KessError(f"{out} is a file. Name a folder for the site.")
     if record.root.is_relative_to(root) or (root / config.FILE).exists():
         raise KessError(f"{out} holds a record. Name another folder for the site.")
-    for home in ("conversations", "proposals", "state", ".git", *[SITE] * record.exists(config.FILE)):
+    homes = ["conversations", "proposals", "state", ".git"]
+    if record.exists(config.FILE):
+        homes.append(SITE)
+    for home in homes:
         if root.is_relative_to(record.root / home):
             raise KessError(f"{out} is in the record's own {home}/. Name another folder for the site.")
     return root
 
 
-class _Place:
-    """One build's writing.
+class _Writer:
+    """Writes the files of one build, and notes what changed.
 
-    Where there is a list, `listed` has its checksums by name, and a file enters it through `journal` before it is
-    written, so that a kill leaves none unaccounted for.
+    In a published folder, `listed` has the checksums that LIST held for each name, and `current` those of this
+    build. A file is added to LIST through `journal` before it is written, so that a kill leaves none unlisted.
     """
 
     def __init__(self, folder: Folder, draft: Path) -> None:
@@ -138,9 +152,10 @@ class _Place:
         notes: list[str] = []
         try:
             made = render(notes)
-            data, checksum = (
-                (made, zlib.crc32(made)) if isinstance(made, bytes) else (made.encode(errors="replace"), None)
-            )
+            if isinstance(made, bytes):
+                data, checksum = made, zlib.crc32(made)
+            else:
+                data, checksum = made.encode(errors="replace"), None
             old = self._folder.read_bytes(name, MAX_BYTES) if os.path.lexists(self._top + name) else None
             # Git may have changed the line ends.
             same = old is not None and (old == data or old.replace(b"\r\n", b"\n") == data)
@@ -162,8 +177,9 @@ class _Place:
 
     def save(self, name: str, data: bytes) -> None:
         """All or nothing, since half a page might lack the mark."""
+        home = name.rpartition("/")[0]
         try:
-            if (home := name.rpartition("/")[0]) not in self._homes:
+            if home not in self._homes:
                 self._folder.path(home).mkdir(parents=True, exist_ok=True)
                 self._homes.add(home)
             with open(self._draft, "wb") as file:  # noqa: PTH123
@@ -171,29 +187,31 @@ class _Place:
             os.replace(self._draft, self._top + name)  # noqa: PTH105
         except OSError as error:
             Path(self._draft).unlink(missing_ok=True)
-            if isinstance(error, FileExistsError | NotADirectoryError | IsADirectoryError) or (
-                error.errno == ENAMETOOLONG
-            ):
+            in_the_way = isinstance(error, FileExistsError | NotADirectoryError | IsADirectoryError)
+            if in_the_way or error.errno == ENAMETOOLONG:
                 raise KessError(f"{name} is left out of the site: {error.strerror}.") from None
             raise
 
     def finish(self, stale: Iterable[str]) -> Written:
+        """Delete those of the stale files that kess wrote."""
         removed = []
         for name in sorted(stale):
             with suppress(KessError):
                 data = self._folder.read_bytes(name, MAX_BYTES)
-                if data is not None and self._is_ours(
-                    name, data, copy=None not in self.listed.get(name, {None})
-                ):
+                is_copy = name in self.listed and None not in self.listed[name]
+                if data is not None and self._is_ours(name, data, copy=is_copy):
                     self._folder.path(name).unlink()
                     removed.append(name)
                     self._prune(self._folder.path(name).parent)
         return Written(len(self._notes), tuple(self._changed), tuple(removed), tuple(chain(*self._notes)))
 
     def _is_ours(self, name: str, data: bytes, *, copy: bool) -> bool:
-        return zlib.crc32(data) in self.listed.get(name, ()) if copy else is_marked(data)
+        if copy:
+            return zlib.crc32(data) in self.listed.get(name, ())
+        return is_marked(data)
 
     def _prune(self, home: Path) -> None:
+        """Delete this folder and those above it, as far as they are empty."""
         with suppress(OSError):
             while home != self._folder.root:
                 home.rmdir()

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 
-from kess import dates, schemas
+from kess import dates, schemas, syntax
 from kess.errors import KessError
 from kess.record import receipts
 from kess.record.folder import Folder
@@ -38,5 +38,5 @@ def write(folder: Folder, record: str, paused: bool, reason: str) -> str:
     # Numbered first, so that a clone whose clock is behind can still lift a pause that it has seen.
     name = f"{HOME}/{len(folder.walk(HOME)) + 1:05}-{receipts.new_run(now)}.json"
     values = {"format": schemas.FORMAT, **asdict(Pause(record, paused, dates.stamp(now), reason))}
-    folder.write(name, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+    folder.write(name, syntax.to_json(values))
     return name

@@ -2,11 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-from kess import markdown
+from kess import legacy, markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section, escape
 from kess.record import front_matter, shapes
@@ -70,14 +69,16 @@ def files(folder: Folder) -> list[str]:
 
 
 def is_document(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and name.lower().rpartition("/")[2].partition(".")[0] != "readme"
+    file = name.lower().rpartition("/")[2]
+    return file.endswith(SUFFIXES) and not file.startswith("readme.")
 
 
 def find(folder: Folder, wanted: str) -> str:
     """The file whose id is `wanted`, or the only one that has it in its id."""
     ids = {name: stem(name) for name in files(folder)}
     found = [name for name in ids if wanted in (name, ids[name])]
-    found = found or [name for name in ids if wanted and wanted in ids[name]]
+    if not found:
+        found = [name for name in ids if wanted and wanted in ids[name]]
     if len(found) > 1:
         raise KessError(f"{wanted} fits {listing(ids[name] for name in found[-5:])}. Give more of the id.")
     if not found:
@@ -88,25 +89,24 @@ def find(folder: Folder, wanted: str) -> str:
 
 def read_all(folder: Folder, *, tombstones: bool = False) -> list[Proposal]:
     """Oldest first. One bad file is reported and skipped."""
-    return [each.proposal for each in documents(folder) if tombstones or not each.tombstone]
+    return [document.proposal for document in documents(folder) if tombstones or not document.tombstone]
 
 
 def undecided(folder: Folder, record_id: str) -> list[Proposal]:
     """What waits on this record's operator: a fork is not held up by its parent's proposals."""
-    return [each for each in read_all(folder) if each.status == "open" and each.record in (None, record_id)]
+    own = [proposal for proposal in read_all(folder) if proposal.record in (None, record_id)]
+    return [proposal for proposal in own if proposal.status == "open"]
 
 
 def documents(folder: Folder) -> list[Document]:
     """Oldest first, tombstones too."""
-
-    def readable() -> Iterator[Document]:
-        for name in files(folder):
-            try:
-                yield read(folder, name)
-            except KessError as error:
-                log.warning("Skipped: %s", error)
-
-    return sorted(readable(), key=lambda each: (each.proposal.date, each.proposal.path))
+    found = []
+    for name in files(folder):
+        try:
+            found.append(read(folder, name))
+        except KessError as error:
+            log.warning("Skipped: %s", error)
+    return sorted(found, key=lambda document: (document.proposal.date, document.proposal.path))
 
 
 def read(folder: Folder, name: str) -> Document:
@@ -159,13 +159,19 @@ def save(folder: Folder, document: Document) -> None:
 
 
 def _read_plain(text: str, name: str) -> Document:
-    from kess import legacy
-
+    """A proposal that kess did not write."""
     title, date, body = legacy.read_whole(text, name)
-    line = found[1] if (found := _STATUS_LINE.search(text)) else ""
-    closed = (status for status, words in _CLOSING_WORDS.items() if re.match(rf"(?i)\W*({words})\b", line))
-    status: Status = next(closed, "open")
+    found = _STATUS_LINE.search(text)
+    line = found[1] if found else ""
+    status = _status_in(line)
     day = re.search(r"\d{4}-\d\d-\d\d", line) if status != "open" else None
     decided = day[0] if day else None
     proposal = Proposal(stem(name), name, title, status, date or decided or "", decided=decided)
     return Document(proposal, body)
+
+
+def _status_in(line: str) -> Status:
+    for status, words in _CLOSING_WORDS.items():
+        if re.match(rf"(?i)\W*({words})\b", line):
+            return status
+    return "open"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from hashlib import blake2b
 
+from kess import legacy
 from kess.record.conversation import Document
 
 
@@ -16,18 +17,20 @@ def key_of(question: str) -> str:
 def question_key(document: Document) -> str:
     """A document that asks nothing, such as "Meeting notes", has a key of its own and supersedes no other."""
     question = posed(document)
-    # No question holds a line end, once its spacing is passed over.
-    return key_of(question) if question else _digest(f"\n{document.conversation.path!a}")
+    if question:
+        return key_of(question)
+    # `key_of` takes out line ends, so this is no question's key.
+    return _digest(f"\n{document.conversation.path!a}")
 
 
 def posed(document: Document) -> str:
-    """Its question, or nothing for an older document that labels none and has none for a title."""
+    """Its question. An older document has one only if it labels it, or if its title has a question mark."""
     front = document.conversation
     if front.status != "unverifiable":
         return asked(document)
-    from kess import legacy
-
-    return legacy.question(document.sections) or (front.title if re.search("[?？؟]", front.title) else "")
+    if labelled := legacy.question(document.sections):
+        return labelled
+    return front.title if re.search("[?？؟]", front.title) else ""
 
 
 def asked(document: Document) -> str:

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from kess.errors import KessError
+from kess.markdown import blocks_of
 from kess.record import agenda, conversation, proposals, receipts
 from kess.record.conversation import Document
 from kess.record.folder import Folder
@@ -33,15 +35,17 @@ class Traces:
     @classmethod
     def of(cls, document: Document) -> "Traces":
         front = document.conversation
-        blocks = [block for section in document.sections for block in section.blocks]
+        blocks = blocks_of(document.sections)
         points = [block.text for block in blocks if block.kind == "point"]
         if front.status == "unverifiable":
             # The opening says who took part, in the same words as every other document of the record.
             opening = document.sections[0].blocks if points else ()
-            texts = [block.text for block in blocks[len(opening) :]]
-            points = [paragraph for text in texts for paragraph in text.split("\n\n")]
+            points = []
+            for block in blocks[len(opening) :]:
+                points += block.text.split("\n\n")
         passages = {words[:_OPENING_CHARS] for words in map(_words, points) if len(words) >= SHORTEST_POINT}
-        if len(position := _words(front.position or "")) >= SHORTEST_POSITION:
+        position = _words(front.position or "")
+        if len(position) >= SHORTEST_POSITION:
             passages.add(position)
         return cls(front.id, front.path.rpartition("/")[2], front.date, frozenset(passages))
 
@@ -57,7 +61,8 @@ class Traces:
 
 def files_with(folder: Folder, traces: Traces) -> Iterator[str]:
     """Documents that name the conversation, and later files of any kind that repeat its words."""
-    names = (name for home in ("conversations", proposals.HOME, "state") for name in folder.walk(home))
+    names = chain.from_iterable(map(folder.walk, ("conversations", proposals.HOME, "state")))
+    # The conversation's time as a run's id begins, so that the two can be compared.
     start = re.sub("[-:Z]", "", traces.date)
     for name in names:
         run = re.search(receipts.RUN, name)
@@ -68,18 +73,16 @@ def files_with(folder: Folder, traces: Traces) -> Iterator[str]:
         except KessError as error:
             log.warning("Not searched for quotations: %s", error)
             continue
-        if name.lower().endswith(SUFFIXES) and traces.named_in(text):
-            yield name
-            continue
         if not name.lower().endswith(SUFFIXES):
-            text = re.sub(r"\\[nrt]", " ", text)
-        if traces.quoted_in(text) and not _is_earlier(folder, name, traces.date):
+            # In JSON, an escaped line end would run into the next word.
+            if traces.quoted_in(re.sub(r"\\[nrt]", " ", text)):
+                yield name
+        elif traces.named_in(text) or (traces.quoted_in(text) and not _is_earlier(folder, name, traces.date)):
             yield name
 
 
 def _is_earlier(folder: Folder, name: str, date: str) -> bool:
-    if not name.lower().endswith(SUFFIXES):
-        return False
+    """Whether this conversation or proposal is known to be older than the date."""
     with suppress(KessError):
         if name.startswith(f"{proposals.HOME}/"):
             own = proposals.read(folder, name).proposal.date
@@ -91,5 +94,5 @@ def _is_earlier(folder: Folder, name: str, date: str) -> bool:
 
 
 def _words(text: str) -> str:
-    """The same for a passage however it is wrapped, escaped or set in a quotation."""
+    """Only the words, in lower case, so that wrapping, escaping and quoting make no difference."""
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))

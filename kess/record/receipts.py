@@ -28,7 +28,7 @@ NAME = re.compile(rf"conversations/\d{{4}}-\d\d/receipts/(?P<id>{ID})\.(?P<run>{
 LOOK_MARK = "--look-"
 # The outcome of a probe or an eval that came to its end.
 STUDIED = "studied"
-# That of a conversation whose pull request was closed. Only its charges are kept.
+# The outcome of a conversation whose pull request was closed. Only its charges are kept.
 REJECTED = "rejected"
 
 
@@ -114,6 +114,7 @@ class Result:
 
     @property
     def sequel(self) -> NextSteps:
+        """The synthesis's next steps, which receipts store as `sequel`."""
         return build(NextSteps, (self.synthesis or {}).get("sequel", {}))
 
 
@@ -131,7 +132,9 @@ class Attempt:
     def charges(self) -> list[tuple[str, float]]:
         """When each call began, and its cost: what it came to, or its worst case if it was never settled."""
         lines: list[Reserve | Call] = [*self.reserves, *self.calls]
-        return list({line.number: (line.time, line.cost_usd) for line in lines}.values())
+        # A call takes the place of the reserve that has its number.
+        by_number = {line.number: (line.time, line.cost_usd) for line in lines}
+        return list(by_number.values())
 
     @property
     def is_rejection(self) -> bool:
@@ -140,10 +143,11 @@ class Attempt:
 
     @property
     def tokens(self) -> tuple[int, int]:
-        """Read, and written."""
+        """How many tokens the models read, and how many they wrote."""
         usages = [call.usage for call in self.calls if call.usage]
         written = sum(usage.get("output", 0) for usage in usages)
-        return sum(sum(usage.values()) for usage in usages) - written, written
+        total = sum(sum(usage.values()) for usage in usages)
+        return total - written, written
 
     @property
     def cost_usd(self) -> float:
@@ -168,12 +172,14 @@ def files_of(folder: Folder, conversation: str) -> list[str]:
 
 
 def read_all(folder: Folder, names: Iterable[str]) -> list[Attempt]:
-    return [attempt for name in names if (attempt := read(folder, name))]
+    attempts = (read(folder, name) for name in names)
+    return [attempt for attempt in attempts if attempt]
 
 
 def attempts_at(folder: Folder, conversation: str) -> list[Attempt]:
     """Oldest first. The rejection of a pull request that was merged after all is not one."""
-    return [each for each in read_all(folder, files_of(folder, conversation)) if not each.is_rejection]
+    attempts = read_all(folder, files_of(folder, conversation))
+    return [attempt for attempt in attempts if not attempt.is_rejection]
 
 
 def read(folder: Folder, name: str) -> Attempt | None:
@@ -194,18 +200,11 @@ def from_lines(name: str, lines: Iterable[tuple[int, Any]]) -> Attempt | None:
             elif kind == "reserve":
                 attempt.reserves.append(build(Reserve, line, **_charge(line)))
             elif kind == "call":
-                points = tuple(build(Point, point) for point in line.get("points", ()))
-                lists = {key: tuple(line.get(key, ())) for key in ("tool_calls", "native")}
-                attempt.calls.append(
-                    build(Call, line, sees=tuple(line["sees"]), points=points, **lists, **_charge(line))
-                )
+                attempt.calls.append(_call(line))
             elif kind == "tool":
                 attempt.tool_uses.append(build(ToolUse, line))
             elif kind == "result":
-                redo, time = tuple(line.get("redo", ())), _time(line["time"])
-                attempt.result = build(Result, line, redo=redo, time=time)
-                if attempt.result.sequel.revisit_days > _MOST_DAYS:
-                    raise ValueError
+                attempt.result = _result(line)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             raise _damaged(name, number) from None
     return attempt
@@ -219,14 +218,16 @@ def plan_line(run: str, plan: Plan) -> dict[str, Any]:
 
 def without_calls(attempt: Attempt) -> str:
     """A whole file, in which each charge is a reserve that nothing settles, and so counts at face value."""
-    charges = (Reserve(number, "", cost, time) for number, (time, cost) in enumerate(attempt.charges(), 1))
-    lines = [plan_line(attempt.run, attempt.plan), *({"kind": "reserve", **asdict(each)} for each in charges)]
-    lines += [{"kind": "result", **asdict(attempt.result)}] if attempt.result else []
+    lines = [plan_line(attempt.run, attempt.plan)]
+    for number, (time, cost) in enumerate(attempt.charges(), 1):
+        lines.append({"kind": "reserve", **asdict(Reserve(number, "", cost, time))})
+    if attempt.result:
+        lines.append({"kind": "result", **asdict(attempt.result)})
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 
 def lines_in(name: str, data: bytes) -> Iterator[tuple[int, Any]]:
-    """Each with its number. A torn last line is passed over."""
+    """Each line's number and JSON. A last line that a kill cut short is passed over."""
     lines = data.rstrip().split(b"\n")
     for number, line in enumerate(lines, 1):
         try:
@@ -253,11 +254,30 @@ def _time(text: str) -> str:
 
 def _plan(line: Mapping[str, Any]) -> Plan:
     orchestrator, *agents = (build(Seat, seat) for seat in line["seats"])
-    answers = tuple(build(Answer, each) for each in line.get("answers", ()))
-    typed: dict[str, Any] = {"agents": tuple(agents), "sources": tuple(line["sources"]), "answers": answers}
-    typed["recalled"] = tuple(build(Recalled, each) for each in line.get("recalled", ()))
-    typed |= {key: tuple(map(str, line.get(key, ()))) for key in ("deliver", "repositories")}
-    return build(Plan, line, orchestrator=orchestrator, **typed)
+    return build(
+        Plan,
+        line,
+        orchestrator=orchestrator,
+        agents=tuple(agents),
+        sources=tuple(line["sources"]),
+        answers=tuple(build(Answer, answer) for answer in line.get("answers", ())),
+        recalled=tuple(build(Recalled, recalled) for recalled in line.get("recalled", ())),
+        deliver=tuple(map(str, line.get("deliver", ()))),
+        repositories=tuple(map(str, line.get("repositories", ()))),
+    )
+
+
+def _call(line: Mapping[str, Any]) -> Call:
+    points = tuple(build(Point, point) for point in line.get("points", ()))
+    lists = {key: tuple(line.get(key, ())) for key in ("tool_calls", "native")}
+    return build(Call, line, sees=tuple(line["sees"]), points=points, **lists, **_charge(line))
+
+
+def _result(line: Mapping[str, Any]) -> Result:
+    result = build(Result, line, redo=tuple(line.get("redo", ())), time=_time(line["time"]))
+    if result.sequel.revisit_days > _MOST_DAYS:
+        raise ValueError
+    return result
 
 
 class Journal:
@@ -270,14 +290,12 @@ class Journal:
         self._folder = folder
         self._size = 0
         self._replies: list[Call] = []
-        self._uses = [use for past in self.earlier for use in past.tool_uses]
+        self._uses: list[ToolUse] = []
         for past in self.earlier:
+            self._uses += past.tool_uses
+            self._replies += [call for call in past.calls if call.reply is not None]
             redo = past.result.redo if past.result else ()
-            self._replies = [
-                c
-                for c in (*self._replies, *past.calls)
-                if c.reply is not None and (c.turn not in redo or c.leads_on)
-            ]
+            self._replies = [call for call in self._replies if call.turn not in redo or call.leads_on]
 
     @property
     def started(self) -> bool:
@@ -285,25 +303,20 @@ class Journal:
 
     def stored(self, turn: str, model: str, request: Mapping[str, Any]) -> Call | None:
         """The reply that an earlier attempt got to this very request."""
-        wanted = (turn, model, request)
-        return next((c for c in reversed(self._replies) if (c.turn, c.requested, c.request) == wanted), None)
+        return next((call for call in self.replies(turn, model) if call.request == request), None)
 
     def replies(self, turn: str, model: str) -> list[Call]:
         """All that earlier attempts got for this turn, latest first."""
-        return [c for c in reversed(self._replies) if (c.turn, c.requested) == (turn, model)]
+        return [call for call in reversed(self._replies) if (call.turn, call.requested) == (turn, model)]
 
     def passed_over(self, turn: str, model: str) -> str | None:
         """Why this turn failed before, if others have since read its round without it.
 
         Were it to answer now, every later request would change, and all their replies be paid for again.
         """
-        number = turn.rpartition("-")[2]
-        went_on = number.isdecimal() and any(
-            turn not in call.sees
-            and any(seen.endswith(f"-{number}") and seen != f"{call.seat}-{number}" for seen in call.sees)
-            for call in self._replies
-        )
-        for past in reversed(self.earlier if went_on else ()):
+        if not any(_read_round_without(call, turn) for call in self._replies):
+            return None
+        for past in reversed(self.earlier):
             if past.result and turn in past.result.redo:
                 break
             if tries := [call for call in past.calls if (call.turn, call.requested) == (turn, model)]:
@@ -334,13 +347,14 @@ class Journal:
 
     def begin(self) -> None:
         """Write the plan before any call, for one that others are about to hear of."""
-        self._write([], "plan")
+        self._write([])
 
     def keep(self, call: Call, source: str) -> Call:
         """Copy in a call of another conversation's, at no cost."""
         reserve = self.reserve(call.turn, 0.0)
-        kept = replace(call, number=reserve.number, cost_usd=0.0, usage=None, estimated=False, searches=0)
-        self.settle(kept := replace(kept, kept_from=call.kept_from or source))
+        free = replace(call, cost_usd=0.0, usage=None, estimated=False, searches=0)
+        kept = replace(free, number=reserve.number, kept_from=call.kept_from or source)
+        self.settle(kept)
         return kept
 
     def within(self, trial: str, stored: list[Call]) -> "Journal":
@@ -352,9 +366,9 @@ class Journal:
         self._size = 0
 
     def _append(self, kind: str, values: Mapping[str, Any]) -> None:
-        self._write([{"kind": kind, **values}], kind)
+        self._write([{"kind": kind, **values}], is_paid=kind == "call")
 
-    def _write(self, lines: list[dict[str, Any]], kind: str) -> None:
+    def _write(self, lines: list[dict[str, Any]], *, is_paid: bool = False) -> None:
         if not self.started:
             lines.insert(0, plan_line(self.attempt.run, self.attempt.plan))
         text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
@@ -364,11 +378,20 @@ class Journal:
         try:
             self._size = self._folder.append(self.name, text, self._size)
         except OSError:
-            if kind != "call":
+            if not is_paid:
                 raise
             # The disk has filled up under a reply that is paid for.
             self._folder.give_up_room()
             self._size = self._folder.append(self.name, text, self._size)
+
+
+def _read_round_without(call: Call, turn: str) -> bool:
+    """Whether a call saw what other seats said in this turn's round, and not this turn."""
+    number = turn.rpartition("-")[2]
+    if not number.isdecimal() or turn in call.sees:
+        return False
+    own = f"{call.seat}-{number}"
+    return any(seen.endswith(f"-{number}") and seen != own for seen in call.sees)
 
 
 class _Trial(Journal):
@@ -381,5 +404,6 @@ class _Trial(Journal):
         return self._whole.reserve(turn, cost_usd)
 
     def settle(self, call: Call) -> None:
-        self._whole.settle(call := replace(call, trial=self._trial))
+        call = replace(call, trial=self._trial)
+        self._whole.settle(call)
         self.attempt.calls.append(call)

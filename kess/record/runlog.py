@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
 from datetime import datetime
 
-from kess import dates, schemas
+from kess import dates, schemas, syntax
 from kess.record import cache, shapes
 from kess.record.folder import Folder
 from kess.record.receipts import RUN
@@ -43,7 +43,7 @@ def file_of(run: str) -> str:
 
 
 def file_for(receipts_file: str) -> str:
-    """That of the run which wrote these receipts."""
+    """The path of the log entry of the run that wrote these receipts."""
     return file_of(receipts_file.split(".")[1])
 
 
@@ -52,9 +52,8 @@ def read(folder: Folder, name: str) -> Entry | None:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         values = json.loads(folder.read_bytes(name, MAX_BYTES) or b"")
         entry = shapes.build(Entry, values)
-        return replace(
-            entry, time=dates.stamp(datetime.fromisoformat(entry.time)), allowance=int(entry.allowance)
-        )
+        time = dates.stamp(datetime.fromisoformat(entry.time))
+        return replace(entry, time=time, allowance=int(entry.allowance))
     return None
 
 
@@ -66,22 +65,27 @@ def since(folder: Folder, record: str, start: datetime) -> list[Entry]:
         entry = read(folder, name)
         return astuple(entry) if entry and not (entry.error or entry.reason) else None
 
-    entries = (
-        Entry(*values) if values else read(folder, f"{home}/{name}")
-        for home, rows in cache.of_each(folder, "log", files_since(folder, start), row).items()
-        for name, values in rows.items()
-    )
-    return [entry for entry in entries if entry and entry.record == record]
+    entries = []
+    for home, rows in cache.of_each(folder, "log", files_since(folder, start), row).items():
+        for name, values in rows.items():
+            entry = Entry(*values) if values else read(folder, f"{home}/{name}")
+            if entry and entry.record == record:
+                entries.append(entry)
+    return entries
 
 
 def files_since(folder: Folder, start: datetime) -> dict[str, list[str]]:
     """By folder, the names of the entries for runs that began at `start` or later, oldest first."""
-    first, month = f"{start:%Y%m%dT%H%M%S}", f"{start:%Y-%m}"
-    homes = (f"{HOME}/{each}" for each in sorted(folder.names(HOME)) if each >= month)
-    return {home: sorted(each for each in folder.names(home) if each >= first) for home in homes}
+    first_run, first_month = f"{start:%Y%m%dT%H%M%S}", f"{start:%Y-%m}"
+    found = {}
+    for month in sorted(folder.names(HOME)):
+        if month >= first_month:
+            home = f"{HOME}/{month}"
+            found[home] = sorted(name for name in folder.names(home) if name >= first_run)
+    return found
 
 
 def write(folder: Folder, entry: Entry) -> str:
     values = {"format": schemas.FORMAT, **asdict(entry)}
-    folder.write(file_of(entry.run), json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+    folder.write(file_of(entry.run), syntax.to_json(values))
     return file_of(entry.run)

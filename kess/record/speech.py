@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def spoken(reply: str) -> str:
-    """Some templates open the trace in the prompt, so a closing tag alone also ends one."""
+    """The reply without its reasoning trace."""
     if reply.lstrip().startswith("{") and _TRACE_TAG.search(reply):
         # Inside one whole JSON object, a tag is only quoted.
         with suppress(ValueError, RecursionError):
@@ -25,7 +25,9 @@ def spoken(reply: str) -> str:
     position, inside = 0, False
     for tag in _TRACE_TAG.finditer(reply):
         closes = bool(tag[1] or tag[2])
-        if not inside and not (closes and position == 0):
+        # Some templates open the trace in the prompt, so a first tag that closes ends one too.
+        after_trace = inside or (closes and position == 0)
+        if not after_trace:
             kept.append(reply[position : tag.start()])
         position, inside = tag.end(), not closes
     if not inside:

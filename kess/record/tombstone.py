@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-from kess import markdown
+from kess import markdown, syntax
 from kess.config import Seat
 from kess.errors import KessError
 from kess.markdown import Block, Section, escape
@@ -92,14 +92,17 @@ def _withdraw(folder: Folder, conversation: str, reason: str | None, date: str) 
 
 
 def _body(notice: str, reason: str | None) -> str:
-    blocks = (Block("prose", notice), *([Block("quote", reason)] if reason else ()))
-    return markdown.write([Section("", blocks)])
+    blocks = [Block("prose", notice)]
+    if reason:
+        blocks.append(Block("quote", reason))
+    return markdown.write([Section("", tuple(blocks))])
 
 
 def _receipts(attempt: Attempt, date: str) -> str:
+    """The text of a receipts file that keeps the attempt's charges and none of its words."""
     old = attempt.plan
     orchestrator, *agents = (Seat(id=seat.id, name=seat.name, model=seat.model) for seat in old.seats)
-    # Built anew and not by `replace`, so that a text added to plans later is left out unasked.
+    # Built anew and not by `replace`, so that any field that Plan gains is left out too.
     blank = Plan(
         conversation=old.conversation,
         question="",
@@ -113,23 +116,21 @@ def _receipts(attempt: Attempt, date: str) -> str:
         charter=old.charter,
         why="",
     )
-    # Set aside, so that no run takes it up even if someone deletes the conversation's tombstone.
-    result = Result(RETRACTED, date, set_aside=True)
     # A rejection stays one, or its copies of the charges would count again.
-    return receipts.without_calls(
-        replace(attempt, plan=blank, result=attempt.result if attempt.is_rejection else result)
-    )
+    result = attempt.result
+    if not attempt.is_rejection:
+        # Set aside, so that no run takes it up even if someone deletes the conversation's tombstone.
+        result = Result(RETRACTED, date, set_aside=True)
+    return receipts.without_calls(replace(attempt, plan=blank, result=result))
 
 
 def _blank_log(folder: Folder, run: str) -> None:
-    """An error can quote the reply that caused it."""
+    """Blank the error in a run's log entry, since it can quote the reply that caused it."""
     name = runlog.file_of(run)
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         entry = json.loads(folder.read_bytes(name, runlog.MAX_BYTES) or b"")
         if entry["error"] not in (None, "Retracted."):
-            folder.write(
-                name, json.dumps(entry | {"error": "Retracted."}, indent=2, ensure_ascii=False) + "\n"
-            )
+            folder.write(name, syntax.to_json(entry | {"error": "Retracted."}))
 
 
 def _delete_drafts(folder: Folder, conversation: str) -> None:

@@ -1,6 +1,6 @@
 """The open threads, and what among them and the proposals only a person can move."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -33,33 +33,40 @@ def owners(orchestrator: str) -> tuple[str, str]:
 
 
 def open_threads(folder: Folder) -> list[Thread]:
-    """The closed ones pile up for ever, and must not slow an idle tick."""
+    """The threads that are not closed, from a cache, since closed ones pile up and must not slow an idle tick."""
 
     def read() -> list[Any]:
         threads = agenda.Agenda.read(folder).threads.values()
         return [asdict(thread) for thread in threads if thread.status not in agenda.CLOSED]
 
-    kept = cache.remembered(folder, "threads", [agenda.FILE], read) if folder.exists(config.FILE) else read()
-    return [Thread(**each | {"answers": tuple(Answer(**a) for a in each["answers"])}) for each in kept]
+    is_writable = folder.exists(config.FILE)
+    kept = cache.remembered(folder, "threads", [agenda.FILE], read) if is_writable else read()
+    threads = []
+    for values in kept:
+        answers = tuple(Answer(**answer) for answer in values["answers"])
+        threads.append(Thread(**values | {"answers": answers}))
+    return threads
 
 
 def on_a_person(threads: Iterable[Thread], undecided: Iterable[Proposal], orchestrator: str) -> list[Waiting]:
-    """Oldest first."""
-
-    def found() -> Iterator[Waiting]:
-        for thread in threads:
-            ours = thread.owner in owners(orchestrator)
-            if thread.status == "waiting" or (thread.status == "pending" and not ours):
-                detail = thread.waiting_for or ("" if ours else f"It belongs to {thread.owner}.")
-                since = stamped(thread.waiting_since or thread.created)
-                yield Waiting("thread", thread.id, one_line(thread.title, 200), since, detail)
-        for proposal in undecided:
-            yield Waiting("proposal", proposal.id, one_line(proposal.title, 200), stamped(proposal.date), "")
-
-    return sorted(found(), key=lambda each: each.since or "")
+    """The threads that wait or belong to a person, and the undecided proposals. Oldest first."""
+    found = []
+    for thread in threads:
+        ours = thread.owner in owners(orchestrator)
+        if thread.status == "waiting" or (thread.status == "pending" and not ours):
+            detail = thread.waiting_for
+            if not (detail or ours):
+                detail = f"It belongs to {thread.owner}."
+            since = stamped(thread.waiting_since or thread.created)
+            found.append(Waiting("thread", thread.id, one_line(thread.title, 200), since, detail))
+    for proposal in undecided:
+        title = one_line(proposal.title, 200)
+        found.append(Waiting("proposal", proposal.id, title, stamped(proposal.date), ""))
+    return sorted(found, key=lambda item: item.since or "")
 
 
 def stamped(typed: str) -> str | None:
+    """A typed date as kess writes times, or None if it is no date."""
     try:
         return dates.stamp(dates.parse(typed))
     except ValueError:

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import jsonschema_rs
+
 from kess.errors import KessError
 from kess.text import one_line
 
@@ -30,20 +32,19 @@ def faults(value: object, schema: Mapping[str, Any]) -> list[str]:
 
 def _explained(value: object, schema: Mapping[str, Any]) -> list[str]:
     """jsonschema-rs passes a sound value fifty times sooner, and jsonschema says better what is wrong."""
+    # It takes 0.1 s to import, and only a fault needs it.
     from jsonschema import Draft202012Validator
 
     found = []
     for error in Draft202012Validator(schema).iter_errors(value):
         place = error.json_path.removeprefix("$").removeprefix(".")
-        cause = error.message.replace(repr(error.instance), one_line(repr(error.instance), 60))
-        fix = error.schema.get("description") if isinstance(error.schema, dict) else None
-        if fix and error.validator in ("pattern", "const"):
-            cause = f"{one_line(repr(error.instance), 60)} is not {fix}"
-        elif (
-            error.validator == "type"
-            and isinstance(error.instance, str)
-            and str(error.validator_value) in _BARE
-        ):
+        shown = one_line(repr(error.instance), 60)
+        cause = error.message.replace(repr(error.instance), shown)
+        wanted = error.schema.get("description") if isinstance(error.schema, dict) else None
+        is_quoted = error.validator == "type" and isinstance(error.instance, str)
+        if wanted and error.validator in ("pattern", "const"):
+            cause = f"{shown} is not {wanted}"
+        elif is_quoted and str(error.validator_value) in _BARE:
             cause += f"; write {_BARE[str(error.validator_value)]}, without quotes"
         found.append(one_line(f"{place}: {cause}" if place else cause, 200))
     return found
@@ -57,21 +58,20 @@ def require(value: Mapping[str, Any], schema: str, file: str) -> None:
 
 
 def faults_in_format(value: object, name: str) -> list[str]:
+    """As `faults`, for one of kess's own schemas, whose validator is built only once."""
     with suppress(ValueError):
-        if _quick(name)(value):
+        if _validator_named(name)(value):
             return []
     return _explained(value, load(name))
 
 
 @cache
-def _quick(name: str) -> Callable[[Any], bool]:
+def _validator_named(name: str) -> Callable[[Any], bool]:
     return _validator(load(name))
 
 
 def _validator(schema: Mapping[str, Any]) -> Callable[[Any], bool]:
-    from jsonschema_rs import Draft202012Validator
-
-    return Draft202012Validator(dict(schema)).is_valid
+    return jsonschema_rs.Draft202012Validator(dict(schema)).is_valid
 
 
 def refuse_newer(value: Mapping[str, Any], file: str) -> None:

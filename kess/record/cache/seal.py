@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
+from filelock import FileLock
+
 from kess.errors import KessError
 from kess.record.folder import SCRATCH, Folder
 from kess.version import __version__
@@ -32,22 +34,20 @@ def sealed(folder: Folder, name: str, edition: str) -> Iterator[Path]:
         try:
             yield home
         finally:
-            if (now := _fingerprint(home, edition)).encode() != kept:
-                folder.write(seal, now)
+            fingerprint = _fingerprint(home, edition)
+            if fingerprint.encode() != kept:
+                folder.write(seal, fingerprint)
 
 
 def discard(folder: Folder, name: str) -> None:
-    if (home := folder.path(SCRATCH) / name).exists():
+    home = folder.path(SCRATCH) / name
+    if home.exists():
         with _locked(folder, name):
             _remove(home)
 
 
-@contextmanager
-def _locked(folder: Folder, name: str) -> Iterator[None]:
-    from filelock import FileLock
-
-    with FileLock(folder.scratch(f"{name}.lock"), timeout=WAIT_SECONDS):
-        yield
+def _locked(folder: Folder, name: str) -> FileLock:
+    return FileLock(folder.scratch(f"{name}.lock"), timeout=WAIT_SECONDS)
 
 
 def _remove(home: Path) -> None:
@@ -58,8 +58,9 @@ def _remove(home: Path) -> None:
 
 
 def _fingerprint(home: Path, edition: str) -> str:
-    stats = (
-        (path.name, path.lstat()) for path in ([home, *sorted(home.rglob("*"))] if home.exists() else ())
-    )
-    marks = [(name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+    paths = [home, *sorted(home.rglob("*"))] if home.exists() else []
+    marks = []
+    for path in paths:
+        stat = path.lstat()
+        marks.append((path.name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     return sha256(ascii((__version__, edition, marks)).encode()).hexdigest()

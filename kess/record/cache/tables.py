@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,12 @@ from kess.errors import KessError
 from kess.record.cache import marks, seal
 from kess.record.folder import Folder
 
-# The shelves that hold a conversation's words.
+# The tables. Both hold conversations' words, so a retraction discards them.
 SUMMARIES, PAGES = "summaries", "pages"
 
-_TABLE = """
+# The name on disk of each table's database.
+_FILE = "shelf.sqlite"
+_SETUP = """
 PRAGMA page_size = 32768;
 PRAGMA journal_mode = MEMORY;
 PRAGMA synchronous = OFF;
@@ -30,19 +31,20 @@ CREATE TABLE IF NOT EXISTS rows (name TEXT PRIMARY KEY, row BLOB);
 Row = tuple[Any, ...]
 
 
-def load(folder: Folder, shelf: str) -> dict[str, Row]:
-    """By name. Whatever goes wrong, the shelf is only empty."""
-    with _opened(folder, shelf) as database, suppress(sqlite3.Error, ValueError, EOFError, TypeError):
-        found = database.execute("SELECT row FROM rows") if database else ()
-        return {row[0]: row for row in starmap(marshal.loads, found)}
+def load(folder: Folder, table: str) -> dict[str, Row]:
+    """The rows by name, or none at all if anything goes wrong."""
+    with _opened(folder, table) as database, suppress(sqlite3.Error, ValueError, EOFError, TypeError):
+        if database:
+            rows = (marshal.loads(data) for (data,) in database.execute("SELECT row FROM rows"))
+            return {row[0]: row for row in rows}
     return {}
 
 
-def save(folder: Folder, shelf: str, changes: Mapping[str, Row | None]) -> None:
-    """None takes a row away."""
+def save(folder: Folder, table: str, changes: Mapping[str, Row | None]) -> None:
+    """Store these rows by name. None deletes a row."""
     if not changes:
         return
-    with _opened(folder, shelf) as database, suppress(sqlite3.Error):
+    with _opened(folder, table) as database, suppress(sqlite3.Error):
         if database:
             with database:
                 gone = ((ascii(name),) for name, row in changes.items() if row is None)
@@ -52,27 +54,28 @@ def save(folder: Folder, shelf: str, changes: Mapping[str, Row | None]) -> None:
 
 
 def discard(folder: Folder) -> None:
-    for shelf in (SUMMARIES, PAGES):
-        seal.discard(folder, shelf)
+    for table in (SUMMARIES, PAGES):
+        seal.discard(folder, table)
 
 
 @contextmanager
-def _opened(folder: Folder, shelf: str) -> Iterator[sqlite3.Connection | None]:
+def _opened(folder: Folder, table: str) -> Iterator[sqlite3.Connection | None]:
     """None in a read-only record, where nothing is written, and where .kess/ cannot be used."""
     with suppress(KessError, OSError), ExitStack() as stack:
         database = None
         with suppress(KessError, OSError, sqlite3.Error):
             if folder.exists(config.FILE):
-                home = stack.enter_context(seal.sealed(folder, shelf, _edition()))
-                opened = stack.enter_context(closing(sqlite3.connect(home / "shelf.sqlite")))
-                opened.executescript(_TABLE)
+                home = stack.enter_context(seal.sealed(folder, table, _edition()))
+                opened = stack.enter_context(closing(sqlite3.connect(home / _FILE)))
+                opened.executescript(_SETUP)
                 database = opened
         yield database
 
 
 @cache
 def _edition() -> str:
-    """Python, and kess's own code and templates, which in a checkout change while the version stays."""
+    """A text that changes with Python, and with kess's code and templates, even where the version stays."""
     package = Folder(Path(__file__).resolve().parents[2])
     found = marks.by_path(package, "", own=True)
-    return sys.version + repr(sorted(each for each in found.items() if "__pycache__" not in each[0]))
+    sources = [(name, mark) for name, mark in found.items() if "__pycache__" not in name]
+    return sys.version + repr(sorted(sources))
