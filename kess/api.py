@@ -33,15 +33,24 @@ class How(TypedDict, total=False):
 
 
 def _options(how: How) -> Options:
-    for unknown in how.keys() - How.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {unknown!r}")
+    for key in how:
+        if key not in How.__annotations__:
+            raise TypeError(f"unexpected keyword argument {key!r}")
     given: dict[str, Any] = {**how}
     for key in ("context", "deliver", "repositories"):
-        value = given.get(key) or ()
-        given[key] = tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value))
-    for unknown in set(given["deliver"]) - set(WAYS):
-        raise KessError(f"There is no way to deliver called {unknown}. Use one of {', '.join(WAYS)}.")
+        given[key] = _as_tuple(given.get(key))
+    for way in given["deliver"]:
+        if way not in WAYS:
+            raise KessError(f"There is no way to deliver called {way}. Use one of {', '.join(WAYS)}.")
     return Options(**given)
+
+
+def _as_tuple(value: _Path | Sequence[_Path] | None) -> tuple[str, ...]:
+    if not value:
+        return ()
+    if isinstance(value, str | os.PathLike):
+        return (os.fspath(value),)
+    return tuple(os.fspath(item) for item in value)
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,8 @@ class Record:
     @file_faults()
     def conversations(self) -> list[Conversation]:
         """Newest first. A document that cannot be read is skipped, with a warning on the `kess` logger."""
-        return conversation.newest_first(
-            each.conversation for each in conversation.read_all(Folder(self.root))
-        )
+        documents = conversation.read_all(Folder(self.root))
+        return conversation.newest_first(document.conversation for document in documents)
 
     @file_faults()
     def search(self, query: str, *, limit: int = 10) -> list[SearchResult]:

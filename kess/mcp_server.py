@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Annotated
@@ -19,7 +19,7 @@ from kess.errors import KessError, file_faults
 from kess.markdown import Block, Section
 from kess.orchestrator import asking
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import Outcome, Progress
+from kess.orchestrator.outcome import Progress
 from kess.record import conversation
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
@@ -47,28 +47,30 @@ Query = Annotated[
 ]
 Limit = Annotated[int, Field(ge=1, le=20, description="The most results to give.")]
 
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_SPENDS = ToolAnnotations(
+    read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=True
+)
+
 
 def server(folder: Folder, *, allow_ask: bool) -> MCPServer:
-    made = MCPServer("kess", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    mcp = MCPServer("kess", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+
+    def add(tool: Callable[..., object], annotations: ToolAnnotations) -> None:
+        description = f"{one_line(inspect.getdoc(tool) or '')} {UNTRUSTED}"
+        mcp.add_tool(tool, description=description, annotations=annotations, structured_output=False)
+
     tools = Tools(folder)
-    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    spends = ToolAnnotations(
-        read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=True
-    )
-    for name in ("search", "show", "positions", "brief", *(["ask"] if allow_ask else [])):
-        tool = getattr(tools, name)
-        made.add_tool(
-            tool,
-            description=f"{one_line(inspect.getdoc(tool) or '')} {UNTRUSTED}",
-            annotations=spends if name == "ask" else reads,
-            structured_output=False,
-        )
-    return made
+    for tool in (tools.search, tools.show, tools.positions, tools.brief):
+        add(tool, _READS)
+    if allow_ask:
+        add(tools.ask, _SPENDS)
+    return mcp
 
 
 @contextmanager
-def _told_to_the_client() -> Iterator[None]:
-    """The SDK withholds the message of any other error."""
+def _as_tool_errors() -> Iterator[None]:
+    """Raise the user's faults as ToolError, since the SDK withholds the message of any other error."""
     try:
         with file_faults():
             yield
@@ -82,16 +84,18 @@ class Tools:
 
     folder: Folder
 
-    @_told_to_the_client()
+    @_as_tool_errors()
     def search(self, query: Query, limit: Limit = 10) -> str:
         """Find the conversations and proposals that hold every word of a query, or else the most of them.
         Best first, each with the id to give to show, and a snippet.
         """
         found = search(self.folder, query, limit)
-        opening = [positions.CLOSEST] if found and found[0].partial else []
-        return "\n\n".join([*opening, *map(_found, found)]) or "Nothing matches. Try other words."
+        if not found:
+            return "Nothing matches. Try other words."
+        opening = [positions.CLOSEST] if found[0].partial else []
+        return "\n\n".join([*opening, *map(_found, found)])
 
-    @_told_to_the_client()
+    @_as_tool_errors()
     def show(
         self,
         id: Annotated[str, Field(max_length=1000, description="A conversation's id, or a part of it.")],
@@ -103,38 +107,40 @@ class Tools:
         of its points, and the synthesis. A long one comes in pages.
         """
         wanted, anchor = conversation.split(self.folder, id)
-        name, choice = positions.find_conversation(self.folder, wanted)
+        name, note = positions.find_conversation(self.folder, wanted)
         document = conversation.read(self.folder, name)
         front = document.conversation
         notices = map(_notice, (*front.corrections, *front.resolutions))
         pages = list(_pages(markdown.write([*notices, *document.sections])))
-        tag = f'\n<a id="{anchor}"></a>\n'
-        page = page or next((number for number, text in enumerate(pages, 1) if tag in f"\n{text}"), 1)
+        page = page or _page_of(anchor, pages)
         if page > len(pages):
             raise KessError(f"{front.id} has {counted(len(pages), 'page')}, so there is no page {page}.")
         facts = f"{front.id}, {positions.day(front.date)}, {front.status}. Page {page} of {len(pages)}."
-        head = " ".join([choice, facts, *positions.cautions(Standing.of(self.folder), front)])
+        head = " ".join([note, facts, *positions.cautions(Standing.of(self.folder), front)])
         return f"# {markdown.escape(one_line(front.title, 2000))}\n\n{one_line(head)}\n\n{pages[page - 1]}"
 
-    @_told_to_the_client()
+    @_as_tool_errors()
     def positions(self, query: Query = "", limit: Limit = 5) -> str:
         """The collective's current position on each question, with its standing dissent in the dissenters' own
         words, its corrections and its history. Newest first; with a query, the best matches first.
         """
         standing = Standing.of(self.folder)
         matches = positions.matching(standing, query)
-        found = matches.found
-        text, shown = f"{positions.CLOSEST}\n\n" if matches.partial else "", 0
-        for each in found[:limit]:
-            entry = "\n".join(positions.describe(standing, each)) + "\n\n"
+        if not matches.found:
+            return positions.none_found(query)
+        text = f"{positions.CLOSEST}\n\n" if matches.partial else ""
+        shown = 0
+        for summary in matches.found[:limit]:
+            entry = "\n".join(positions.describe(standing, summary)) + "\n\n"
             if shown and len(text) + len(entry) > PAGE_CHARS:
                 break
-            text, shown = text + entry, shown + 1
-        if more := len(found) - shown:
+            text += entry
+            shown += 1
+        if more := len(matches.found) - shown:
             text += f"And {counted(more, 'more position')}. A query narrows them.\n"
-        return (text + matches.footnote).rstrip() or positions.none_found(query)
+        return (text + matches.footnote).rstrip()
 
-    @_told_to_the_client()
+    @_as_tool_errors()
     def brief(self, words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 300) -> str:
         """The state of the collective within a number of words: its purpose, what waits on a person, its current
         positions with their ids, standing disagreements and open questions.
@@ -162,22 +168,21 @@ class Tools:
                 asyncio.run_coroutine_threadsafe(context.report_progress(next(steps), None, said), loop)
 
         options = Options(protocol=protocol or None, listener=listener)
-        with _told_to_the_client():
-            return await asyncio.to_thread(
-                lambda: self._result(asking.ask(self.folder, question, notes, options))
-            )
+        with _as_tool_errors():
+            return await asyncio.to_thread(self._ask, question, notes, options)
 
-    def _result(self, outcome: Outcome) -> str:
+    def _ask(self, question: str, notes: str, options: Options) -> str:
+        outcome = asking.ask(self.folder, question, notes, options)
         spent = f"This run spent {dollars(outcome.cost_usd)}."
         if not outcome.path:
-            raise KessError(f"{outcome.outcome}: {(outcome.error or outcome.why or '').rstrip('.')}. {spent}")
+            cause = outcome.error or outcome.why or ""
+            raise KessError(f"{outcome.outcome}: {cause.rstrip('.')}. {spent}")
+        head = one_line(f"{outcome.outcome}: {outcome.conversation}. {spent} {outcome.error or ''}", 2000)
         standing = Standing.of(self.folder)
         summary = standing.by_path.get(outcome.path)
-        lines = (
-            positions.describe(standing, summary) if summary and summary.decided else ["It took no position."]
-        )
-        head = f"{outcome.outcome}: {outcome.conversation}. {spent} {outcome.error or ''}"
-        return "\n".join([one_line(head, 2000), "", *lines])
+        if not summary or not summary.decided:
+            return f"{head}\n\nIt took no position."
+        return "\n".join([head, "", *positions.describe(standing, summary)])
 
 
 def _notice(added: Correction) -> Section:
@@ -188,23 +193,45 @@ def _notice(added: Correction) -> Section:
 def _found(result: SearchResult) -> str:
     point = f"#{result.point}" if result.point else ""
     source = result.path if result.proposal else f"{result.conversation}{point}"
-    notes = [
-        result.proposal and f"A proposal, {result.proposal}.",
-        result.proposal and result.conversation and f"Made by {result.conversation}.",
-        result.corrected and "Corrected by a person.",
-        result.superseded_by and f"Superseded by {result.superseded_by}.",
-    ]
-    origin = " ".join([f"{source}, {positions.day(result.date)}.", *(each for each in notes if each)])
+    origin = f"{source}, {positions.day(result.date)}."
+    if result.proposal:
+        origin += f" A proposal, {result.proposal}."
+        if result.conversation:
+            origin += f" Made by {result.conversation}."
+    if result.corrected:
+        origin += " Corrected by a person."
+    if result.superseded_by:
+        origin += f" Superseded by {result.superseded_by}."
     snippet = positions.QUOTE + one_line(result.snippet, 400)
     return f"{one_line(result.title, 200)}\n  From: {one_line(origin, 400)}\n{snippet}"
 
 
+def _page_of(anchor: str, pages: list[str]) -> int:
+    """The number of the page that has the anchor, or else 1."""
+    for number, page in enumerate(pages, 1):
+        if f'\n<a id="{anchor}"></a>\n' in f"\n{page}":
+            return number
+    return 1
+
+
 def _pages(text: str) -> Iterator[str]:
-    """Cut between lines where possible. A quoted line that must be cut goes on as a quotation."""
-    text, start, lead = printable(text), 0, ""
+    """The text in pages. A quoted line that must be cut goes on as a quotation."""
+    text = printable(text)
+    start, lead = 0, ""
     while len(text) - start > PAGE_CHARS:
-        stop = start + PAGE_CHARS
-        end = text.rfind("\n", start, stop) + 1 or text.rfind(" ", stop - 100, stop) + 1 or stop
-        yield (page := lead + text[start:end])
-        start, lead = end, "> " if page.startswith(">") and not page.endswith("\n") else ""
+        end = _page_end(text, start)
+        page = lead + text[start:end]
+        yield page
+        is_open_quote = page.startswith(">") and not page.endswith("\n")
+        lead = "> " if is_open_quote else ""
+        start = end
     yield lead + text[start:]
+
+
+def _page_end(text: str, start: int) -> int:
+    """After the last whole line that fits, or else after a space near the limit, or else at the limit."""
+    limit = start + PAGE_CHARS
+    cut = text.rfind("\n", start, limit)
+    if cut < 0:
+        cut = text.rfind(" ", limit - 100, limit)
+    return limit if cut < 0 else cut + 1

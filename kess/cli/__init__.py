@@ -12,6 +12,7 @@ from kess.cli import output
 from kess.cli.menu import Menu
 from kess.cli.options import FOLDER
 from kess.errors import KessError, Undelivered, file_faults
+from kess.orchestrator.outcome import Outcome
 from kess.version import __version__
 
 
@@ -28,7 +29,8 @@ def kess(context: click.Context, directory: Path) -> None:
 
 
 def main() -> None:
-    # Most of what a command makes is code, which lives to its end: looking for cycles in it is wasted.
+    # Most of what a command allocates is imported code, which lives until it exits. So the garbage collector
+    # is made to run seldom, and the freeze spares it a last pass at exit.
     gc.set_threshold(100_000)
     try:
         _run()
@@ -44,12 +46,13 @@ def _run() -> None:
     arguments = [output.as_typed(argument) for argument in sys.argv[1:]]
     try:
         with file_faults():
+            # With None, click uses colour where the stream is a terminal.
             colour = None if output.may_style() else False
             sys.exit(kess.main(arguments, prog_name="kess", standalone_mode=False, color=colour))
     except click.Abort:
         cause = "Interrupted. Every reply so far is on disk, and `kess run` goes on from there."
         output.tell(cause)
-        _for_programs(arguments, "failed", cause)
+        _print_json_error(arguments, "failed", cause)
         sys.exit(130)
     except click.ClickException as error:
         error.show()
@@ -58,19 +61,17 @@ def _run() -> None:
             output.tell('Put a text of several words in quotes, as in: kess ask "Should we move?"')
     except Undelivered as error:
         output.tell(f"kess: {error}")
-        _for_programs(arguments, "undelivered", str(error))
+        _print_json_error(arguments, "undelivered", str(error))
         sys.exit(5)
     except KessError as error:
         output.tell(f"kess: {error}")
         cause = str(error)
-    _for_programs(arguments, "invalid", cause)
+    _print_json_error(arguments, "invalid", cause)
     sys.exit(2)
 
 
-def _for_programs(
+def _print_json_error(
     arguments: list[str], outcome: Literal["failed", "undelivered", "invalid"], cause: str
 ) -> None:
     if "--json" in arguments:
-        from kess.orchestrator.outcome import Outcome
-
         output.data(Outcome(outcome, error=cause))

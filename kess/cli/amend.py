@@ -8,6 +8,9 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
+from kess.orchestrator.person import amending
+from kess.orchestrator.person.deciding import decide
+from kess.record import proposals
 from kess.record.folder import Folder
 from kess.text import counted, dollars, listing, one_line
 
@@ -33,16 +36,20 @@ def list_(folder: Folder, everything: bool, as_json: bool) -> None:
 
     Example: kess proposal list --all
     """
-    from kess.record import proposals
-
     every = proposals.read_all(folder, tombstones=True)
     if as_json:
-        return output.data(every)
-    shown = [each for each in every if everything or each.status == "open"]
-    output.columns([(one_line(p.id), p.status, p.date[:10], one_line(p.title, 200)) for p in shown])
-    if hidden := len(every) - len(shown):
+        output.data(every)
+        return
+    rows = [
+        (one_line(proposal.id), proposal.status, proposal.date[:10], one_line(proposal.title, 200))
+        for proposal in every
+        if everything or proposal.status == "open"
+    ]
+    output.columns(rows)
+    if hidden := len(every) - len(rows):
         output.tell(f"{counted(hidden, 'closed proposal')} not shown; add --all.")
-    return None if every else output.tell("No proposals. A conversation that calls for action writes one.")
+    if not every:
+        output.tell("No proposals. A conversation that calls for action writes one.")
 
 
 @proposal.command()
@@ -80,10 +87,8 @@ def correct(folder: Folder, wanted: str, text: str, as_json: bool) -> None:
 
     Example: kess correct vendor-diversity "The price that Vera quotes is for 2025."
     """
-    from kess.orchestrator.person import amending
-
     done = amending.correct(folder, wanted, text)
-    return output.data(done) if as_json else output.say(f"Corrected {done.conversation}, in {done.path}.")
+    output.result(done, f"Corrected {done.conversation}, in {done.path}.", as_json)
 
 
 @click.command()
@@ -95,11 +100,8 @@ def resolve(folder: Folder, wanted: str, text: str, as_json: bool) -> None:
 
     Example: kess resolve vendor-diversity#dissent-1 "The audit bore Vera out."
     """
-    from kess.orchestrator.person import amending
-
     done = amending.resolve(folder, wanted, text)
-    said = f"Resolved {listing(done.resolves)} of {done.conversation}, in {done.path}."
-    return output.data(done) if as_json else output.say(said)
+    output.result(done, f"Resolved {listing(done.resolves)} of {done.conversation}, in {done.path}.", as_json)
 
 
 @click.command()
@@ -111,11 +113,10 @@ def retract(folder: Folder, wanted: str, reason: str | None, as_json: bool) -> N
 
     Example: kess retract 2026-12-25-vendor-diversity-3fa9 --reason "It names a customer"
     """
-    from kess.orchestrator.person import amending
-
     done = amending.retract(folder, wanted, reason)
     if as_json:
-        return output.data({**asdict(done), "note": _STILL_HELD})
+        output.data({**asdict(done), "note": _STILL_HELD})
+        return
     was = f"Retracted {done.conversation}" if done.commit else f"{done.conversation} was already retracted"
     output.say(f"{was}. Its cost, {dollars(done.cost_usd)}, still counts.")
     if done.proposal:
@@ -127,11 +128,11 @@ def retract(folder: Folder, wanted: str, reason: str | None, as_json: bool) -> N
     ):
         if names:
             output.say("\n  ".join((heading, *map(one_line, names))))
-    return output.say(_STILL_HELD)
+    output.say(_STILL_HELD)
 
 
 def _one_reason(argument: str | None, option: str | None) -> str:
-    given = [each for each in (argument, option) if each is not None]
+    given = [reason for reason in (argument, option) if reason is not None]
     if len(given) != 1:
         raise KessError('Give one reason, for the record: after the id, or as --reason "Why".')
     return given[0]
@@ -140,7 +141,5 @@ def _one_reason(argument: str | None, option: str | None) -> str:
 def _decide(
     folder: Folder, wanted: str, decision: Literal["accepted", "rejected"], reason: str, as_json: bool
 ) -> None:
-    from kess.orchestrator.person.deciding import decide
-
     decided = decide(folder, wanted, decision, reason)
-    return output.data(decided) if as_json else output.say(f"{decision.capitalize()} {decided.id}.")
+    output.result(decided, f"{decision.capitalize()} {decided.id}.", as_json)

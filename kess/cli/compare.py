@@ -1,18 +1,23 @@
 """`compare`."""
 
 import shutil
-from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from pathlib import Path
 
 import click
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from kess.cli import completion, output
 from kess.cli.options import FILE, in_record
 from kess.errors import KessError
 from kess.record import pages
 from kess.record.folder import Folder
+from kess.scrutiny.compare import compared
+from kess.site.documents import standalone
 from kess.text import one_line, printable
+from kess.views.comparison import Comparison
 
 
 @click.command()
@@ -27,49 +32,46 @@ def compare(folder: Folder, first: str, second: str | None, html: Path | None, a
 
     Example: kess compare upstream:vendor-diversity 3fa9
     """
-    from kess.scrutiny.compare import compared
-
-    found = compared(folder, first, second)
+    comparison = compared(folder, first, second)
     if html:
-        from kess.site.documents import standalone
-
         if html.exists() and not pages.is_generated(Folder(html.parent), html.name):
             raise KessError(f"{html} was not written by kess. Name another file.")
-        html.write_text(standalone(found), encoding="utf-8", errors="replace", newline="\n")
+        html.write_text(standalone(comparison), encoding="utf-8", errors="replace", newline="\n")
     if as_json:
-        return output.data(found)
-    if html:
-        return output.say(f"Wrote {html}")
-    width = max(20, (min(shutil.get_terminal_size((120, 0)).columns, 200) - 7) // 2)
-    _beside(found.first.id, found.second.id, width)
-    if not found.same_question:
+        output.data(comparison)
+    elif html:
+        output.say(f"Wrote {html}")
+    else:
+        _show(comparison)
+
+
+def _show(comparison: Comparison) -> None:
+    columns = min(shutil.get_terminal_size((120, 0)).columns, 200)
+    # The two bars and their spaces take seven columns.
+    width = max(20, (columns - 7) // 2)
+    _side_by_side(comparison.first.id, comparison.second.id, width)
+    if not comparison.same_question:
         output.say("\nThese are on different questions.")
-    for part, rows in groupby(found.rows, lambda row: row.part):
+    for part, rows in groupby(comparison.rows, lambda row: row.part):
         click.secho(f"\n{one_line(part)}", bold=True, underline=True)
         for row in rows:
-            click.secho(f"{row.label}{', the same in both' * row.same}", bold=True)
-            _beside(row.first, None if row.same else row.second, width)
-    return None
+            if row.same:
+                click.secho(f"{row.label}, the same in both", bold=True)
+                for line in _wrapped(row.first, 2 * width + 3):
+                    output.say(f"  | {line}".rstrip())
+            else:
+                click.secho(row.label, bold=True)
+                _side_by_side(row.first, row.second, width)
 
 
-def _beside(first: str, second: str | None, width: int) -> None:
+def _side_by_side(first: str, second: str, width: int) -> None:
     """Each text stands behind a bar, so that none can pass for a label."""
-    if second is None:
-        for line in _wrapped(first, 2 * width + 3):
-            output.say(f"  | {line}".rstrip())
-        return
     for left, right in zip_longest(_wrapped(first, width), _wrapped(second, width), fillvalue=""):
-        output.say(f"  | {left}{' ' * (width - _cells(left))} | {right}".rstrip())
+        padding = " " * (width - cell_len(left))
+        output.say(f"  | {left}{padding} | {right}".rstrip())
 
 
-def _wrapped(text: str, width: int) -> Iterator[str]:
-    from rich.console import Console
-    from rich.text import Text
-
-    yield from (line.plain.rstrip() for line in Text(printable(text)).wrap(Console(), width, overflow="fold"))
-
-
-def _cells(text: str) -> int:
-    from rich.cells import cell_len
-
-    return cell_len(text)
+def _wrapped(text: str, width: int) -> list[str]:
+    """Wrapped by rich, since textwrap does not know that some characters take two columns."""
+    lines = Text(printable(text)).wrap(Console(), width, overflow="fold")
+    return [line.plain.rstrip() for line in lines]

@@ -9,6 +9,10 @@ from kess.cli.options import in_record
 from kess.markdown import Block, Section
 from kess.record.folder import Folder
 from kess.text import counted, one_line
+from kess.views import citation
+from kess.views.brief import within
+from kess.views.positions import CLOSEST, QUOTE, Matches, describe, matching, none_found, resolved
+from kess.views.standing import Standing
 
 _POSITIONS_SHOWN = 5
 
@@ -29,37 +33,45 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
 
     Example: kess positions second vendor
     """
-    from kess.views.positions import CLOSEST, describe, matching, none_found, resolved
-    from kess.views.standing import Standing
-
     standing, query = Standing.of(folder), " ".join(words)
     matches = matching(standing, query)
-    found, remark = matches.found, output.tell if as_json else output.say
-    if matches.partial:
-        remark(f"{CLOSEST}\n")
     if as_json:
-        if matches.footnote:
-            remark(matches.footnote)
-        return output.data(
-            [
-                {**asdict(standing.position(each)), "resolved": resolved(standing, each)}
-                for each in found[:limit]
-            ]
-        )
-    shown = found[: limit or _POSITIONS_SHOWN]
-    for each in shown:
-        question, *lines = describe(standing, each)
+        _positions_as_json(standing, matches, limit)
+    elif matches.found:
+        _positions_as_text(standing, matches, limit or _POSITIONS_SHOWN)
+    else:
+        output.say(none_found(query))
+
+
+def _positions_as_json(standing: Standing, matches: Matches, limit: int | None) -> None:
+    if matches.partial:
+        output.tell(f"{CLOSEST}\n")
+    if matches.footnote:
+        output.tell(matches.footnote)
+    rows = [
+        {**asdict(standing.position(summary)), "resolved": resolved(standing, summary)}
+        for summary in matches.found[:limit]
+    ]
+    output.data(rows)
+
+
+def _positions_as_text(standing: Standing, matches: Matches, limit: int) -> None:
+    if matches.partial:
+        output.say(f"{CLOSEST}\n")
+    for summary in matches.found[:limit]:
+        question, *lines = describe(standing, summary)
         click.secho(question, bold=True)
         for line in lines:
-            output.say(_wrapped(line))
+            # A quote keeps its bar on every line.
+            hanging = QUOTE if line.startswith(QUOTE) else "    "
+            output.say("\n".join(output.wrapped(line, hanging=hanging)))
         output.say()
-    if more := len(found) - len(shown):
-        output.say(
-            f"And {counted(more, 'more position')}. --limit {len(found)} shows all, and a QUERY narrows them."
-        )
+    total = len(matches.found)
+    if total > limit:
+        more = counted(total - limit, "more position")
+        output.say(f"And {more}. --limit {total} shows all, and a QUERY narrows them.")
     if matches.footnote:
-        remark(matches.footnote)
-    return None if found else output.say(none_found(query))
+        output.say(matches.footnote)
 
 
 @click.command()
@@ -72,11 +84,8 @@ def brief(folder: Folder, words: int, as_json: bool) -> None:
 
     Example: kess brief --words 150
     """
-    from kess.views.brief import within
-    from kess.views.standing import Standing
-
     made = within(Standing.of(folder), words)
-    return output.data(made) if as_json else output.say(made.text)
+    output.result(made, made.text, as_json)
 
 
 @click.command()
@@ -92,22 +101,15 @@ def cite(folder: Folder, wanted: str, forge: str | None, as_json: bool) -> None:
 
     Example: kess cite vendor-diversity#vera-1-2
     """
-    from kess.views import citation
-
     made = citation.cite(folder, wanted, forge)
     for warning in made.warnings:
         output.tell(f"warning: {warning}")
     if as_json:
-        return output.data(made)
+        output.data(made)
+        return
     click.secho(one_line(made.title, 300), bold=True)
     output.say("\n".join([made.url or made.command, *made.cautions, ""]))
     if point := made.point:
-        output.sections([Section("", (Block("citation", point.text, point.id, one_line(point.speaker)),))])
-    return output.say(made.bibtex)
-
-
-def _wrapped(line: str) -> str:
-    """A quote keeps its bar on every line."""
-    from kess.views.positions import QUOTE
-
-    return "\n".join(output.wrapped(line, hanging=QUOTE if line.startswith(QUOTE) else "    "))
+        quoted = Block("citation", point.text, point.id, one_line(point.speaker))
+        output.sections([Section("", (quoted,))])
+    output.say(made.bibtex)

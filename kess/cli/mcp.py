@@ -21,7 +21,8 @@ def mcp(allow_ask: bool, directory: Path | None) -> None:
     extras.require("mcp", "`kess mcp`")
     folder = Folder.find(options.start(directory))
     if allow_ask:
-        folder.config()
+        folder.config()  # Refuses a record that cannot deliberate, before any client connects.
+    # It imports the SDK, which is an extra.
     from kess.mcp_server import server
 
     # Python would wait for the threads that read stdin and deliberate. A killed run loses nothing.

@@ -11,6 +11,8 @@ from kess.record.folder import Folder
 
 
 class _Folder(click.Path):
+    """The shell offers only folders for it, but unlike `file_okay=False` it does not refuse a file."""
+
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
         return click.Path(file_okay=False).shell_complete(ctx, param, incomplete)
 
@@ -26,7 +28,7 @@ directory = click.option("-C", "directory", metavar="DIR", type=FOLDER, help="Fi
 
 
 def start(given: Path | None) -> Path:
-    """-C may stand before the command or after it."""
+    """The folder from which to look for the record. -C may stand before the command, after it, or both."""
     first: Path = click.get_current_context().obj
     return first / given if given else first
 
@@ -39,7 +41,8 @@ def in_record(command: Callable[..., int | None]) -> Callable[..., int | None]:
     @wraps(command)
     def with_folder(directory: Path | None, **values: Any) -> int | None:
         folder = Folder.find(start(directory))
-        folder.refuse_links(*(each for each in values.values() if isinstance(each, Path)))
+        paths = [value for value in values.values() if isinstance(value, Path)]
+        folder.refuse_links(*paths)
         return command(folder, **values)
 
     return with_folder

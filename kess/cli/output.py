@@ -4,26 +4,29 @@ import io
 import json
 import logging
 import os
+import shutil
 import sys
+import textwrap
+from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from kess.markdown import Block, Section
+from kess.markdown import Block, Section, plain
+from kess.orchestrator.outcome import Estimate, Outcome
 from kess.record.conversation import Document
 from kess.text import dollars, listing, printable
-
-if TYPE_CHECKING:
-    from kess.orchestrator.outcome import Estimate, Outcome
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tell(prefix + record.getMessage())
 
 
 def prepare() -> None:
+    """Make the standard streams UTF-8, and send kess's log to stderr."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         # Under LANG=C or a Windows code page, the default would be a crash or question marks.
         if isinstance(stream, io.TextIOWrapper):
@@ -40,97 +43,112 @@ def may_style() -> bool:
 
 
 def as_typed(argument: str) -> str:
-    """Under an ASCII locale, Python hands over UTF-8 arguments undecoded."""
+    """The argument as it was typed. Under an ASCII locale Python leaves UTF-8 undecoded, as only a path needs it."""
     if sys.getfilesystemencoding() == "ascii" and not os.path.exists(argument):  # noqa: PTH110
         return os.fsencode(argument).decode("utf-8", "replace")
     return argument
 
 
 def say(text: str = "") -> None:
+    """Print a result, on stdout."""
     click.echo(printable(text))
 
 
 def tell(text: str) -> None:
-    # Not click.echo, which would go round a live display's hold on stderr.
+    """Print anything that is not a result, on stderr."""
+    # A live display replaces sys.stderr, and click.echo would write past it.
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def data(value: object) -> None:
+    """Print a result as one line of JSON."""
     click.echo(json.dumps(value, default=_fields))
 
 
+def result(value: object, text: str, as_json: bool) -> None:
+    """Print the value for a program, or the text for a person."""
+    if as_json:
+        data(value)
+    else:
+        say(text)
+
+
 def _fields(value: Any) -> dict[str, object]:
-    """`dataclasses.asdict` would copy all that lies below, which takes seconds for a long list."""
-    return {each.name: getattr(value, each.name) for each in fields(value)}
+    """A dataclass as a dict, one level deep. The deep copy of `asdict` takes seconds for a long list."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def columns(rows: list[tuple[str, ...]]) -> None:
+def columns(rows: Sequence[tuple[str, ...]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def labelled(values: dict[str, str]) -> None:
+    """Print each value beside its label, leaving out those that are empty."""
+    columns([(label, value) for label, value in values.items() if value])
 
 
 def wrapped(line: str, *, margin: int = 0, hanging: str = "") -> list[str]:
     """The line in pieces that fit a terminal beside `margin` columns. For a pipe it stays whole."""
     if not sys.stdout.isatty():
         return [line]
-    import shutil
-    import textwrap
-
     width = max(20, min(shutil.get_terminal_size().columns, 100)) - margin
     return textwrap.wrap(
         line, width, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
     )
 
 
-def reason(outcome: "Outcome") -> None:
+def reason(outcome: Outcome) -> None:
     say(f"{outcome.outcome.capitalize()}: {(outcome.why or '').rstrip('.')}.")
 
 
-def error(outcome: "Outcome", *, with_cost: bool = False) -> None:
+def error(outcome: Outcome, *, with_cost: bool = False) -> None:
     if outcome.error:
         spent = f" This run spent {dollars(outcome.cost_usd)}." if with_cost else ""
         tell(f"kess: {outcome.outcome}: {outcome.error}{spent}")
 
 
-def ceiling(plan: "Estimate", proviso: str = "") -> None:
+def ceiling(plan: Estimate, proviso: str = "") -> None:
     say(
         f"\nUp to {dollars(plan.max_usd)} if every call reaches its token limit, before retries and repairs{proviso}. "
         f"The caps allow this run {dollars(plan.allowed_usd)}."
     )
 
 
-def sections(chosen: list[Section]) -> None:
-    """Everyone's words stand behind a bar, so that none can pass for a heading or for another's."""
-    from kess.markdown import plain
-
-    def lines(text: str, indent: str = "") -> None:
-        for line in text.split("\n"):
-            for piece in wrapped(line, margin=len(indent)) or [""]:
-                say(f"{indent}{piece}".rstrip())
-
+def sections(chosen: Sequence[Section]) -> None:
+    """Print sections. Everyone's words stand behind a bar, so that none can pass for a heading or for another's."""
     for section in chosen:
         if section.heading:
             click.secho(printable(section.heading), bold=True, underline=True)
         for block in section.blocks:
-            if block.kind == "prose":
-                lines(plain(block.text))
-            else:
-                if block.point:
-                    click.secho(
-                        f"  {block.label} ({block.point})" if block.label else f"  {block.point}", dim=True
-                    )
-                lines(block.text, "  | ")
+            _block(block)
             say()
 
 
+def _block(block: Block) -> None:
+    if block.kind == "prose":
+        _indented(plain(block.text), "")
+        return
+    if block.point:
+        source = f"{block.label} ({block.point})" if block.label else block.point
+        click.secho(f"  {source}", dim=True)
+    _indented(block.text, "  | ")
+
+
+def _indented(text: str, indent: str) -> None:
+    for line in text.split("\n"):
+        for piece in wrapped(line, margin=len(indent)) or [""]:
+            say(f"{indent}{piece}".rstrip())
+
+
 def document(whole: Document) -> None:
-    click.secho(printable(whole.conversation.title), bold=True)
-    say(f"{whole.conversation.path}\n")
-    notices = []
-    for each in (*whole.conversation.corrections, *whole.conversation.resolutions):
-        kind = f"Resolution of {listing(each.resolves)}" if each.resolves else "Correction"
-        notices.append(
-            Section(f"{kind}, added by a person on {each.date[:10]}", (Block("quote", each.text),))
-        )
-    sections([*notices, *whole.sections])
+    """Print a conversation, with what people added to it at the top."""
+    front = whole.conversation
+    click.secho(printable(front.title), bold=True)
+    say(f"{front.path}\n")
+    for notice in (*front.corrections, *front.resolutions):
+        kind = f"Resolution of {listing(notice.resolves)}" if notice.resolves else "Correction"
+        heading = f"{kind}, added by a person on {notice.date[:10]}"
+        sections([Section(heading, (Block("quote", notice.text),))])
+    sections(whole.sections)

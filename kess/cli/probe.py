@@ -9,6 +9,7 @@ from kess.cli.options import dry_run, in_record, local
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Progress
 from kess.record.folder import Folder
+from kess.scrutiny.probe import conducting, report
 from kess.text import dollars
 
 
@@ -27,8 +28,6 @@ def probe(folder: Folder, wanted: str, repeats: int, local: bool, dry_run: bool,
 
     Example: kess probe vendor-diversity --dry-run
     """
-    from kess.scrutiny.probe import conducting, report
-
     options = Options(local=local, dry_run=dry_run, listener=_tell)
     found, outcome = conducting.probe(folder, wanted, repeats, options)
     if as_json:
@@ -36,10 +35,15 @@ def probe(folder: Folder, wanted: str, repeats: int, local: bool, dry_run: bool,
         return outcome.exit_code
     if found:
         for part in report.parts(found):
-            output.say(part) if isinstance(part, str) else output.columns(part)
+            if isinstance(part, str):
+                output.say(part)
+            else:
+                output.columns(part)
             output.say()
         output.columns([("Cost", dollars(outcome.cost_usd)), ("Commit", (outcome.commit or "")[:10])])
-    return run.report(folder, outcome, False) if outcome.error or not found else outcome.exit_code
+    if outcome.error or not found:
+        run.report(folder, outcome, as_json=False)
+    return outcome.exit_code
 
 
 def _tell(event: Progress) -> None:

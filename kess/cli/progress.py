@@ -1,7 +1,7 @@
 """Progress on stderr: a live row for each turn on a terminal, and plain lines elsewhere."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kess.cli import output
 from kess.orchestrator.outcome import Progress
@@ -9,6 +9,8 @@ from kess.text import one_line
 
 if TYPE_CHECKING:
     import rich.progress
+
+_MODEL_CHARS = 28
 
 
 class Display:
@@ -32,26 +34,36 @@ class Display:
         self._rows.clear()
 
     def __call__(self, event: Progress) -> None:
-        step = event.turn.removesuffix("-framing") if event.step == "framing" else ""
-        step = f"framing for {step}" if step else event.step
-        # Once several conversations are under way, each line says whose it is.
         self._conversations.add(event.conversation)
-        step = f"{step} [{event.conversation[-4:]}]" if len(self._conversations) > 1 else step
+        step = self._step(event)
         if not sys.stderr.isatty():
             output.tell(f"{event.seat} ({event.model}), {step}: {event.state}")
             return
         live = self._live or self._start()
-        cells = {
+        model = event.model if len(event.model) <= _MODEL_CHARS else event.model.rpartition("/")[2]
+        cells: dict[str, Any] = {
             "seat": event.seat,
-            "model": one_line(event.model if len(event.model) <= 28 else event.model.rpartition("/")[2], 28),
+            "model": one_line(model, _MODEL_CHARS),
             "step": step,
             "state": one_line(event.state, 14),
         }
-        if (key := (event.conversation, event.turn)) not in self._rows:
-            self._rows[key] = live.add_task("", total=1, **cells)  # type: ignore[arg-type]
-        live.update(self._rows[key], completed=int(event.done), **cells)  # type: ignore[arg-type]
+        key = (event.conversation, event.turn)
+        if key not in self._rows:
+            self._rows[key] = live.add_task("", total=1, **cells)
+        live.update(self._rows[key], completed=int(event.done), **cells)
+
+    def _step(self, event: Progress) -> str:
+        step = event.step
+        seat = event.turn.removesuffix("-framing")
+        if step == "framing" and seat:
+            step = f"framing for {seat}"
+        # Once several conversations are under way, each line says whose it is.
+        if len(self._conversations) > 1:
+            step += f" [{event.conversation[-4:]}]"
+        return step
 
     def _start(self) -> "rich.progress.Progress":
+        # rich is slow to import, and a scheduled run has no terminal to use it on.
         from rich.console import Console
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 

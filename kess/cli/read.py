@@ -9,6 +9,7 @@ from kess.cli.options import in_record
 from kess.errors import KessError
 from kess.record import conversation
 from kess.record.folder import Folder
+from kess.views import anchors, positions
 
 
 @click.command()
@@ -21,22 +22,25 @@ def show(folder: Folder, wanted: str | None, as_json: bool) -> None:
 
     Example: kess show vendor-diversity
     """
-    from kess.views import anchors, positions
-
     if wanted is None:
-        every = conversation.newest_first(each.conversation for each in conversation.read_all(folder))
-        if not every:
-            raise KessError("This record has no conversation yet. `kess ask QUESTION` makes one.")
-        name, anchor = every[0].path, ""
+        name, anchor = _latest(folder), ""
     else:
         wanted, anchor = conversation.split(folder, wanted)
-        name, choice = positions.find_conversation(folder, wanted)
-        if choice:
-            output.tell(choice)
+        name, note = positions.find_conversation(folder, wanted)
+        if note:
+            output.tell(note)
     document = conversation.read(folder, name)
     if anchor and not document.retraction:
         document = replace(document, sections=[anchors.section_at(document, anchor)])
     if as_json:
         retraction = asdict(document.retraction) if document.retraction else {}
-        return output.data({**asdict(document.conversation), **retraction, "sections": document.sections})
-    return output.document(document)
+        output.data({**asdict(document.conversation), **retraction, "sections": document.sections})
+    else:
+        output.document(document)
+
+
+def _latest(folder: Folder) -> str:
+    fronts = conversation.newest_first(document.conversation for document in conversation.read_all(folder))
+    if not fronts:
+        raise KessError("This record has no conversation yet. `kess ask QUESTION` makes one.")
+    return fronts[0].path

@@ -10,19 +10,24 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import FILE, dry_run, in_record, local
 from kess.cli.progress import Display
+from kess.cli.protocol_option import protocol_option
 from kess.markdown import Block, Section
-from kess.orchestrator import tick
+from kess.orchestrator import asking, tick
 from kess.orchestrator.options import WAYS, Options
 from kess.orchestrator.outcome import Estimate, Outcome
-from kess.record import conversation
+from kess.record import conversation, disagreements
 from kess.record.folder import Folder
 from kess.text import counted, decode, dollars, listing, one_line
 
+# The headings of the sections that are printed when a conversation ends.
 _SHOWN = ("", "Position", "Dissent", "Rounds", "Matrix", "Tally", "Next steps")
 _MAX_STDIN_BYTES = 2_000_000
+# The exit codes of success and of a partial result.
+_NOT_FAILED = (0, 3)
 
 
 def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that `ask` and `run` share. The help lists them in the reverse of this order."""
     for option in (
         dry_run,
         click.option(
@@ -49,12 +54,7 @@ def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
             "--context", multiple=True, metavar="DIR|URL", help="Let the agents read this. Repeatable."
         ),
         local,
-        click.option(
-            "--protocol",
-            metavar="NAME",
-            help="How to deliberate.  [default: independent]",
-            shell_complete=completion.protocols,
-        ),
+        protocol_option("How to deliberate.  [default: independent]"),
     ):
         command = option(command)
     return command
@@ -76,12 +76,11 @@ def ask(
 
     Example: kess ask "Should we add a second vendor?" --local
     """
-    from kess.orchestrator import asking
-
     if question is None and ticket is None:
         raise click.UsageError("Give a QUESTION, or --ticket REF.")
     if question == "-":
-        if len(typed := sys.stdin.buffer.read(_MAX_STDIN_BYTES)) == _MAX_STDIN_BYTES:
+        typed = sys.stdin.buffer.read(_MAX_STDIN_BYTES)
+        if len(typed) == _MAX_STDIN_BYTES:
             raise click.UsageError("The question on stdin is far past the limit of 100,000 characters.")
         question = decode(typed, "stdin")
     with Display() as display:
@@ -108,10 +107,9 @@ def run(folder: Folder, as_json: bool, **options: Any) -> int:
             report(folder, outcome, as_json)
 
         outcomes = tick.run(folder, Options(listener=display, finished=finished, **options))
-    return next(
-        (each.exit_code for each in outcomes if each.exit_code not in (0, 3)),
-        max(each.exit_code for each in outcomes),
-    )
+    codes = [outcome.exit_code for outcome in outcomes]
+    failures = [code for code in codes if code not in _NOT_FAILED]
+    return failures[0] if failures else max(codes)
 
 
 @click.command()
@@ -120,12 +118,7 @@ def run(folder: Folder, as_json: bool, **options: Any) -> int:
 @click.option(
     "--judge", metavar="MODEL", help="With --synthesis-only: who judges.  [default: the orchestrator]"
 )
-@click.option(
-    "--protocol",
-    metavar="NAME",
-    help="How to deliberate.  [default: as before]",
-    shell_complete=completion.protocols,
-)
+@protocol_option("How to deliberate.  [default: as before]")
 @local
 @dry_run
 @in_record
@@ -134,58 +127,71 @@ def replay(folder: Folder, wanted: str, as_json: bool, **options: Any) -> int:
 
     Example: kess replay vendor-diversity --synthesis-only --judge ollama/qwen3.5
     """
-    from kess.orchestrator import asking
-
     with Display() as display:
         outcome = asking.replay(folder, wanted, Options(listener=display, **options))
     return report(folder, outcome, as_json)
 
 
 def report(folder: Folder, outcome: Outcome, as_json: bool) -> int:
+    """Print an outcome, and return its exit code."""
     if as_json:
         output.data(outcome)
     elif outcome.plan:
         _estimate(outcome.plan)
         output.tell(f"No call was made. Why this: {outcome.why}.")
     elif outcome.path and not folder.exists(outcome.path):
-        rows = {"Position": one_line(outcome.position or ""), "Cost": dollars(outcome.cost_usd)}
-        rows |= {"Branch": f"kess/{outcome.conversation}", "Pull request": outcome.url or ""}
-        output.columns([row for row in rows.items() if row[1]])
-        if not (outcome.position or outcome.cost_usd or outcome.error):
-            output.tell(f"No model was asked: {outcome.why}.")
+        _on_a_branch(outcome)
     elif outcome.path:
-        from kess.record import disagreements
-
-        document = conversation.read(folder, outcome.path)
-        click.secho(f"{one_line(document.conversation.title, 200)}\n", bold=True)
-        output.sections([each for each in document.sections if each.heading in _SHOWN])
-        for _, each in disagreements.recorded(document.conversation, document.sections):
-            if each.type == "objection":
-                output.sections([Section(f"{listing(each.speakers)} objects", (Block("quote", each.claim),))])
-        page = f"site/{outcome.path.removesuffix('.md')}.html"
-        rows = {
-            "Cost": dollars(outcome.cost_usd),
-            "Record": _from_here(folder, outcome.path),
-            "Page": _from_here(folder, page),
-            "Commit": (outcome.commit or "")[:10],
-        }
-        if outcome.url:
-            rows["Posted"] = outcome.url
-        if not (outcome.commit or outcome.error):
-            output.tell(f"No model was asked: {outcome.why}.")
-        if document.conversation.replays:
-            rows["Compare"] = f"kess compare {document.conversation.replays} {outcome.conversation}"
-        if folder.exists(proposal := f"proposals/{outcome.conversation}.md"):
-            rows["Proposal"] = _from_here(folder, proposal)
-        output.columns([row for row in rows.items() if row[1]])
-        output.say()
+        _in_the_record(folder, outcome, outcome.path)
     elif not outcome.error:
         output.reason(outcome)
     output.error(outcome, with_cost=bool(outcome.cost_usd and not outcome.path))
     return outcome.exit_code
 
 
+def _on_a_branch(outcome: Outcome) -> None:
+    """A conversation that waits in a pull request has no file here to print."""
+    output.labelled(
+        {
+            "Position": one_line(outcome.position or ""),
+            "Cost": dollars(outcome.cost_usd),
+            "Branch": f"kess/{outcome.conversation}",
+            "Pull request": outcome.url or "",
+        }
+    )
+    if not (outcome.position or outcome.cost_usd or outcome.error):
+        output.tell(f"No model was asked: {outcome.why}.")
+
+
+def _in_the_record(folder: Folder, outcome: Outcome, path: str) -> None:
+    document = conversation.read(folder, path)
+    front = document.conversation
+    click.secho(f"{one_line(front.title, 200)}\n", bold=True)
+    output.sections([section for section in document.sections if section.heading in _SHOWN])
+    for _, disagreement in disagreements.recorded(front, document.sections):
+        if disagreement.type == "objection":
+            heading = f"{listing(disagreement.speakers)} objects"
+            output.sections([Section(heading, (Block("quote", disagreement.claim),))])
+    if not (outcome.commit or outcome.error):
+        output.tell(f"No model was asked: {outcome.why}.")
+    details = {
+        "Cost": dollars(outcome.cost_usd),
+        "Record": _from_here(folder, path),
+        "Page": _from_here(folder, f"site/{path.removesuffix('.md')}.html"),
+        "Commit": (outcome.commit or "")[:10],
+        "Posted": outcome.url or "",
+    }
+    if front.replays:
+        details["Compare"] = f"kess compare {front.replays} {outcome.conversation}"
+    proposal = f"proposals/{outcome.conversation}.md"
+    if folder.exists(proposal):
+        details["Proposal"] = _from_here(folder, proposal)
+    output.labelled(details)
+    output.say()
+
+
 def _from_here(folder: Folder, name: str) -> str:
+    """A path to one of the record's files that works from the current folder."""
     return name if Path.cwd().resolve() == folder.root else str(folder.root / name)
 
 

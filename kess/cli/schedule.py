@@ -16,6 +16,8 @@ from kess.cli.run import report
 from kess.orchestrator import tick
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import Outcome
+from kess.orchestrator.schedule import Timetable, unit
+from kess.orchestrator.watch import watch as watch_agenda
 from kess.record.folder import Folder
 
 
@@ -69,12 +71,10 @@ def watch(folder: Folder, every: timedelta, as_json: bool, **options: Any) -> No
     def show(outcome: Outcome) -> None:
         report(folder, outcome, as_json)
 
-    # Also before the first tick, and for a second signal while tidying up.
+    # Ctrl-C is the normal way to end, even before the first tick or a second time while tidying up.
     with suppress(KeyboardInterrupt):
-        from kess.orchestrator.watch import watch
-
         output.tell(f"Watching the agenda of {folder.root}. Ctrl-C ends it.")
-        watch(folder, every, one_tick, show)
+        watch_agenda(folder, every, one_tick, show)
 
 
 @click.command()
@@ -92,12 +92,10 @@ def schedule(folder: Folder, scheduler: str, as_json: bool, **timetable: Any) ->
 
     Example: kess schedule systemd --every 1h
     """
-    from kess.orchestrator.schedule import Timetable, unit
-
     made = unit(scheduler, folder, Timetable(**timetable))
     if as_json:
-        return output.data(made)
+        output.data(made)
+        return
     output.say(made.text().removesuffix("\n"))
     for number, step in enumerate(made.steps, 1):
         output.tell(f"{number}. " + step.replace("\n", "\n     "))
-    return None

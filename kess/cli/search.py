@@ -27,21 +27,24 @@ def search(folder: Folder, query: tuple[str, ...], limit: int, as_json: bool) ->
     asked = " ".join(query)
     found = find(folder, asked, limit)
     if as_json:
-        return output.data(found)
+        output.data(found)
+        return
     if not found:
         output.say(f"Nothing found for: {one_line(asked, 200)}")
     elif found[0].partial:
         output.say("Nothing holds every word. These come closest.\n")
-    for number, each in enumerate(found):
+    for number, result in enumerate(found):
         if number:
             output.say()
-        _show(each)
-    return None
+        _show(result)
 
 
 def _show(result: SearchResult) -> None:
     notes = f"[proposal, {result.proposal}] " if result.proposal else ""
-    notes += "[superseded] " * bool(result.superseded_by) + "[corrected] " * result.corrected
+    if result.superseded_by:
+        notes += "[superseded] "
+    if result.corrected:
+        notes += "[corrected] "
     click.secho(one_line(f"{result.date[:10]} {notes}{result.title}", 200), bold=True)
     if result.position:
         label = "Position then" if result.superseded_by or result.corrected else "Position"
@@ -50,12 +53,14 @@ def _show(result: SearchResult) -> None:
         output.say(f"  The current position: kess show {one_line(result.superseded_by)}")
     if result.corrected:
         output.say(f"  The correction: kess show {one_line(result.conversation or '')}")
-    click.echo(f"  | {_marked(result)}")
-    click.secho(f"  {one_line(result.path)}{f'#{result.point}' if result.point else ''}", dim=True)
+    click.echo(f"  | {_highlighted(result)}")
+    anchor = f"#{result.point}" if result.point else ""
+    click.secho(f"  {one_line(result.path)}{anchor}", dim=True)
 
 
-def _marked(result: SearchResult) -> str:
-    text, styled = printable(result.snippet), sys.stdout.isatty() and output.may_style()
+def _highlighted(result: SearchResult) -> str:
+    text = printable(result.snippet)
+    styled = sys.stdout.isatty() and output.may_style()
     for start, end in reversed(result.matches):
         match = text[start:end]
         match = click.style(match, bold=True, underline=True) if styled else f"«{match}»"

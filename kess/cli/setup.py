@@ -1,10 +1,13 @@
-"""`init`, `doctor` and `sync`."""
+"""`init` and `doctor`."""
 
 from pathlib import Path
 
 import click
 
 from kess.cli import options, output
+from kess.orchestrator.doctor import examine
+from kess.orchestrator.person import fork as forking
+from kess.orchestrator.person import founding
 from kess.record.folder import Folder
 from kess.text import counted
 
@@ -25,21 +28,24 @@ def init(
 
     Example: kess init my-collective
     """
-    from kess.orchestrator.person.founding import found
-
     if fork and model is not None:
         raise click.UsageError("A fork keeps its parent's roster. Leave out --model, and edit kess.toml.")
+    place = options.start(directory) / target
     if fork:
-        return _fork(Folder.find(options.start(directory) / target), name, as_json)
-    founded = found(options.start(directory) / target, name, model)
+        _fork(Folder.find(place), name, as_json)
+    else:
+        _found(place, name, model, as_json)
+
+
+def _found(place: Path, name: str | None, model: str | None, as_json: bool) -> None:
+    founded = founding.found(place, name, model)
     if as_json:
-        return output.data(founded)
-    rows: list[tuple[str, ...]] = [
-        ("created", each) for each in founded.created if not each.startswith("site/")
-    ]
+        output.data(founded)
+        return
+    rows = [("created", path) for path in founded.created if not path.startswith("site/")]
     if pages := len(founded.created) - len(rows):
         rows.append(("created", f"site/ ({counted(pages, 'file')})"))
-    rows += [("kept", each) for each in founded.kept]
+    rows += [("kept", path) for path in founded.kept]
     if founded.committed:
         rows.append(("committed", f"{counted(len(founded.committed), 'file')} of the record that it found"))
     output.columns(rows)
@@ -47,55 +53,30 @@ def init(
     for heading, threads in lists.items():
         if threads:
             output.say(f"\n{heading}")
-            output.columns([(f"  {each.id}", each.title) for each in threads])
-    add = "" if founded.would_run else '  kess thread add "A question worth asking?"\n'
-    return output.say(
-        f"\nThe record is {founded.root}. There, say what it is for in CHARTER.md, then:\n"
-        f"  kess doctor\n{add}  kess run    (or, with no key: kess run --local)"
-    )
+            output.columns([(f"  {thread.id}", thread.title) for thread in threads])
+    output.say(f"\nThe record is {founded.root}. There, say what it is for in CHARTER.md, then:")
+    output.say("  kess doctor")
+    if not founded.would_run:
+        output.say('  kess thread add "A question worth asking?"')
+    output.say("  kess run    (or, with no key: kess run --local)")
 
 
 def _fork(folder: Folder, name: str | None, as_json: bool) -> None:
-    from kess.orchestrator.person.fork import fork
-
-    forked = fork(folder, name)
+    forked = forking.fork(folder, name)
     if as_json:
-        return output.data(forked)
+        output.data(forked)
+        return
     output.say(f"{forked.name} is now a collective of its own, forked from {forked.parent.name}. Next:")
-    steps: list[tuple[str, ...]] = [
-        ("  edit CHARTER.md and kess.toml", "they are yours now, and no sync changes them")
-    ]
+    steps = [("  edit CHARTER.md and kess.toml", "they are yours now, and no sync changes them")]
     if forked.waiting:
         free = f"frees a thread of the parent's; {counted(len(forked.waiting), 'thread')} waiting"
         steps.append(("  kess thread answer ID TEXT", free))
     if forked.remote:
         steps.append((f"  kess sync {forked.remote}", "brings in the parent's new work, and pushes nothing"))
     output.columns(steps)
-    return output.say(
+    output.say(
         "To share it, add a remote of its own, push there once by hand, and name it under [sync] in kess.toml."
     )
-
-
-@click.command()
-@click.argument("remote", required=False)
-@options.in_record
-def sync(folder: Folder, remote: str | None, as_json: bool) -> int:
-    """Merge a git remote's work, and push if it is the one under [sync]. Exits 5 if the push fails.
-
-    REMOTE defaults to the one under [sync] in kess.toml, else origin.
-
-    Example: kess sync upstream
-    """
-    from kess.orchestrator.exchange import exchange
-
-    done = exchange(folder, remote)
-    if as_json:
-        output.data(done)
-    else:
-        output.say(done.summary())
-    if done.error:
-        output.tell(f"kess: {done.error}")
-    return 5 if done.error else 0
 
 
 @click.command()
@@ -106,8 +87,6 @@ def doctor(folder: Folder, local: bool, as_json: bool) -> int:
 
     Example: kess doctor --local
     """
-    from kess.orchestrator.doctor import examine
-
     checks = examine(folder, local)
     healthy = all(check.ok for check in checks)
     if as_json:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
@@ -9,7 +10,9 @@ from kess import config, schemas
 from kess.cli import output
 from kess.cli.options import FOLDER, in_record
 from kess.errors import KessError
+from kess.orchestrator.site import publish_site, rebuild_site, sources
 from kess.record.folder import Folder
+from kess.site import serve as server
 from kess.text import counted
 
 
@@ -34,8 +37,6 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
 
     Example: kess site build --out public
     """
-    from kess.orchestrator.site import publish_site, rebuild_site
-
     address = schemas.load("config")["properties"]["site"]["properties"]["url"]
     if url and not (out and re.fullmatch(address["pattern"], url)):
         raise KessError(f"--url goes with --out, and is {address['description']}.")
@@ -50,11 +51,10 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
         )
     for warning in written.warnings:
         output.tell(f"warning: {warning}")
-    if as_json:
-        return output.data(written)
     changes = f"{len(written.changed)} written, {len(written.removed)} removed"
-    return output.say(
-        f"{counted(written.pages, 'file')}, {changes}. Open {(out or folder.root / 'site') / 'index.html'}"
+    home = out or folder.root / "site"
+    output.result(
+        written, f"{counted(written.pages, 'file')}, {changes}. Open {home / 'index.html'}", as_json
     )
 
 
@@ -66,22 +66,19 @@ def serve(folder: Folder, port: int, as_json: bool) -> None:
 
     Example: kess site serve --port 8080
     """
-    from tempfile import TemporaryDirectory
-
-    from kess.orchestrator.site import publish_site, sources
-    from kess.site import serve as server
 
     def ready(url: str) -> None:
-        return output.data({"url": url}) if as_json else output.say(f"Serving at {url} until Ctrl-C.")
+        output.result({"url": url}, f"Serving at {url} until Ctrl-C.", as_json)
 
     with TemporaryDirectory(prefix="kess-site-") as out:
         built_from = None
 
         def refresh() -> None:
             nonlocal built_from
-            if (now := sources(folder)) != built_from:
+            current = sources(folder)
+            if current != built_from:
                 publish_site(folder, Path(out))
-                built_from = now
+                built_from = current
 
         refresh()
         server.serve(Path(out), port, refresh, ready)

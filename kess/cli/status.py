@@ -14,16 +14,19 @@ from kess.orchestrator import status as report
 from kess.orchestrator.situation import Situation
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
+from kess.record.waiting import Waiting
 from kess.text import dollars, one_line
 
 _DECISIONS = 3
-_MOVES = {"thread": "`kess thread answer`", "proposal": "`kess proposal accept|reject`"}
+_HINTS = {"thread": "`kess thread answer`", "proposal": "`kess proposal accept|reject`"}
 _SPEND = {"per_day_usd": "a day", "per_month_usd": "a month", "per_run_usd": "a run"}
 
 
 def _start(_context: click.Context, _option: click.Parameter, typed: str) -> datetime:
     try:
-        return dates.parse(typed) if len(typed) > 7 else dates.now() - dates.span(typed)
+        if len(typed) > 7:  # Too long for a span, so a date.
+            return dates.parse(typed)
+        return dates.now() - dates.span(typed)
     except ValueError as error:
         raise click.BadParameter(f"{error}. Both 14d and 2026-12-01 will do.") from None
 
@@ -41,36 +44,51 @@ def status(folder: Folder, since: datetime, as_json: bool) -> None:
     now = dates.now()
     found = report.status(Situation(folder, folder.config(), now), since, None if as_json else _DECISIONS)
     if as_json:
-        return output.data(found)
+        output.data(found)
+        return
     paused = f". PAUSED since {found.paused.time[:10]}. {found.paused.reason}" if found.paused else ""
     _line(f"{found.name}, since {found.since[:10]}{paused}")
-    waiting = []
-    for item in found.waiting:
-        age = f"{dates.age(dates.parse(item.since), now)} " if item.since else ""
-        name = "" if item.kind == "outage" else f" {item.id}"
-        waiting.append((f"{age}{item.kind}{name}: {item.title}", item.detail))
+
     kinds = {item.kind for item in found.waiting}
-    _part("Waiting on you", waiting, 3, ", ".join(hint for kind, hint in _MOVES.items() if kind in kinds))
-    decided = [
-        (f"{each.date[5:10]} {each.id[-4:]} {each.title}", f"{_marks(each)}{each.position or 'No position.'}")
-        for each in found.decisions
-    ]
-    _part("Decided", decided, _DECISIONS, "`kess show ID`", found.decided)
-    _part("Failures", [(f"{each.time[5:10]} {each.about}: {each.error}", "") for each in found.failures], 2)
-    seats = [(f"{each.name} ({each.requested}): {each.what}, {each.times}×", "") for each in found.absences]
-    _part("Absent or substituted", seats, 2)
+    hints = ", ".join(hint for kind, hint in _HINTS.items() if kind in kinds)
+    _part("Waiting on you", [_waiting(item, now) for item in found.waiting], most=3, hint=hints)
+
+    decisions = [_decision(front) for front in found.decisions]
+    _part("Decided", decisions, most=_DECISIONS, hint="`kess show ID`", total=found.decided)
+
+    failures = [(f"{failure.time[5:10]} {failure.about}: {failure.error}", "") for failure in found.failures]
+    _part("Failures", failures, most=2)
+
+    seats = [(f"{seat.name} ({seat.requested}): {seat.what}, {seat.times}×", "") for seat in found.absences]
+    _part("Absent or substituted", seats, most=2)
+
     caps = {cap.name: f"{dollars(cap.spent_usd)} of {dollars(cap.cap_usd)}" for cap in found.spend}
     _line("Spend: " + "; ".join(f"{caps[name]} {words}" for name, words in _SPEND.items()), whole=True)
-    return _line(f"Next: {found.next}")
+    _line(f"Next: {found.next}")
 
 
-def _marks(front: Conversation) -> str:
-    return "[corrected] " * bool(front.corrections) + "[left to a person] " * front.needs_human
+def _waiting(item: Waiting, now: datetime) -> tuple[str, str]:
+    age = f"{dates.age(dates.parse(item.since), now)} " if item.since else ""
+    name = "" if item.kind == "outage" else f" {item.id}"
+    return f"{age}{item.kind}{name}: {item.title}", item.detail
+
+
+def _decision(front: Conversation) -> tuple[str, str]:
+    flags = "[corrected] " if front.corrections else ""
+    if front.needs_human:
+        flags += "[left to a person] "
+    return f"{front.date[5:10]} {front.id[-4:]} {front.title}", flags + (front.position or "No position.")
 
 
 def _part(heading: str, rows: Sequence[tuple[str, str]], most: int, hint: str = "", total: int = 0) -> None:
+    """Print a heading with a count, and the first `most` rows. Each row is a line and its detail."""
     total = total or len(rows)
-    count = f"{most} of {total}" if total > most else total or "none"
+    if total > most:
+        count = f"{most} of {total}"
+    elif total:
+        count = str(total)
+    else:
+        count = "none"
     click.secho(f"{heading}: {count}", bold=True, nl=False)
     click.secho(f"   {hint}" if rows and hint else "", dim=True)
     for row, detail in rows[:most]:

@@ -9,6 +9,7 @@ import click
 from kess import dates
 from kess.cli import completion, output
 from kess.cli.options import in_record
+from kess.cli.protocol_option import protocol_option
 from kess.errors import KessError
 from kess.orchestrator import queue
 from kess.orchestrator.person import steer
@@ -17,15 +18,25 @@ from kess.record.folder import Folder
 from kess.text import counted, one_line
 
 
-def _plain(thread: Thread) -> dict[str, Any]:
-    """For a program: null for what is absent, and dates in one spelling."""
-    values = {
-        key: None if value == "" else value for key, value in asdict(thread).items() if key != "other_keys"
-    }
+def _as_data(thread: Thread) -> dict[str, Any]:
+    """A thread for --json: null for what is absent, and dates in one spelling."""
+    values = {key: None if value == "" else value for key, value in asdict(thread).items()}
+    del values["other_keys"]
     for key in ("created", "not_before"):
+        # A date that cannot be read stays as it was typed.
         with suppress(KessError):
-            values[key] = (time := thread.time(key)) and dates.stamp(time).removesuffix("T00:00:00Z")
+            time = thread.time(key)
+            values[key] = dates.stamp(time).removesuffix("T00:00:00Z") if time else None
     return values
+
+
+def _as_row(thread: Thread) -> tuple[str, ...]:
+    title = one_line(thread.title, 200)
+    if thread.owner != "kess":
+        title += f" (for {thread.owner})"
+    if thread.not_before and thread.status == "pending":
+        title += f" (from {thread.not_before})"
+    return tuple(one_line(cell) for cell in (thread.id, thread.status, thread.priority, title))
 
 
 @click.group()
@@ -42,9 +53,7 @@ def thread() -> None:
 @click.option(
     "--priority", type=click.Choice(PRIORITIES, case_sensitive=False), default="normal", show_default=True
 )
-@click.option(
-    "--protocol", metavar="NAME", help="How to deliberate on it.", shell_complete=completion.protocols
-)
+@protocol_option("How to deliberate on it.")
 @click.option("--not-before", metavar="DATE", help="Leave it until this date (UTC).")
 @click.option("--id", "thread_id", metavar="ID", help="Its id.  [default: from the title]")
 @in_record
@@ -54,7 +63,10 @@ def add(folder: Folder, title: str, as_json: bool, **details: Any) -> None:
     Example: kess thread add "Should we add a second vendor?" --priority high
     """
     added = steer.add_thread(folder, title, **details)
-    return output.data(_plain(added)) if as_json else output.say(added.id)
+    if as_json:
+        output.data(_as_data(added))
+    else:
+        output.say(added.id)
 
 
 @thread.command("list")
@@ -66,28 +78,20 @@ def list_(folder: Folder, everything: bool, as_json: bool) -> None:
     Example: kess thread list --all
     """
     threads = list(Agenda.read(folder).threads.values())
-    for doubt in filter(None, (each.doubt() for each in threads)):
-        output.tell(f"warning: {doubt}")
+    for thread in threads:
+        if doubt := thread.doubt():
+            output.tell(f"warning: {doubt}")
     # A date that a run would refuse is refused here too.
     queue.due(threads, "kess", dates.now())
     if as_json:
-        return output.data(list(map(_plain, threads)))
-    shown = [each for each in threads if everything or each.status not in CLOSED]
-    rows = []
-    for each in shown:
-        owner = f" (for {each.owner})" if each.owner != "kess" else ""
-        start = f" (from {each.not_before})" if each.not_before and each.status == "pending" else ""
-        rows.append(
-            tuple(
-                map(
-                    one_line, (each.id, each.status, each.priority, one_line(each.title, 200) + owner + start)
-                )
-            )
-        )
+        output.data([_as_data(thread) for thread in threads])
+        return
+    rows = [_as_row(thread) for thread in threads if everything or thread.status not in CLOSED]
     output.columns(rows)
-    if hidden := len(threads) - len(shown):
+    if hidden := len(threads) - len(rows):
         output.tell(f"{counted(hidden, 'closed thread')} not shown; add --all.")
-    return None if threads else output.tell('No threads. Add one with `kess thread add "A question?"`.')
+    if not threads:
+        output.tell('No threads. Add one with `kess thread add "A question?"`.')
 
 
 @thread.command()
@@ -101,9 +105,11 @@ def drop(folder: Folder, thread_id: str, reason: str, as_json: bool) -> None:
     """
     dropped = steer.drop_thread(folder, thread_id, reason)
     if as_json:
-        return output.data(_plain(dropped))
-    owed = " The next run gives up its delivery." * bool(steer.undelivered(folder, dropped.id))
-    return output.say(f"Dropped {dropped.id}.{owed}")
+        output.data(_as_data(dropped))
+    elif steer.undelivered(folder, dropped.id):
+        output.say(f"Dropped {dropped.id}. The next run gives up its delivery.")
+    else:
+        output.say(f"Dropped {dropped.id}.")
 
 
 @thread.command()
@@ -116,7 +122,10 @@ def answer(folder: Folder, thread_id: str, text: str, as_json: bool) -> None:
     Example: kess thread answer vendor-diversity "The budget allows $200 a month."
     """
     answered = steer.answer_thread(folder, thread_id, text)
-    return output.data(_plain(answered)) if as_json else output.say(f"Answered {answered.id}. It is pending.")
+    if as_json:
+        output.data(_as_data(answered))
+    else:
+        output.say(f"Answered {answered.id}. It is pending.")
 
 
 @click.command()
@@ -128,11 +137,7 @@ def pause(folder: Folder, reason: str, as_json: bool) -> None:
     Example: kess pause "Away until June"
     """
     changed = steer.set_paused(folder, True, reason)
-    return (
-        output.data({"paused": True, "changed": changed})
-        if as_json
-        else output.say("Paused." if changed else "Already paused.")
-    )
+    output.result({"paused": True, "changed": changed}, "Paused." if changed else "Already paused.", as_json)
 
 
 @click.command()
@@ -143,8 +148,4 @@ def unpause(folder: Folder, as_json: bool) -> None:
     Example: kess unpause
     """
     changed = steer.set_paused(folder, False, "")
-    return (
-        output.data({"paused": False, "changed": changed})
-        if as_json
-        else output.say("Unpaused." if changed else "Not paused.")
-    )
+    output.result({"paused": False, "changed": changed}, "Unpaused." if changed else "Not paused.", as_json)

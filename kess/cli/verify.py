@@ -4,6 +4,8 @@ from collections import Counter
 
 import click
 
+from kess.audit.verify import Report
+from kess.audit.verify import verify as check
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.record.folder import Folder
@@ -25,19 +27,24 @@ def verify(folder: Folder, wanted: tuple[str, ...], as_json: bool) -> int:
 
     Example: kess verify vendor-diversity
     """
-    from kess.audit.verify import verify as check
-
     report = check(folder, wanted)
     if as_json:
         output.data(report)
-        return int(not report.ok)
+    else:
+        _show(report)
+    return 0 if report.ok else 1
+
+
+def _show(report: Report) -> None:
     for fault in report.faults:
         output.say(one_line(f"{fault.file}: {fault.place}: {fault.message} [{fault.check}]"))
-    results = Counter(each.result for each in report.conversations)
+    results = Counter(conversation.result for conversation in report.conversations)
     kinds = ("verified", "faulty", "retracted", "unverifiable")
     shares = ", ".join(f"{results[kind]} {kind}" for kind in kinds if results[kind])
-    whole = counted(len(report.conversations), "conversation") + (shares and f": {shares}")
-    output.say(f"{whole}. {'No fault' if report.ok else counted(len(report.faults), 'fault')}.")
+    checked = counted(len(report.conversations), "conversation")
+    if shares:
+        checked += f": {shares}"
+    verdict = "No fault" if report.ok else counted(len(report.faults), "fault")
+    output.say(f"{checked}. {verdict}.")
     if report.history in _HISTORY:
         output.say(_HISTORY[report.history])
-    return int(not report.ok)
