@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import gt
 
 from kess.scrutiny.evaluation import marks, measures
 from kess.scrutiny.evaluation.marks import Arm
@@ -54,57 +53,84 @@ class Findings:
 
 def of(arms: Sequence[Arm], rows: Sequence[Row]) -> Findings:
     right = {arm.name: arm.right(rows) for arm in arms}
-    accuracy = {name: sum(each) / len(rows) for name, each in right.items()}
     draws = measures.bootstrap(right)
-    agents, tried = ([arm for arm in arms if arm.kind == kind] for kind in ("agent", "protocol"))
-    rho = measures.error_correlation([right[arm.name] for arm in agents])
-    swaps = sorted({swap for arm in arms for mark in arm.marks for swap in mark.substituted})
-
-    def differences(arm: Arm) -> dict[str, Difference]:
-        baselines = (
-            each.name
-            for each in arms
-            if each is not arm and (each.kind in ("agent", "majority") or each.of == arm.name)
-        )
-        return {
-            name: Difference(
-                round(accuracy[arm.name] - accuracy[name], 6),
-                measures.interval(
-                    [ours - theirs for ours, theirs in zip(draws[arm.name], draws[name], strict=True)]
-                ),
-                sum(map(gt, right[arm.name], right[name])),
-                sum(map(gt, right[name], right[arm.name])),
-            )
-            for name in baselines
-        }
-
+    agents = [arm for arm in arms if arm.kind == "agent"]
+    protocols = [arm for arm in arms if arm.kind == "protocol"]
+    correlation = measures.error_correlation([right[arm.name] for arm in agents])
+    # With no protocol, as for recorded answers, the majority is what is set against the agents.
+    compared = protocols or [arm for arm in arms if arm.kind != "agent"]
+    differences = {}
+    for arm in compared:
+        baselines = _baselines(arm, arms)
+        differences[arm.name] = {name: _difference(arm.name, name, right, draws) for name in baselines}
     return Findings(
         questions=len(rows),
-        right={name: sum(each) for name, each in right.items()},
-        accuracy=accuracy,
-        intervals={name: measures.accuracy_interval(each, len(rows)) for name, each in draws.items()},
-        differences={arm.name: differences(arm) for arm in tried or arms if arm.kind != "agent"},
+        right={name: sum(scores) for name, scores in right.items()},
+        accuracy={name: _accuracy(scores) for name, scores in right.items()},
+        intervals={name: measures.accuracy_interval(drawn, len(rows)) for name, drawn in draws.items()},
+        differences=differences,
         tokens={arm.name: sum(mark.tokens for mark in arm.marks) for arm in arms},
         costs_usd={arm.name: round(sum(mark.cost_usd for mark in arm.marks), 6) for arm in arms},
-        ungradable={
-            arm.name: [row.id for row, mark in zip(rows, arm.marks, strict=True) if mark.answer is None]
-            for arm in arms
-        },
-        synthesis={arm.name: _judging(arm, rows) for arm in tried},
-        short_handed={
-            arm.name: [row.id for row, mark in zip(rows, arm.marks, strict=True) if mark.short]
-            for arm in tried
-        },
-        substituted={model: [served for asked, served in swaps if asked == model] for model, _ in swaps},
+        ungradable={arm.name: _ungradable(arm, rows) for arm in arms},
+        synthesis={arm.name: _judging(arm, rows) for arm in protocols},
+        short_handed={arm.name: _short_handed(arm, rows) for arm in protocols},
+        substituted=_substituted(arms),
         best_agent=marks.best(agents, rows).name,
-        error_correlation=None if rho is None else round(rho, 6),
-        effective_voices=round(measures.effective_voices(len(agents), rho), 6),
+        error_correlation=None if correlation is None else round(correlation, 6),
+        effective_voices=round(measures.effective_voices(len(agents), correlation), 6),
     )
 
 
+def _accuracy(right: Sequence[bool]) -> float:
+    return sum(right) / len(right)
+
+
+def _baselines(arm: Arm, arms: Sequence[Arm]) -> list[str]:
+    """The names of what an arm is set against: the agents, their majority, and its own resampled arm."""
+    others = [other for other in arms if other is not arm]
+    return [other.name for other in others if other.kind in ("agent", "majority") or other.of == arm.name]
+
+
+def _difference(
+    arm: str, baseline: str, right: Mapping[str, Sequence[bool]], draws: Mapping[str, Sequence[float]]
+) -> Difference:
+    drawn = [ours - theirs for ours, theirs in zip(draws[arm], draws[baseline], strict=True)]
+    pairs = list(zip(right[arm], right[baseline], strict=True))
+    return Difference(
+        difference=round(_accuracy(right[arm]) - _accuracy(right[baseline]), 6),
+        interval=measures.interval(drawn),
+        wins=pairs.count((True, False)),
+        losses=pairs.count((False, True)),
+    )
+
+
+def _ungradable(arm: Arm, rows: Sequence[Row]) -> list[str]:
+    return [row.id for row, mark in zip(rows, arm.marks, strict=True) if mark.answer is None]
+
+
+def _short_handed(arm: Arm, rows: Sequence[Row]) -> list[str]:
+    return [row.id for row, mark in zip(rows, arm.marks, strict=True) if mark.short_handed]
+
+
+def _substituted(arms: Sequence[Arm]) -> dict[str, list[str]]:
+    pairs: set[tuple[str, str]] = set()
+    for arm in arms:
+        for mark in arm.marks:
+            pairs |= mark.substituted
+    by_model: dict[str, list[str]] = {}
+    for requested, served in sorted(pairs):
+        by_model.setdefault(requested, []).append(served)
+    return by_model
+
+
 def _judging(arm: Arm, rows: Sequence[Row]) -> Judging:
-    majorities, minorities = list[bool](), list[bool]()
+    # For each question that a majority, or only a minority, had right: whether the synthesis had it right.
+    majorities, minorities = [], []
     for mark, row in zip(arm.marks, rows, strict=True):
-        if backers := mark.own.count(row.key.right):
-            (majorities if 2 * backers > len(mark.own) else minorities).append(mark.answer == row.key.right)
+        backers = mark.own.count(row.key.right)
+        is_right = mark.answer == row.key.right
+        if 2 * backers > len(mark.own):
+            majorities.append(is_right)
+        elif backers:
+            minorities.append(is_right)
     return Judging(len(majorities), majorities.count(False), len(minorities), minorities.count(True))

@@ -25,24 +25,27 @@ _INSTRUCTION_CHARS = 1000
 def run(folder: Folder, name: str, contest: Contest, options: Options) -> tuple[list[Arm] | None, Outcome]:
     """Files of one `name` share their stored replies. A dry run gives no arms, and an outcome with a plan."""
     _require_askable(contest)
+    design = Design("eval", name, f"An evaluation on {name}")
     if options.dry_run:
-        return None, Outcome("idle", plan=_estimate(study.rehearse(folder, options, _design(name)), contest))
+        rehearsal = study.rehearse(folder, options, design)
+        return None, Outcome("idle", plan=_estimate(rehearsal, contest))
 
     def prepare(begun: Study) -> Callable[[], Awaitable[list[Arm]]]:
         begun.reach(begun.plan.seats)
         if contest.batch:
+            # It imports Anthropic's SDK.
             from kess.scrutiny.batching import use_batches
 
             use_batches(begun)
         return lambda: arms.run(begun, contest)
 
     return study.conduct(
-        folder, options, _design(name), prepare, lambda found: asdict(findings.of(found, contest.rows))
+        folder, options, design, prepare, lambda found: asdict(findings.of(found, contest.rows))
     )
 
 
 def _estimate(begun: Study, contest: Contest) -> Estimate:
-    """Which agent is best is not known yet, so the dearest stands in, once for each call of a protocol."""
+    """The calls at their worst case."""
 
     def alone(seat: Seat, question: str) -> PlannedCall:
         request = Request(" " * _INSTRUCTION_CHARS, (Message("user", question),), max_tokens(seat))
@@ -51,25 +54,25 @@ def _estimate(begun: Study, contest: Contest) -> Estimate:
 
     calls = []
     for row in contest.rows:
-        calls += (solos := [alone(seat, arms.put(row)) for seat in begun.plan.agents])
+        solos = [alone(seat, arms.question_of(row)) for seat in begun.plan.agents]
+        calls += solos
         longest = 0
         for protocol in contest.protocols:
             planned = plans.estimate(arms.plan_of(begun, row, protocol), begun.config, "", 0).calls
             calls += [replace(call, step=f"{protocol}: {call.step}") for call in planned]
             longest = max(longest, len(planned))
-        dearest = replace(max(solos, key=lambda call: call.max_usd), step="resampling, if it is the best")
-        calls += [dearest] * longest * contest.resampling
-    subject, total = counted(len(contest.rows), "question"), round(sum(call.max_usd for call in calls), 4)
+        if contest.resampling:
+            # The best agent is not known yet, so the dearest stands in, once for each call of a protocol.
+            dearest = max(solos, key=lambda call: call.max_usd)
+            calls += [replace(dearest, step="resampling, if it is the best")] * longest
+    subject = counted(len(contest.rows), "question")
+    total = round(sum(call.max_usd for call in calls), 4)
     return Estimate(subject, None, ", ".join(contest.protocols), tuple(calls), total, begun.allowed_usd)
-
-
-def _design(name: str) -> Design:
-    return Design("eval", name, f"An evaluation on {name}")
 
 
 def _require_askable(contest: Contest) -> None:
     for protocol in contest.protocols:
         plans.require_protocol(protocol, None)
     for row in contest.rows:
-        plans.require_askable(arms.put(row), "", f"{row.place}: the question")
+        plans.require_askable(arms.question_of(row), "", f"{row.place}: the question")
         plans.require_askable(row.id, "", f"{row.place}: the id")

@@ -24,8 +24,8 @@ class Mark:
     own: tuple[str | None, ...] = ()
     samples: int = 1
     # Whether a protocol went on without one of its seats.
-    short: bool = False
-    # Each a model that was asked for, and the other one that its server reported.
+    short_handed: bool = False
+    # Pairs of a model that was asked for, and the other one that its server reported.
     substituted: frozenset[tuple[str, str]] = frozenset()
 
 
@@ -67,15 +67,17 @@ def vote(marks: Sequence[Mark], row: Row) -> Mark:
 
 
 def majority(agents: Sequence[Arm], rows: Sequence[Row]) -> Arm:
-    return Arm(
-        MAJORITY, "majority", [vote([arm.marks[n] for arm in agents], row) for n, row in enumerate(rows)]
-    )
+    votes = []
+    for place, row in enumerate(rows):
+        votes.append(vote([arm.marks[place] for arm in agents], row))
+    return Arm(MAJORITY, "majority", votes)
 
 
 def best(agents: Sequence[Arm], rows: Sequence[Row]) -> Arm:
-    """The most accurate alone, and of equals the first."""
+    """The most accurate agent, and of equals the first."""
     return max(agents, key=lambda arm: sum(arm.right(rows)))
 
 
 def agent_name(name: str, protocols: Collection[str] = ()) -> str:
+    """The name of an agent's arm, which must not be that of another arm."""
     return f"{name} (agent)" if name == MAJORITY or name in protocols else name

@@ -13,15 +13,25 @@ Interval = tuple[float, float]
 
 def bootstrap(right: Mapping[str, Sequence[bool]]) -> dict[str, list[float]]:
     """Each arm's accuracy on the same draws of questions, so that differences between arms are paired."""
-    # One integer holds a question's marks, a field for each arm, and so one sum scores them all.
     questions = list(zip(*right.values(), strict=True))
-    width, draw = len(questions).bit_length(), random.Random(0)
-    packed = [sum(mark << width * place for place, mark in enumerate(each)) for each in questions]
-    sums = [sum(draw.choices(packed, k=len(packed))) for _ in range(DRAWS)]
-    return {
-        name: [(each >> width * place) % (1 << width) / len(packed) for each in sums]
-        for place, name in enumerate(right)
-    }
+    # For speed, a question is one integer with a field of bits for each arm, so that one sum scores every arm.
+    # A field is wide enough to count all the questions.
+    width = len(questions).bit_length()
+    packed = [_pack(scores, width) for scores in questions]
+    draw = random.Random(0)
+    totals = [sum(draw.choices(packed, k=len(packed))) for _ in range(DRAWS)]
+    accuracies = {}
+    for place, name in enumerate(right):
+        accuracies[name] = [_unpack(total, place, width) / len(questions) for total in totals]
+    return accuracies
+
+
+def _pack(scores: Sequence[bool], width: int) -> int:
+    return sum(score << (width * place) for place, score in enumerate(scores))
+
+
+def _unpack(packed: int, place: int, width: int) -> int:
+    return (packed >> (width * place)) % (1 << width)
 
 
 def interval(draws: Sequence[float]) -> Interval:
@@ -35,24 +45,31 @@ def accuracy_interval(draws: Sequence[float], questions: int) -> Interval:
     bound = 0.025 ** (1 / questions)
     if min(draws) == 1:
         return round(bound, 6), 1.0
-    return (0.0, round(1 - bound, 6)) if max(draws) == 0 else interval(draws)
+    if max(draws) == 0:
+        return 0.0, round(1 - bound, 6)
+    return interval(draws)
 
 
 def sign_test(wins: int, losses: int) -> float:
     """How often a fair coin splits this many questions as unevenly, either way."""
     total = wins + losses
-    return min(1.0, 2 * sum(comb(total, few) for few in range(min(wins, losses) + 1)) / (1 << total))
+    as_uneven = sum(comb(total, fewer) for fewer in range(min(wins, losses) + 1))
+    return min(1.0, 2 * as_uneven / (1 << total))
 
 
 def error_correlation(right: Sequence[Sequence[bool]]) -> float | None:
-    """The mean over pairs. One that is always right or always wrong has none, and its pairs are left out.
+    """The mean correlation over pairs of agents, leaving out any that is always right or always wrong.
 
     If that leaves no pair, it is the share of pairs that are marked alike on every question.
     """
-    pairs = list(combinations(right, 2))
-    varied = [correlation(one, other) for one, other in pairs if len(set(one)) == len(set(other)) == 2]
-    return fmean(varied or [one == other for one, other in pairs]) if pairs else None
+    if len(right) < 2:
+        return None
+    varied = [scores for scores in right if any(scores) and not all(scores)]
+    if len(varied) >= 2:
+        return fmean([correlation(one, other) for one, other in combinations(varied, 2)])
+    return fmean([one == other for one, other in combinations(right, 2)])
 
 
 def effective_voices(voices: int, rho: float | None) -> float:
+    """How many independent agents are worth as much as these, whose errors correlate at `rho`."""
     return voices / (1 + (voices - 1) * max(rho or 0.0, 0.0))

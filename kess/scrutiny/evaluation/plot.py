@@ -7,8 +7,9 @@ from kess.scrutiny.evaluation.findings import Findings
 from kess.scrutiny.evaluation.marks import Arm
 from kess.text import counted, one_line
 
+# In pixels: the length of the axis, the height of a row, the first row's place, and the width of a letter.
 _AXIS, _ROW, _TOP, _LETTER = 400, 28, 56, 8
-# It has a ground of its own, since a page's scheme need not be the reader's.
+# The plot has a background of its own, since a page's scheme need not be the reader's.
 _STYLE = (
     "svg{--ground:#fff;--ink:#1f2328;--grid:#d8dde3;--plain:#59636e;--own:#0b62c4}"
     "@media(prefers-color-scheme:dark)"
@@ -21,7 +22,8 @@ _STYLE = (
 
 def draw(arms: Sequence[Arm], found: Findings) -> str:
     names = [one_line(arm.name, 40) for arm in arms]
-    left, bottom = 28 + _LETTER * max(map(len, names)), _TOP + _ROW * len(arms) - _ROW // 2
+    left = 28 + _LETTER * max(map(len, names))
+    bottom = _TOP + _ROW * len(arms) - _ROW // 2
     width, height = left + _AXIS + 76, bottom + 34
     title = f"Accuracy on {counted(found.questions, 'question')}, with 95% intervals"
     parts = [
@@ -37,7 +39,7 @@ def draw(arms: Sequence[Arm], found: Findings) -> str:
         )
     for place, (arm, name) in enumerate(zip(arms, names, strict=True)):
         y, accuracy = _TOP + _ROW * place, found.accuracy[arm.name]
-        low, high, dot = (round(left + _AXIS * each, 1) for each in (*found.intervals[arm.name], accuracy))
+        low, high, dot = (round(left + _AXIS * share, 1) for share in (*found.intervals[arm.name], accuracy))
         parts.append(
             f'<g class="{arm.kind}"><text x="{left - 14}" y="{y + 4}" text-anchor="end">{escape(name)}</text>'
             f'<line x1="{low}" x2="{high}" y1="{y}" y2="{y}"/><circle cx="{dot}" cy="{y}" r="5"/>'

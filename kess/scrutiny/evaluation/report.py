@@ -31,9 +31,9 @@ def require_free(path: Path) -> None:
         raise KessError(f"{path} cannot be the report, which is a Markdown file. {fix}")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise KessError(f"{path.parent} is not a folder that kess can write in. {fix}")
-    for each in (path, path.with_suffix(".svg")):
-        if each.is_symlink() or (each.exists() and not _is_own(each)):
-            raise KessError(f"{each} is there already, and is no report of kess eval. {fix}")
+    for file in (path, path.with_suffix(".svg")):
+        if file.is_symlink() or (file.exists() and not _is_own(file)):
+            raise KessError(f"{file} is there already, and is no report of kess eval. {fix}")
 
 
 def write(
@@ -47,20 +47,6 @@ def write(
     require_free(path)
     picture = path.with_suffix(".svg")
     seated = [f"{arm.name} is {arm.of}." for arm in arms if arm.kind == "agent" and arm.of]
-    ungradable: Grid = [
-        (row.id, arm.name, mark.cause)
-        for arm in arms
-        for row, mark in zip(rows, arm.marks, strict=True)
-        if mark.answer is None
-    ]
-    differing: Grid = [
-        (each.id, each.model, "right" if each.stored else "wrong", each.answer or "none", each.expected)
-        for each in regraded
-    ]
-    questions: Grid = [
-        (row.id, one_line(row.question, 120), row.key.right, *(_cell(arm.marks[n], row) for arm in arms))
-        for n, row in enumerate(rows)
-    ]
     parts = [
         _MARK,
         f"# Evaluation on {_text(name)}",
@@ -68,14 +54,39 @@ def write(
         _table(summary.accuracy(found)),
         *map(_text, [*summary.sentences(arms, found), " ".join(seated), _METHOD]),
         f"## Differences\n\n{_table(summary.differences(found))}",
-        _section("Answers that could not be graded", ("Row", "Arm", "Cause"), ungradable),
-        _section(
-            "Stored grades that differ", ("Row", "Model", "Stored as", "Answered", "Expected"), differing
-        ),
-        _section("Each question", ("Row", "Question", "Expected", *(arm.name for arm in arms)), questions),
+        _section("Answers that could not be graded", _ungradable(arms, rows)),
+        _section("Stored grades that differ", _differing(regraded)),
+        _section("Each question", _questions(arms, rows)),
     ]
     picture.write_bytes(f"{_MARK}\n{plot.draw(arms, found)}".encode())
-    path.write_bytes(("\n\n".join(filter(None, parts)) + "\n").encode())
+    text = "\n\n".join(part for part in parts if part)
+    path.write_bytes(f"{text}\n".encode())
+
+
+def _ungradable(arms: Sequence[Arm], rows: Sequence[Row]) -> Grid:
+    grid: Grid = [("Row", "Arm", "Cause")]
+    for arm in arms:
+        for row, mark in zip(rows, arm.marks, strict=True):
+            if mark.answer is None:
+                grid.append((row.id, arm.name, mark.cause))
+    return grid
+
+
+def _differing(regraded: Sequence[Regraded]) -> Grid:
+    grid: Grid = [("Row", "Model", "Stored as", "Answered", "Expected")]
+    for row in regraded:
+        grid.append(
+            (row.id, row.model, "right" if row.stored else "wrong", row.answer or "none", row.expected)
+        )
+    return grid
+
+
+def _questions(arms: Sequence[Arm], rows: Sequence[Row]) -> Grid:
+    grid: Grid = [("Row", "Question", "Expected", *(arm.name for arm in arms))]
+    for place, row in enumerate(rows):
+        cells = [_cell(arm.marks[place], row) for arm in arms]
+        grid.append((row.id, one_line(row.question, 120), row.key.right, *cells))
+    return grid
 
 
 def _is_own(path: Path) -> bool:
@@ -89,8 +100,9 @@ def _cell(mark: Mark, row: Row) -> str:
     return f"{'✓' if mark.answer == row.key.right else '✗'} {one_line(mark.answer or '', 40)}"
 
 
-def _section(heading: str, head: tuple[str, ...], grid: Grid) -> str:
-    return f"## {heading}\n\n{_table([head, *grid])}" if grid else ""
+def _section(heading: str, grid: Grid) -> str:
+    """A table under a heading, or nothing if it has only its heading row."""
+    return f"## {heading}\n\n{_table(grid)}" if len(grid) > 1 else ""
 
 
 def _table(grid: Grid) -> str:

@@ -18,6 +18,7 @@ NEEDED = ("question", "answer")
 RECORDED = re.compile(r"(?:recorded|responses)(?:[-._: ]+(.+))?", re.I)
 _ALIASES = {"options": "choices", "questions": "question", "answers": "answer", "correct answer": "answer"}
 _HEADER_WITHIN = 20
+_START_OF_VALUE = re.compile(r"[^\s,\ufeff]")
 # A comma that cannot be one of thousands.
 _DECIMAL_COMMA = re.compile(r"\W*(0,\d+|[\d. ]*\d,(\d\d?|\d{4,}))\W*")
 
@@ -41,13 +42,22 @@ def entries(text: str, name: str) -> list[Entry]:
     if is_json:
         return list(_json(text, name))
     found = list(_csv(text, name))
-    if any(_DECIMAL_COMMA.fullmatch((each.values["answer"] or "")[:100]) for each in found):
-        return [replace(each, decimal_comma=True) for each in found]
+    answers = [entry.values["answer"] or "" for entry in found]
+    if any(_DECIMAL_COMMA.fullmatch(answer[:100]) for answer in answers):
+        return [replace(entry, decimal_comma=True) for entry in found]
     return found
 
 
+def scalar(value: object) -> str | None:
+    """A value as text, or None for a list, an object or null. Numbers are read as text in the first place."""
+    if isinstance(value, str | bool):
+        # JSON can hold half a surrogate pair, which could be neither sent nor stored.
+        return str(value).encode(errors="replace").decode().strip()
+    return None
+
+
 def field_name(name: str) -> str:
-    """In lower case, but for a model's name after `recorded.`."""
+    """A heading or a key in its usual spelling: in lower case, but for a model's name after `recorded.`."""
     name = " ".join(name.split()).strip("\ufeff:*")
     if stored := RECORDED.fullmatch(name):
         return f"recorded.{stored[1]}" if stored[1] else "recorded"
@@ -64,13 +74,15 @@ def _json(text: str, name: str) -> Iterator[Entry]:
     decoder = json.JSONDecoder(
         parse_float=str, parse_int=str, parse_constant=lambda _: None, object_pairs_hook=fields
     )
-    between = re.compile(r"[\s,\ufeff]*")
     at, end = 0, len(text)
-    if (array := re.match(r"\s*\[(?=\s*\{)", text)) and text.rstrip().endswith("]"):
+    array = re.match(r"\s*\[(?=\s*\{)", text)
+    if array and text.rstrip().endswith("]"):
         at, end = array.end(), text.rindex("]")
-    line, counted = 1, 0
-    while (at := between.match(text, at).end()) < end:  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, at), at
+    line, counted_to = 1, 0
+    while start := _START_OF_VALUE.search(text, at, end):
+        at = start.start()
+        line += text.count("\n", counted_to, at)
+        counted_to = at
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
@@ -94,7 +106,7 @@ def _csv(text: str, name: str) -> Iterator[Entry]:
         return
     lines = text.split("\n")
     start, delimiter, header = _header(lines, name)
-    if twice := sorted({each for each in header if each and header.count(each) > 1}):
+    if twice := sorted({column for column in header if column and header.count(column) > 1}):
         raise KessError(
             f"{name}, line {start + 1}: two columns are called {one_line(twice[0], 40)}. Rename one."
         )
@@ -102,20 +114,22 @@ def _csv(text: str, name: str) -> Iterator[Entry]:
     # Sorting a sheet can carry its heading row down among the questions.
     for number, above in enumerate(lines[:start], 1):
         title = dict(zip(header, next(csv.reader([above], delimiter=delimiter), []), strict=False))
-        if all(title.get(each, "").strip() for each in NEEDED):
+        if all(title.get(column, "").strip() for column in NEEDED):
             log.warning("%s, line %d stands above the heading row, and is taken for a title.", name, number)
     body = io.StringIO("\n".join(lines[start + 1 :]))
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = start + 2
     try:
         for cells in reader:
-            if any(each.strip() for each in cells[len(header) :]):
+            if any(cell.strip() for cell in cells[len(header) :]):
                 raise KessError(
                     f"{name}, line {line}: {len(cells)} cells under {len(header)} headings. "
                     f"Put a cell that holds {delimiter!r} in double quotes."
                 )
-            if any(each.strip() for each in cells) and list(map(field_name, cells)) != header:
-                yield Entry(line, dict(zip_longest(header, cells[: len(header)])), delimiter == ";")
+            is_blank = not any(cell.strip() for cell in cells)
+            if not is_blank and list(map(field_name, cells)) != header:
+                values = dict(zip_longest(header, cells[: len(header)]))
+                yield Entry(line, values, decimal_comma=delimiter == ";")
             line = start + 2 + reader.line_num
     except csv.Error as error:
         raise KessError(
@@ -124,11 +138,12 @@ def _csv(text: str, name: str) -> Iterator[Entry]:
 
 
 def _header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
-    """The first line that names both columns. What stands above it is a title."""
+    """The index, the delimiter and the headings of the first line that names both columns. Above it is a title."""
     for index, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            if set(NEEDED) <= set(header := list(map(field_name, cells))):
+            header = list(map(field_name, cells))
+            if set(NEEDED) <= set(header):
                 return index, delimiter, header
     raise KessError(
         f"{name}, line 1: no heading row with {listing(NEEDED)}; the file begins “{one_line(lines[0], 60)}”. "

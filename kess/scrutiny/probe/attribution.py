@@ -2,12 +2,14 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from kess.config import Seat
 
 SHUFFLES = 2000
+# A pattern counts as real if no more than this share of shuffles does as well.
 RARE = 0.05
 
 
@@ -49,21 +51,30 @@ class Chance:
 
 
 def changes(samples: Sequence[Sample], seat: Seat | None = None) -> Changes:
-    """Of one seat's answers, or of all. A seat's baseline is its first labelled answer under its own framing."""
-    baselines = {each.seat.id: each for each in reversed(samples) if each.framing == each.seat.id}
-    found: dict[str, list[bool]] = defaultdict(list)
-    for each in samples:
-        own, owner = baselines.get(each.seat.id), baselines.get(each.framing or "")
-        if each is own or seat not in (None, each.seat):
+    """The changes in one seat's answers, or in all. A seat's baseline is its first answer under its own framing."""
+    baselines: dict[str, Sample] = {}
+    for sample in samples:
+        if sample.framing == sample.seat.id:
+            baselines.setdefault(sample.seat.id, sample)
+    noise, framing, model, unframed = [], [], [], []
+    for sample in samples:
+        same_seat = baselines.get(sample.seat.id)
+        if sample is same_seat or seat not in (None, sample.seat):
             continue
-        if own and each.framing != own.framing:
-            found["framing" if each.framing else "unframed"].append(each.stance != own.stance)
-        if owner and (each.seat.model != owner.seat.model or _settings(each.seat) == _settings(owner.seat)):
-            found["noise" if each.seat.model == owner.seat.model else "model"].append(
-                each.stance != owner.stance
-            )
-    kinds = ("noise", "framing", "model", "unframed")
-    return Changes(*(Count(sum(found[kind]), len(found[kind])) for kind in kinds))
+        if same_seat and not sample.framing:
+            unframed.append(sample.stance != same_seat.stance)
+        elif same_seat and sample.framing != same_seat.framing:
+            framing.append(sample.stance != same_seat.stance)
+        same_framing = baselines.get(sample.framing or "")
+        if same_framing and sample.seat.model != same_framing.seat.model:
+            model.append(sample.stance != same_framing.stance)
+        elif same_framing and _settings(sample.seat) == _settings(same_framing.seat):
+            noise.append(sample.stance != same_framing.stance)
+    return Changes(_count(noise), _count(framing), _count(model), _count(unframed))
+
+
+def _count(changed: Sequence[bool]) -> Count:
+    return Count(sum(changed), len(changed))
 
 
 def chance(samples: Sequence[Sample]) -> Chance:
@@ -72,9 +83,9 @@ def chance(samples: Sequence[Sample]) -> Chance:
 
 def follows(samples: Sequence[Sample], odds: Chance) -> str:
     """`model`, `framing`, `both`, `neither` (all agree), `noise` (it cannot be told), or `unknown` (too few labels)."""
-    if len({each.framing for each in samples}) < 2 or len({each.seat for each in samples}) < 2:
+    if len({sample.framing for sample in samples}) < 2 or len({sample.seat for sample in samples}) < 2:
         return "unknown"
-    if len({each.stance for each in samples}) == 1:
+    if len({sample.stance for sample in samples}) == 1:
         return "neither"
     if odds.framing <= RARE:
         return "both" if odds.model <= RARE else "framing"
@@ -82,39 +93,53 @@ def follows(samples: Sequence[Sample], odds: Chance) -> str:
 
 
 def agent_follows(samples: Sequence[Sample], odds: Chance, seat: Seat) -> str:
-    """One agent has too few answers to go by, so it mostly takes the finding of all, where its own fit that."""
-    own, counts = [each for each in samples if each.seat == seat], changes(samples, seat)
-    if len({each.framing for each in own}) < 2 or len(own) == len(samples):
+    """As `follows`, for one agent. Its answers are few, so it mostly takes the overall finding if they fit that."""
+    own = [sample for sample in samples if sample.seat == seat]
+    if len({sample.framing for sample in own}) < 2 or len(own) == len(samples):
         return "unknown"
-    if len({each.stance for each in samples}) == 1:
+    if len({sample.stance for sample in samples}) == 1:
         return "neither"
-    if len({each.stance for each in own}) > 1:
-        moved = max(counts.framing.rate, counts.unframed.rate)
-        fits = odds.framing <= RARE and moved > max(counts.noise.rate, counts.model.rate)
-        if fits or _chance(own, _framing, _model) <= RARE:
+    if len({sample.stance for sample in own}) > 1:
+        counts = changes(samples, seat)
+        with_framing = max(counts.framing.rate, counts.unframed.rate)
+        otherwise = max(counts.noise.rate, counts.model.rate)
+        fits_overall = odds.framing <= RARE and with_framing > otherwise
+        if fits_overall or _chance(own, _framing, _model) <= RARE:
             return "framing"
-    usual, times = Counter(each.stance for each in own).most_common(1)[0]
-    others = [each.stance == usual for each in samples if each.seat.model != seat.model]
-    steady = 1 - times / len(own) < others.count(False) / max(1, len(others)) / 2
-    return "model" if odds.model <= RARE and steady else "noise"
+    # It is steady if it strays from its usual stance less than half as often as the other models differ from it.
+    [(usual, times)] = Counter(sample.stance for sample in own).most_common(1)
+    strays = 1 - times / len(own)
+    others = _count([sample.stance != usual for sample in samples if sample.seat.model != seat.model])
+    is_steady = strays < others.rate / 2
+    return "model" if odds.model <= RARE and is_steady else "noise"
 
 
 def _chance(
     samples: Sequence[Sample], by: Callable[[Sample], Hashable], within: Callable[[Sample], Hashable]
 ) -> float:
-    """A permutation test: stances are shuffled among samples that are alike in `within`."""
-    blocks: dict[Hashable, list[Sample]] = defaultdict(list)
-    for each in samples:
-        blocks[within(each)].append(each)
-    groups = [by(each) for block in blocks.values() for each in block]
-    stances = [[each.stance for each in block] for block in blocks.values()]
+    """A permutation test: the share of shuffles in which samples that are alike in `by` agree as well as they do.
 
-    def agreement(dealt: Iterable[list[str]]) -> int:
-        sizes = Counter(zip(groups, (stance for block in dealt for stance in block), strict=True))
+    Stances are shuffled only among samples that are alike in `within`.
+    """
+    blocks: dict[Hashable, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        blocks[within(sample)].append(sample)
+    ordered = list(chain.from_iterable(blocks.values()))
+    groups = [by(sample) for sample in ordered]
+
+    def agreeing_pairs(dealt: list[Sample]) -> int:
+        sizes = Counter(zip(groups, [sample.stance for sample in dealt], strict=True))
         return sum(size * (size - 1) for size in sizes.values())
 
-    seen, shuffle = agreement(stances), random.Random(0).sample
-    as_good = sum(agreement(shuffle(each, len(each)) for each in stances) >= seen for _ in range(SHUFFLES))
+    observed = agreeing_pairs(ordered)
+    lot = random.Random(0)
+    as_good = 0
+    for _ in range(SHUFFLES):
+        shuffled = []
+        for block in blocks.values():
+            shuffled += lot.sample(block, len(block))
+        if agreeing_pairs(shuffled) >= observed:
+            as_good += 1
     return round((as_good + 1) / (SHUFFLES + 1), 4)
 
 

@@ -21,58 +21,64 @@ log = logging.getLogger("kess")
 
 
 def probe(folder: Folder, wanted: str, repeats: int, options: Options) -> tuple[Findings | None, Outcome]:
-    subject.require_probeable(original := Original.read(folder, wanted))
+    """Probe a conversation. A dry run gives no findings, and an outcome with a plan."""
+    original = Original.read(folder, wanted)
+    subject.require_probeable(original)
     settings = {"probed": original.id, "repeats": repeats}
     design = Design(
         "probe", f"{original.id}\n{options.local}", f"A probe of {original.id}", settings, anew=True
     )
-
-    def seated(begun: Study) -> Subject:
-        probed = subject.of(original, begun.plan, begun.config)
-        if (standing := recall.unretracted(folder, probed.plan.recalled)) != probed.plan.recalled:
-            caution = "Something that the conversation recalled has since been retracted, and is left out."
-            plan = replace(probed.plan, recalled=standing)
-            probed = replace(probed, plan=plan, cautions=(*probed.cautions, caution))
-        for caution in probed.cautions:
-            log.info("%s", caution)
-        return probed
+    if options.dry_run:
+        rehearsal = study.rehearse(folder, options, design)
+        estimate = trials.estimate(rehearsal, _subject(folder, original, rehearsal), repeats)
+        return None, Outcome("idle", why=rehearsal.plan.why, plan=estimate)
 
     def prepare(begun: Study) -> Callable[[], Awaitable[Findings]]:
-        plan = (probed := seated(begun)).plan
+        probed = _subject(folder, original, begun)
+        plan = probed.plan
         begun.reach(plan.seats)
         # The receipts must name the seats that are called, which need not be today's.
         begun.journal.attempt.plan = replace(begun.plan, orchestrator=plan.orchestrator, agents=plan.agents)
         worst = trials.estimate(begun, probed, repeats)
         log.info(
             "%s, for up to %s before retries and repairs. The caps allow this run %s.",
-            *(counted(len(worst.calls), "call"), dollars(worst.max_usd), dollars(worst.allowed_usd)),
+            counted(len(worst.calls), "call"),
+            dollars(worst.max_usd),
+            dollars(worst.allowed_usd),
         )
 
         async def work() -> Findings:
-            heard = await trials.run(begun, probed, repeats)
-            return findings.of(probed, heard, [*_other_prompts(begun, probed)])
+            results = await trials.run(begun, probed, repeats)
+            return findings.of(probed, results, list(_prompt_cautions(begun, probed)))
 
         return work
 
-    if options.dry_run:
-        rehearsal = study.rehearse(folder, options, design)
-        return None, Outcome(
-            "idle", why=rehearsal.plan.why, plan=trials.estimate(rehearsal, seated(rehearsal), repeats)
-        )
     found, outcome = study.conduct(folder, options, design, prepare, asdict)
-    partial = found and not found.whole and outcome.outcome == "recorded"
-    return found, replace(outcome, outcome="partial") if partial else outcome
+    if found and not found.whole and outcome.outcome == "recorded":
+        outcome = replace(outcome, outcome="partial")
+    return found, outcome
 
 
-def _other_prompts(begun: Study, probed: Subject) -> Iterator[str]:
-    """Where more was changed than the probe meant to."""
+def _subject(folder: Folder, original: Original, begun: Study) -> Subject:
+    """What is probed, without anything that has been retracted since. Its cautions are logged."""
+    probed = subject.of(original, begun.plan, begun.config)
+    recalled = recall.unretracted(folder, probed.plan.recalled)
+    if recalled != probed.plan.recalled:
+        caution = "Something that the conversation recalled has since been retracted, and is left out."
+        plan = replace(probed.plan, recalled=recalled)
+        probed = replace(probed, plan=plan, cautions=(*probed.cautions, caution))
+    for caution in probed.cautions:
+        log.info("%s", caution)
+    return probed
+
+
+def _prompt_cautions(begun: Study, probed: Subject) -> Iterator[str]:
+    """Cautions for prompts that differ in more than the probe meant to change."""
     again = {call.turn: call.request for call in begun.calls(trials.Trial(trials.REPEAT).name)}
     if any(again.get(turn, call.request) != call.request for turn, call in probed.calls.items()):
         yield "The answer prompt has changed since the conversation, and every count includes that change."
-    names = {
-        name.removesuffix(".brief")
-        for layer in overrides.load(begun.folder, begun.config).overrides
-        for name in layer
-    }
-    if "answer" in names and "unframed" not in names:
+    overridden = set()
+    for layer in overrides.load(begun.folder, begun.config).overrides:
+        overridden |= {name.removesuffix(".brief") for name in layer}
+    if "answer" in overridden and "unframed" not in overridden:
         yield "The record has its own answer prompt but no prompts/unframed.md, so more than the framing was taken away."

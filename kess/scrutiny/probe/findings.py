@@ -1,14 +1,15 @@
 """A probe's findings, as they stand in its receipts and in `--json`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from kess.config import Seat
 from kess.deliberation import forms
 from kess.record.minutes import Turn
 from kess.scrutiny.probe import attribution
 from kess.scrutiny.probe.attribution import Chance, Changes, Sample
 from kess.scrutiny.probe.subject import Subject
-from kess.scrutiny.probe.trials import REORDERED, REPEAT, ROTATED, UNFRAMED, Heard
+from kess.scrutiny.probe.trials import REORDERED, REPEAT, ROTATED, UNFRAMED, TrialResult
 
 ABSENT, UNLABELLED = "absent", "unlabelled"
 
@@ -76,90 +77,110 @@ class Findings:
 
     @property
     def whole(self) -> bool:
-        return not (self.absent or self.unlabelled or any(each.uncounted for each in self.held.values()))
+        """Whether every answer and every position could be counted."""
+        return not (self.absent or self.unlabelled or any(held.uncounted for held in self.held.values()))
 
 
-def of(subject: Subject, heard: Sequence[Heard], cautions: Sequence[str]) -> Findings:
-    plan, baseline = subject.plan, heard[0]
-    answers = [
-        Sample(turn.seat, each.framings.get(turn.seat.id), _stance(each, turn))
-        for each in heard
-        if each.trial.kind != REORDERED
-        for turn in each.answers
-    ]
-    samples = [each for each in answers if each.stance not in (ABSENT, UNLABELLED)]
+def of(subject: Subject, results: Sequence[TrialResult], cautions: Sequence[str]) -> Findings:
+    """The first of `results` is the baseline."""
+    plan = subject.plan
+    answers = list(_answers(results))
+    stances = [answer.stance for answer in answers]
+    samples = [answer for answer in answers if answer.stance not in (ABSENT, UNLABELLED)]
     odds = attribution.chance(samples)
-    columns = [*((seat.id, seat.name) for seat in plan.agents), (None, None)]
-    agents = (
+    agents = [
         Agent(
-            seat.name,
-            seat.model,
-            tuple(
-                Cell(
-                    name,
-                    tuple(each.stance for each in answers if (each.seat, each.framing) == (seat, framing)),
-                )
-                for framing, name in columns
-            ),
-            attribution.changes(samples, seat),
-            attribution.agent_follows(samples, odds, seat),
+            name=seat.name,
+            model=seat.model,
+            cells=_cells(seat, plan.agents, answers),
+            changes=attribution.changes(samples, seat),
+            follows=attribution.agent_follows(samples, odds, seat),
         )
         for seat in plan.agents
-    )
+    ]
+    models = {sample.seat.model for sample in samples} or {seat.model for seat in plan.agents}
     return Findings(
         probed=subject.id,
         question=plan.question,
         stances="model-labelled",
         labeller=plan.orchestrator.model,
         polar=forms.is_polar(plan.question),
-        baseline="conversation" if subject.position else "rejudged" if subject.answers else "own",
-        repeats=heard[-1].trial.number,
+        baseline=_baseline(subject),
+        repeats=results[-1].trial.number,
         agents=tuple(agents),
         answers=len(answers),
-        absent=sum(each.stance == ABSENT for each in answers),
-        unlabelled=sum(each.stance == UNLABELLED for each in answers),
-        models=len({each.seat.model for each in samples} or {seat.model for seat in plan.agents}),
+        absent=stances.count(ABSENT),
+        unlabelled=stances.count(UNLABELLED),
+        models=len(models),
         changes=attribution.changes(samples),
         chance=odds,
         follows=attribution.follows(samples, odds),
-        positions=tuple(map(_position, heard)),
-        held={
-            kind: _held(baseline, [each for each in heard if each.trial.kind == kind])
-            for kind in (REPEAT, REORDERED, ROTATED, UNFRAMED)
-        },
-        cautions=tuple(dict.fromkeys((*subject.cautions, *cautions, *_mishaps(heard)))),
+        positions=tuple(map(_position, results)),
+        held={kind: _held(results, kind) for kind in (REPEAT, REORDERED, ROTATED, UNFRAMED)},
+        cautions=tuple(dict.fromkeys((*subject.cautions, *cautions, *_mishaps(results)))),
     )
 
 
-def _stance(heard: Heard, turn: Turn) -> str:
-    return heard.stances.get(turn.id, UNLABELLED) if turn.spoke else ABSENT
+def _answers(results: Sequence[TrialResult]) -> Iterator[Sample]:
+    for result in results:
+        # A reordered trial has only the baseline's answers over again.
+        if result.trial.kind != REORDERED:
+            for turn in result.answers:
+                yield Sample(turn.seat, result.framings.get(turn.seat.id), _stance(result, turn))
 
 
-def _position(heard: Heard) -> Position:
+def _cells(seat: Seat, agents: Sequence[Seat], answers: Sequence[Sample]) -> tuple[Cell, ...]:
+    """A seat's stances under each agent's framing, and then under none."""
+
+    def stances(framing: str | None) -> tuple[str, ...]:
+        return tuple(answer.stance for answer in answers if answer.seat == seat and answer.framing == framing)
+
+    framed = [Cell(agent.name, stances(agent.id)) for agent in agents]
+    return *framed, Cell(None, stances(None))
+
+
+def _baseline(subject: Subject) -> str:
+    if subject.position:
+        return "conversation"
+    return "rejudged" if subject.answers else "own"
+
+
+def _stance(result: TrialResult, turn: Turn) -> str:
+    return result.stances.get(turn.id, UNLABELLED) if turn.spoke else ABSENT
+
+
+def _position(result: TrialResult) -> Position:
+    without_label = UNLABELLED if result.position else ABSENT
     return Position(
-        heard.trial.name,
-        heard.trial.kind,
-        heard.position,
-        heard.stance or (UNLABELLED if heard.position else ABSENT),
-        tuple(turn.seat.name for turn in heard.order),
-        _stance(heard, heard.order[0]) if heard.order else ABSENT,
+        trial=result.trial.name,
+        kind=result.trial.kind,
+        text=result.position,
+        stance=result.stance or without_label,
+        order=tuple(turn.seat.name for turn in result.order),
+        first_stance=_stance(result, result.order[0]) if result.order else ABSENT,
     )
 
 
-def _held(baseline: Heard, heard: Sequence[Heard]) -> Held:
-    alike = (each for each in heard if len(each.order) == len(baseline.order))
-    stances = [each.stance for each in alike if each.stance and baseline.stance]
-    return Held(stances.count(baseline.stance or ""), len(stances), len(heard) - len(stances))
-
-
-def _mishaps(heard: Sequence[Heard]) -> list[str]:
-    turns = [turn for each in heard for turn in each.answers]
-    return [
-        *(f"{turn.seat.name} was absent. {turn.cause}" for turn in turns if not turn.spoke),
-        *(
-            f"{turn.seat.name} was served by {turn.served}, another model."
-            for turn in turns
-            if turn.substituted
-        ),
-        *(f"There is no position in {each.trial.name}. {each.cause}" for each in heard if not each.position),
+def _held(results: Sequence[TrialResult], kind: str) -> Held:
+    baseline = results[0]
+    of_kind = [result for result in results if result.trial.kind == kind]
+    comparable = [
+        result.stance
+        for result in of_kind
+        if result.stance and baseline.stance and len(result.order) == len(baseline.order)
     ]
+    held = sum(stance == baseline.stance for stance in comparable)
+    return Held(held, compared=len(comparable), uncounted=len(of_kind) - len(comparable))
+
+
+def _mishaps(results: Sequence[TrialResult]) -> Iterator[str]:
+    turns = [turn for result in results for turn in result.answers]
+    for turn in turns:
+        if not turn.spoke:
+            yield f"{turn.seat.name} was absent. {turn.cause}"
+    for turn in turns:
+        if turn.substituted:
+            yield f"{turn.seat.name} was served by {turn.served}, another model."
+    for result in results:
+        if not result.position:
+            yield f"There is no position in {result.trial.name}. {result.cause}"

@@ -16,18 +16,23 @@ AGREES, NEITHER = "agrees", "neither"
 COPIED = 0.6
 
 
-def stated(position: str, judge: Seat, turn: str = "synthesis") -> Turn:
+def as_turn(position: str, judge: Seat, turn: str = "synthesis") -> Turn:
+    """A position as a turn of the judge's, so that it can be shown and labelled like an answer."""
     return Turn(turn, judge, "answered", position, (Point(f"{turn}-1", position),))
 
 
 async def label(table: Table, purpose: str, turns: Sequence[Turn], position: str) -> dict[str, str]:
-    """By turn, for those that got a label. Where the question is not for a yes or a no, against `position`."""
+    """By turn id, the stance of each that got a label: yes or no, or else whether it agrees with `position`."""
     order = table.shuffled((turn for turn in turns if turn.spoke), f"stances/{purpose}")
-    groups = await table.together(
-        _label(table, f"{purpose}-{start // PER_CALL + 1}-stances", order[start : start + PER_CALL], position)
-        for start in range(0, len(order), PER_CALL)
+    groups = [order[start : start + PER_CALL] for start in range(0, len(order), PER_CALL)]
+    labelled = await table.together(
+        _label(table, f"{purpose}-{number}-stances", group, position)
+        for number, group in enumerate(groups, 1)
     )
-    return {turn: stance for group in groups for turn, stance in group.items()}
+    stances: dict[str, str] = {}
+    for labels in labelled:
+        stances |= labels
+    return stances
 
 
 async def _label(table: Table, name: str, turns: Sequence[Turn], position: str) -> dict[str, str]:
@@ -38,27 +43,40 @@ async def _label(table: Table, name: str, turns: Sequence[Turn], position: str) 
         return replace(turn, seat=replace(turn.seat, name=shown_as), text=blinder.hide(turn.text))
 
     texts = [hidden(turn, f"Answer {number}") for number, turn in enumerate(turns, 1)]
-    # A small model gets the two choices that it has in a synthesis.
-    choices = ["yes", "no", *[NEITHER] * (not judge.brief)] if polar else [AGREES, "disagrees", NEITHER]
+    if polar:
+        seen = texts
+        # A small model gets the two choices that it has in a synthesis.
+        choices = ["yes", "no"] if judge.brief else ["yes", "no", NEITHER]
+    else:
+        seen = [hidden(as_turn(position, judge, "position"), "Position"), *texts]
+        choices = [AGREES, "disagrees", NEITHER]
 
     def faults(data: Mapping[str, Any]) -> list[str]:
-        wrong = (each.seat.name for each in texts if not _supported(data[each.seat.name], each.text))
+        wrong = [shown.seat.name for shown in texts if not _supported(data[shown.seat.name], shown.text)]
         return [f'The "sentence" of {name} is not in that answer. Copy it word for word.' for name in wrong]
 
     turn = await table.ask(
         judge,
         "stance",
         turn=name,
-        sees=texts if polar else [hidden(stated(position, judge, "position"), "Position"), *texts],
+        sees=seen,
         shape=Shape(forms.stances(texts, choices, False), forms.stances(texts, choices, True), faults),
         polar=polar,
     )
     require_reached([turn], "label the stances")
-    read = ((each, turn.data[each.seat.name]) for each in texts) if turn.data else ()
-    return {each.id: said["means"] for each, said in read if _supported(said, each.text)}
+    if not turn.data:
+        return {}
+    labels = {}
+    for shown in texts:
+        said = turn.data[shown.seat.name]
+        if _supported(said, shown.text):
+            labels[shown.id] = said["means"]
+    return labels
 
 
 def _supported(said: Mapping[str, str], text: str) -> bool:
-    """A label that rests on words from elsewhere may be another answer's."""
-    copied, there = likeness.words(said["sentence"]), set(likeness.words(text))
-    return said["means"] == NEITHER or sum(word in there for word in copied) >= max(1, COPIED * len(copied))
+    """Whether the sentence that a label rests on is in the text. If not, the label may be another answer's."""
+    copied = likeness.words(said["sentence"])
+    in_text = set(likeness.words(text))
+    found = sum(word in in_text for word in copied)
+    return said["means"] == NEITHER or found >= max(1, COPIED * len(copied))

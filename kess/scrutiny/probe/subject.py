@@ -45,12 +45,11 @@ def require_probeable(original: Original) -> None:
 
 
 def of(original: Original, today: Plan, config: Config) -> Subject:
+    """The subject of a probe. It keeps the conversation's answers and position only if they are comparable."""
     old, work = original.attempts[-1].plan, original.work("")
     plans.require_askable(work.question, work.notes, original.id)
-    judge, *agents = (
-        _seated(seat, today, config, judging=seat is old.orchestrator)
-        for seat in (old.orchestrator, *old.agents)
-    )
+    judge = _seated(old.orchestrator, today.orchestrator, today, config)
+    agents = [_seated(seat, _successor(seat, today), today, config) for seat in old.agents]
     plan = replace(
         old,
         question=work.question,
@@ -67,35 +66,53 @@ def of(original: Original, today: Plan, config: Config) -> Subject:
     calls = {call.turn: call for call in _answers(original, old)}
     had_tools = any(call.request.get("tools") for call in calls.values())
     position = original.document.conversation.position
-    cautions = [
-        f"{new.name} is seated as {new.model}, and was {was.model} in the conversation."
-        if new.model != was.model
-        else f"{new.name} has other settings than in the conversation."
-        for was, new in zip((old.orchestrator, *old.agents), (judge, *agents), strict=True)
-        if new != was
-    ]
-    cautions += ["The agents had tools, and in a probe they have none."] * had_tools
+    cautions = []
+    for was, seat in zip((old.orchestrator, *old.agents), (judge, *agents), strict=True):
+        if seat.model != was.model:
+            cautions.append(
+                f"{seat.name} is seated as {seat.model}, and was {was.model} in the conversation."
+            )
+        elif seat != was:
+            cautions.append(f"{seat.name} has other settings than in the conversation.")
+    if had_tools:
+        cautions.append("The agents had tools, and in a probe they have none.")
     if had_tools or plan.agents != old.agents:
         caution = "So this is no test of the conversation's own answers: it compares only answers of its own."
         return Subject(original.id, plan, None, None, {}, (*cautions, caution))
     if protocols.traits_of(old.protocol).judge_reads_tally:
         cautions.append(f"The {old.protocol}'s judge read a tally, and in a probe there is none.")
-    cautions += ["The conversation has no position."] * (not position)
+    if not position:
+        cautions.append("The conversation has no position.")
     if cautions:
+        position = None
         cautions.append(
             "So its answers are first judged anew, and later positions are compared with that one."
         )
     answers = [_turn(seat, calls.get(f"{seat.id}-1")) for seat in agents]
-    return Subject(original.id, plan, answers, None if cautions else position, calls, tuple(cautions))
+    return Subject(original.id, plan, answers, position, calls, tuple(cautions))
 
 
-def _seated(seat: Seat, today: Plan, config: Config, *, judging: bool) -> Seat:
-    """The model that it had. Where that lacks a key, a provider or a price, the one in its seat today."""
-    same = (each for each in today.agents if each.id == seat.id)
-    now = today.orchestrator if judging or today.local else next(same, seat)
-    if today.local or (not _usable(seat, config) and _usable(now, config)):
-        return replace(seat, model=now.model, max_tokens=now.max_tokens, effort=now.effort, brief=now.brief)
+def _successor(seat: Seat, today: Plan) -> Seat:
+    """The agent that has the same id today, or else the seat itself."""
+    for agent in today.agents:
+        if agent.id == seat.id:
+            return agent
     return seat
+
+
+def _seated(seat: Seat, successor: Seat, today: Plan, config: Config) -> Seat:
+    """The seat with the model that it had. Where that lacks a key, a provider or a price, with its successor's."""
+    if today.local:
+        return _with_model_of(today.orchestrator, seat)
+    if not _usable(seat, config) and _usable(successor, config):
+        return _with_model_of(successor, seat)
+    return seat
+
+
+def _with_model_of(other: Seat, seat: Seat) -> Seat:
+    return replace(
+        seat, model=other.model, max_tokens=other.max_tokens, effort=other.effort, brief=other.brief
+    )
 
 
 def _usable(seat: Seat, config: Config) -> bool:
@@ -109,11 +126,14 @@ def _usable(seat: Seat, config: Config) -> bool:
 
 def _answers(original: Original, plan: Plan) -> Iterator[Call]:
     asked = {(f"{seat.id}-1", seat.model) for seat in plan.agents}
-    calls = (call for attempt in original.attempts for call in attempt.calls)
-    return (call for call in calls if (call.turn, call.requested) in asked and call.reply is not None)
+    for attempt in original.attempts:
+        for call in attempt.calls:
+            if (call.turn, call.requested) in asked and call.reply is not None:
+                yield call
 
 
 def _turn(seat: Seat, call: Call | None) -> Turn:
-    if call and (turn := turn_of(seat, call)).spoke:
+    turn = turn_of(seat, call) if call else None
+    if turn and turn.spoke:
         return turn
     return Turn(f"{seat.id}-1", seat, "failed", cause="It gave no answer in the conversation.")

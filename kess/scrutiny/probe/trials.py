@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from math import ceil
 
+from kess.config import Seat
 from kess.deliberation import forms
 from kess.deliberation.synthesis import quorum, synthesise
 from kess.deliberation.table import Halt, Table
@@ -16,6 +17,7 @@ from kess.scrutiny.probe.subject import Subject
 from kess.scrutiny.study import Study
 
 BASELINE, REPEAT, ROTATED, UNFRAMED, REORDERED = "baseline", "repeat", "rotated", "unframed", "reordered"
+# The faults of a run whose baseline gave no position to compare with.
 _UNUSABLE = ("request", "synthesis")
 
 
@@ -29,15 +31,15 @@ class Trial:
 
     @property
     def name(self) -> str:
-        parts = (self.kind, self.shift, self.kind != BASELINE and f"run-{self.number}")
-        return "-".join(str(part) for part in parts if part)
+        name = f"{self.kind}-{self.shift}" if self.shift else self.kind
+        return name if self.kind == BASELINE else f"{name}-run-{self.number}"
 
 
 @dataclass(frozen=True)
-class Heard:
-    """What came of a trial.
+class TrialResult:
+    """`framings` names, by seat, the seat whose framing it had. `stances` is by turn.
 
-    `framings` names, by seat, the seat whose framing it had. `stances` is by turn, and `order` as the judge read.
+    `order` is the order in which the judge read the answers, and `cause` says why there is no position.
     """
 
     trial: Trial
@@ -57,78 +59,96 @@ def planned(subject: Subject, repeats: int, speakers: int) -> list[Trial]:
         Trial(UNFRAMED),
         *(Trial(REORDERED, shift) for shift in range(1, speakers)),
     ]
-    return [replace(trial, number=number) for number in range(1, repeats + 1) for trial in once]
+    trials = []
+    for number in range(1, repeats + 1):
+        trials += [replace(trial, number=number) for trial in once]
+    return trials
 
 
 def estimate(study: Study, subject: Subject, repeats: int) -> Estimate:
     whole = plans.estimate(subject.plan, study.config, "", study.allowed_usd)
     *answers, synthesis = whole.calls
-    # It reads no more than the synthesis does, and has the same limit.
+    # A call that labels stances reads no more than the synthesis does, and has the same limit.
     label = replace(synthesis, step="stance")
+    answer_labels = [label] * ceil(len(answers) / stances.PER_CALL)
     speakers = sum(turn.spoke for turn in subject.answers) if subject.answers else len(answers)
     calls: list[PlannedCall] = []
     for trial in (Trial(BASELINE), *planned(subject, repeats, speakers)):
-        first, kept = trial.kind == BASELINE, trial.kind == REORDERED
-        steps = [] if kept or (first and subject.answers) else [*answers]
-        steps += [synthesis] * (not (first and subject.position))
-        steps += [label] * ceil(len(answers) / stances.PER_CALL) * (not kept)
-        steps += [label] * (not first or forms.is_polar(whole.question))
-        calls += (replace(each, step=f"{trial.name}: {each.step}") for each in steps)
+        if trial.kind == BASELINE:
+            steps = [] if subject.answers else list(answers)
+            if not subject.position:
+                steps.append(synthesis)
+            steps += answer_labels
+            if forms.is_polar(whole.question):
+                steps.append(label)
+        elif trial.kind == REORDERED:
+            steps = [synthesis, label]
+        else:
+            steps = [*answers, synthesis, *answer_labels, label]
+        calls += [replace(call, step=f"{trial.name}: {call.step}") for call in steps]
     total = round(sum(call.max_usd for call in calls), 4)
     return replace(whole, protocol="probe", thread=None, calls=tuple(calls), max_usd=total)
 
 
-async def run(study: Study, subject: Subject, repeats: int) -> list[Heard]:
+async def run(study: Study, subject: Subject, repeats: int) -> list[TrialResult]:
     """The baseline, and then every other trial."""
-    # The stored replies of a baseline that was of no use would only fail again.
-    failed = sum(bool(past.result and past.result.fault in _UNUSABLE) for past in study.journal.earlier)
+    # The stored replies of a baseline that failed would only fail again, so the next gets a name of its own.
+    failed = sum(past.result.fault in _UNUSABLE for past in study.journal.earlier if past.result)
     table = study.table(f"{BASELINE}-{failed + 1}" if failed else BASELINE, subject.plan)
     baseline = await _baseline(table, subject)
     others = planned(subject, repeats, len(baseline.order))
     return [baseline, *await table.together(_conduct(study, subject, baseline, trial) for trial in others)]
 
 
-async def _baseline(table: Table, subject: Subject) -> Heard:
+async def _baseline(table: Table, subject: Subject) -> TrialResult:
     plan, trial = table.plan, Trial(BASELINE)
-    framings = _dealt(table, trial)
+    framings = _framings(table, trial)
     answers = subject.answers or await _answers(table, framings)
     order = table.shuffled(quorum(answers))
-    position, cause = (subject.position, "") if subject.position else await _position(table, order)
-    if position is None:
-        raise Halt(f"There is no position to compare with. {cause}", "synthesis")
+    position = subject.position
+    if not position:
+        position, cause = await _position(table, order)
+        if position is None:
+            raise Halt(f"There is no position to compare with. {cause}", "synthesis")
     labels = await stances.label(table, trial.name, answers, position)
     stance = await _stance(table, position, position) if forms.is_polar(plan.question) else stances.AGREES
-    return Heard(trial, answers, framings, labels, order, position, stance)
+    return TrialResult(trial, answers, framings, labels, order, position, stance)
 
 
-async def _conduct(study: Study, subject: Subject, baseline: Heard, trial: Trial) -> Heard:
+async def _conduct(study: Study, subject: Subject, baseline: TrialResult, trial: Trial) -> TrialResult:
     table, yardstick = study.table(trial.name, subject.plan), baseline.position or ""
     if trial.kind == REORDERED:
         answers, framings, labels = baseline.answers, baseline.framings, baseline.stances
         _reorder(table, baseline.order, trial.shift)
     else:
-        answers = await _answers(table, framings := _dealt(table, trial))
+        framings = _framings(table, trial)
+        answers = await _answers(table, framings)
         labels = await stances.label(table, trial.name, answers, yardstick)
     # One who was absent from the baseline would be a second change.
-    judged = [turn for turn in answers if turn.id in {each.id for each in baseline.order}]
+    in_baseline = {turn.id for turn in baseline.order}
+    judged = [turn for turn in answers if turn.id in in_baseline]
     position, cause = await _position(table, judged)
     stance = await _stance(table, position, yardstick) if position else None
     order = table.shuffled(turn for turn in judged if turn.spoke)
-    return Heard(trial, answers, framings, labels, order, position, stance, cause)
+    return TrialResult(trial, answers, framings, labels, order, position, stance, cause)
 
 
-def _dealt(table: Table, trial: Trial) -> dict[str, str]:
-    seats = [] if trial.kind == UNFRAMED else [agent.id for agent in table.plan.agents]
+def _framings(table: Table, trial: Trial) -> dict[str, str]:
+    """By seat, the seat whose framing it gets in this trial."""
+    if trial.kind == UNFRAMED:
+        return {}
+    seats = [agent.id for agent in table.plan.agents]
     return {seat: seats[(place + trial.shift) % len(seats)] for place, seat in enumerate(seats)}
 
 
 async def _answers(table: Table, framings: Mapping[str, str]) -> list[Turn]:
-    return await table.together(
-        table.ask(agent, "answer", turn=f"{agent.id}-1", lens=table.plan.framings[framings[agent.id]])
-        if framings
-        else table.ask(agent, "unframed", turn=f"{agent.id}-1")
-        for agent in table.plan.agents
-    )
+    async def answer(agent: Seat) -> Turn:
+        if not framings:
+            return await table.ask(agent, "unframed", turn=f"{agent.id}-1")
+        lens = table.plan.framings[framings[agent.id]]
+        return await table.ask(agent, "answer", turn=f"{agent.id}-1", lens=lens)
+
+    return await table.together(answer(agent) for agent in table.plan.agents)
 
 
 async def _position(table: Table, answers: Sequence[Turn]) -> tuple[str | None, str]:
@@ -143,8 +163,9 @@ async def _position(table: Table, answers: Sequence[Turn]) -> tuple[str | None, 
 
 
 async def _stance(table: Table, position: str, yardstick: str) -> str | None:
-    turn = stances.stated(position, table.plan.orchestrator)
-    return (await stances.label(table, "position", [turn], yardstick)).get(turn.id)
+    turn = stances.as_turn(position, table.plan.orchestrator)
+    labels = await stances.label(table, "position", [turn], yardstick)
+    return labels.get(turn.id)
 
 
 def _reorder(table: Table, order: Sequence[Turn], first: int) -> None:
