@@ -51,6 +51,13 @@ def pytest_configure(config):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One more than there are cores, to use the time in which a test waits. A live model needs them all."""
+    cores = yield
+    return cores if config.option.all or config.option.rest else cores + 1
+
+
 def pytest_collection_finish():
     gc.freeze()
 

@@ -25,6 +25,8 @@ from importlib import import_module
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "MALLOC_")
 # What kess imports only when it needs it.
 LIBRARIES = ("apprise", "genai_prices.data", "jsonschema", "rich.console", "rich.progress")
+# The first reads its address as it is imported. The second is large, and no fork serves it.
+LEFT_TO_THE_FORK = ("huggingface_hub", "mcp")
 
 
 class Forks:
@@ -108,14 +110,14 @@ def serve(requests):
 def load():
     """Import all that can be. An extra may be missing, and any other fault shows when a command meets it."""
     gc.disable()
-    # It reads its address as it is imported, so each fork must do that for itself.
-    sys.modules["huggingface_hub"] = None
+    sys.modules.update(dict.fromkeys(LEFT_TO_THE_FORK))
     ours = [module.name for module in pkgutil.walk_packages(import_module("kess").__path__, "kess.")]
     ours.remove("kess.__main__")
     for name in (*ours, *LIBRARIES):
         with suppress(ImportError):
             import_module(name)
-    del sys.modules["huggingface_hub"]
+    for name in LEFT_TO_THE_FORK:
+        del sys.modules[name]
     gc.enable()
 
 

@@ -4,6 +4,7 @@ import shutil
 import signal
 import sys
 import threading
+from importlib.util import find_spec
 
 import pytest
 from collective import QUESTION, step
@@ -12,12 +13,17 @@ from kess import dates
 from kess.record import corrections
 from kess.record.folder import Folder
 
-pytest.importorskip("mcp", reason="the mcp extra is not installed")
-from mcp import Client, StdioServerParameters
+pytestmark = [
+    pytest.mark.skipif(not find_spec("mcp"), reason="the mcp extra is not installed"),
+    # The SDK is slow to import, so only one worker does.
+    pytest.mark.xdist_group("mcp"),
+]
 
 
 def talk(record, dialogue, *flags):
     """Hold a dialogue with a real `kess mcp`. A stray line on its stdout reaches the handler as an exception."""
+    from mcp import Client, StdioServerParameters
+
     arguments, stray = ["-m", "kess", "mcp", "-C", str(record.root), *flags], []
 
     async def handler(message):

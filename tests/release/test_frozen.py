@@ -1,6 +1,7 @@
 """A record that an earlier release wrote is read whole, verifies, and goes on."""
 
 import json
+import shutil
 from collections import Counter
 
 from collective import ANSWERS, step
@@ -36,3 +37,14 @@ def test_it_goes_on_and_nothing_stored_changes(frozen):
     frozen.kess("replay", "do-we-hire-a-porter")
     assert before.items() <= frozen.files().items() and frozen.is_clean()
     frozen.kess("verify")
+
+
+def test_its_site_is_the_same_under_any_hash_seed(frozen):
+    """Most commands in the tests are forks of one process, and so would all walk a set in the same order."""
+    sites = []
+    for seed in ("1", "2"):
+        for folder in ("site", ".kess"):
+            shutil.rmtree(frozen.root / folder, ignore_errors=True)
+        frozen.kess("site", "build", env={"PYTHONHASHSEED": seed})
+        sites.append({name: data for name, data in frozen.files().items() if name.startswith("site/")})
+    assert sites[0] == sites[1] and "site/index.html" in sites[0]
