@@ -14,6 +14,10 @@ def same_model(requested: str, served: str) -> bool:
         return True
     if requested.startswith("local/"):
         return served.rpartition(":")[0] == name
-    asked, got = (_TAG.sub("", each.removeprefix("models/")) for each in (name, served))
+    asked, got = _untagged(name), _untagged(served)
     # Only one side may lose its date: two snapshots of different dates are two models.
     return asked in (got, _SNAPSHOT.sub("", got)) or _SNAPSHOT.sub("", asked) == got
+
+
+def _untagged(name: str) -> str:
+    return _TAG.sub("", name.removeprefix("models/"))

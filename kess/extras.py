@@ -1,7 +1,11 @@
 """The parts that a base install leaves out, and the command that adds one."""
 
+import re
+import shlex
 import sys
+from importlib.metadata import distribution
 from importlib.util import find_spec
+from subprocess import list2cmdline
 
 from kess.errors import KessError
 
@@ -13,26 +17,26 @@ _MODULES = {
 
 
 def require(extra: str, needed_by: str) -> None:
-    if not all(map(find_spec, _MODULES[extra])):
+    if not all(find_spec(module) for module in _MODULES[extra]):
         raise KessError(
             f"{needed_by} needs the extra `{extra}`, which is not installed. Run: {_command(extra)}"
         )
 
 
 def _command(extra: str) -> str:
-    """It names the extra's own packages. Asking for `kess[extra]` could fetch a stranger's package of that name."""
-    import re
-    import shlex
-    from importlib.metadata import distribution
-    from subprocess import list2cmdline
-
+    """The command that installs an extra's packages by name, since `kess[extra]` could fetch a stranger's kess."""
     installed = distribution("kess")
-    pairs = (each.partition(";") for each in installed.requires or ())
-    packages = [name.strip() for name, _, marker in pairs if re.search(f"extra == ['\"]{extra}['\"]", marker)]
+    packages = []
+    for requirement in installed.requires or ():
+        package, _, marker = requirement.partition(";")
+        if re.search(f"extra == ['\"]{extra}['\"]", marker):
+            packages.append(package.strip())
     if (installed.read_text("INSTALLER") or "").strip() == "uv":
         words = ["uv", "pip", "install", "--python", sys.executable]
     else:
         words = [sys.executable, "-m", "pip", "install"]
     if sys.platform == "win32":
-        return " ".join([list2cmdline(words), *(f'"{each}"' for each in packages)])
+        # list2cmdline would not quote the > of a version, which cmd takes for a redirection.
+        quoted = [f'"{package}"' for package in packages]
+        return " ".join([list2cmdline(words), *quoted])
     return shlex.join([*words, *packages])

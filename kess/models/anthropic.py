@@ -10,7 +10,7 @@ import anthropic
 import httpx2
 
 from kess.models import faults, tls, tooling
-from kess.models.call import Message, Reply, Request, Stop, ToolCall
+from kess.models.call import Message, Reply, Request, Stop, ToolCall, Usage
 from kess.models.providers import CONNECT_SECONDS, Endpoint
 from kess.models.relax import relaxed
 
@@ -20,7 +20,7 @@ _STOPS: Mapping[str | None, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
-    # The text is paid for, and the table's validation and repair deal with it like any invalid JSON.
+    # The text is paid for, and the caller validates and repairs it like any invalid JSON.
     "schema_enforcement_failed": "end",
 }
 _TOOL_STOPS: Mapping[str | None, Stop] = {**_STOPS, "tool_use": "tools", "pause_turn": "pause"}
@@ -68,28 +68,32 @@ class Anthropic:
                         counts |= _counts(event.usage)
             if reason not in stops:
                 raise faults.broke_off(self.endpoint, reason or "")
-            usage = faults.counted(*map(counts.get, _COUNTS))
+            usage = _usage(counts)
             if usage:
-                usage = replace(usage, searches=max(0, counts.get("searches", blocks.searches)))
+                searches = counts.get("searches", blocks.searches)
+                usage = replace(usage, searches=max(0, searches))
             reply = pieces.reply(served, stops[reason], usage)
-            return replace(reply, calls=blocks.calls if reply.stop == "tools" else (), native=blocks.whole)
+            calls = blocks.calls if reply.stop == "tools" else ()
+            return replace(reply, calls=calls, native=blocks.whole)
 
     def params(self, request: Request) -> dict[str, Any]:
-        output: dict[str, Any] = {"effort": request.effort} if request.effort else {}
-        if request.schema:
-            output["format"] = {"type": "json_schema", "schema": relaxed(request.schema)}
-        optional = {
-            "system": request.system,
-            "output_config": output,
-            "tools": _tools(request),
-            "tool_choice": request.must_answer and {"type": "none"},
-        }
-        return {
+        """The body of a request, the same for a stream and for a batch."""
+        params: dict[str, Any] = {
             "model": self.endpoint.name,
-            "messages": [{"role": each.role, "content": _content(each)} for each in request.messages],
+            "messages": [
+                {"role": message.role, "content": _content(message)} for message in request.messages
+            ],
             "max_tokens": request.max_tokens,
-            **{name: value for name, value in optional.items() if value},
         }
+        if request.system:
+            params["system"] = request.system
+        if output := _output_config(request):
+            params["output_config"] = output
+        if tools := _tools(request):
+            params["tools"] = tools
+        if request.must_answer:
+            params["tool_choice"] = {"type": "none"}
+        return params
 
     def whole(self, message: Any) -> Reply:
         """A reply that was not streamed, to a request without tools."""
@@ -102,7 +106,7 @@ class Anthropic:
                     pieces.add(block.text)
                 elif block.type == "thinking":
                     pieces.add(reasoning=block.thinking)
-            usage = faults.counted(*map(_counts(message.usage).get, _COUNTS))
+            usage = _usage(_counts(message.usage))
             return pieces.reply(message.model, _STOPS[message.stop_reason], usage)
 
     async def check(self) -> None:
@@ -120,7 +124,7 @@ class Anthropic:
             with faults.expecting_its_format(endpoint):
                 yield
         except anthropic.APIStatusError as error:
-            body = error.body if isinstance(error.body, str) else json.dumps(error.body) if error.body else ""
+            body = _as_text(error.body)
             # An error in mid-stream carries the status of the stream.
             if error.response.is_success:
                 raise faults.broke_off(endpoint, body) from None
@@ -132,17 +136,42 @@ class Anthropic:
             raise faults.broke_off(endpoint) from None
 
 
+def _as_text(body: object) -> str:
+    if isinstance(body, str):
+        return body
+    return json.dumps(body) if body else ""
+
+
 def _counts(usage: object) -> dict[str, int]:
+    """Only the counts that the server gave, so that a later event's can be laid over an earlier one's."""
     counts = {name: getattr(usage, name, None) for name in _COUNTS}
-    counts["searches"] = getattr(getattr(usage, "server_tool_use", None), "web_search_requests", None)
+    server_tools = getattr(usage, "server_tool_use", None)
+    counts["searches"] = getattr(server_tools, "web_search_requests", None)
     return {name: count for name, count in counts.items() if count is not None}
 
 
+def _usage(counts: Mapping[str, int]) -> Usage | None:
+    return faults.counted(*(counts.get(name) for name in _COUNTS))
+
+
 def _content(message: Message) -> Any:
-    results = [
-        {"type": "tool_result", "tool_use_id": each.id, "content": each.text} for each in message.results
-    ]
-    return results or list(message.native) or message.content
+    if message.results:
+        return [
+            {"type": "tool_result", "tool_use_id": result.id, "content": result.text}
+            for result in message.results
+        ]
+    if message.native:
+        return list(message.native)
+    return message.content
+
+
+def _output_config(request: Request) -> dict[str, Any]:
+    output: dict[str, Any] = {}
+    if request.effort:
+        output["effort"] = request.effort
+    if request.schema:
+        output["format"] = {"type": "json_schema", "schema": relaxed(request.schema)}
+    return output
 
 
 def _tools(request: Request) -> list[Any]:
@@ -157,14 +186,17 @@ def _tools(request: Request) -> list[Any]:
 
 
 class _Blocks:
-    """The content blocks of a stream, put together as the server wants them back."""
+    """The content blocks of a stream, put together as the server wants them back.
+
+    The SDK's own accumulator raises on a tool input that is not JSON, which would lose a reply that is paid for.
+    """
 
     def __init__(self) -> None:
         self._blocks: dict[int, dict[str, Any]] = {}
         self._inputs: dict[int, str] = {}
 
     def take(self, event: Any) -> str:
-        """Returns what the reply's text gains besides the model's own words."""
+        """Add an event, and return what to append to the reply's text: a break after a search, or cited URLs."""
         if event.type == "content_block_start":
             self._blocks[event.index] = event.content_block.to_dict(mode="json", warnings=False)
         elif event.type == "content_block_delta":
@@ -175,18 +207,21 @@ class _Blocks:
                 block["input"] = tooling.arguments(written)
             if block["type"] == "web_search_tool_result":
                 return "\n\n"
-            urls = dict.fromkeys(each["url"] for each in block.get("citations") or () if each.get("url"))
-            return "".join(f" ({url})" for url in urls)
+            citations = block.get("citations") or ()
+            urls = [citation["url"] for citation in citations if citation.get("url")]
+            return "".join(f" ({url})" for url in dict.fromkeys(urls))
         return ""
 
     def _extend(self, index: int, delta: Any) -> None:
-        block, key = self._blocks[index], delta.type.removesuffix("_delta")
+        block = self._blocks[index]
+        key = delta.type.removesuffix("_delta")
         if key in ("text", "thinking", "signature"):
             block[key] = (block.get(key) or "") + getattr(delta, key)
         elif key == "input_json":
             self._inputs[index] = self._inputs.get(index, "") + delta.partial_json
         elif key == "citations":
-            block[key] = [*(block.get(key) or ()), delta.citation.to_dict(mode="json", warnings=False)]
+            earlier = block.get(key) or ()
+            block[key] = [*earlier, delta.citation.to_dict(mode="json", warnings=False)]
 
     @property
     def whole(self) -> tuple[dict[str, Any], ...]:

@@ -28,7 +28,7 @@ _STATUSES = {
 
 
 async def send(model: Anthropic, requests: Mapping[str, Mapping[str, Any]]) -> str:
-    """The id of a new batch of these parameters, by custom id. They may name any of the provider's models."""
+    """Start a batch and return its id. `requests` maps a custom id to parameters, which may name any model."""
     listed: list[Any] = [{"custom_id": name, "params": params} for name, params in requests.items()]
     with model.as_faults():
         batch = await model.client.messages.batches.create(requests=listed, timeout=_UPLOAD_SECONDS)
@@ -38,7 +38,7 @@ async def send(model: Anthropic, requests: Mapping[str, Mapping[str, Any]]) -> s
 
 
 async def results(model: Anthropic, batch: str) -> dict[str, Any] | None:
-    """By custom id. None until the batch has ended, and empty if the service no longer has it."""
+    """The results by custom id: None until the batch has ended, and empty if the service no longer has it."""
     batches = model.client.messages.batches
     with model.as_faults():
         try:
@@ -54,7 +54,7 @@ async def results(model: Anthropic, batch: str) -> dict[str, Any] | None:
 
 
 def reply(model: Anthropic, request: Request, batch: str, result: Any) -> Reply:
-    """Raises CallError for a result that is none or no success. Only a success is billed."""
+    """The reply in one result of a batch. Raises CallError if the result is missing or is a failure."""
     endpoint = model.endpoint
     with model.as_faults():
         if result is None:

@@ -29,7 +29,10 @@ class Tool:
 
 @dataclass(frozen=True)
 class Offer:
-    """The tools of one seat. `guide` joins its system prompt, and `searches` are its server's own, a call."""
+    """The tools of one seat.
+
+    `guide` is added to its system prompt. `searches` is how many web searches its server may make in a call.
+    """
 
     tools: tuple[Tool, ...]
     guide: str
@@ -37,7 +40,7 @@ class Offer:
 
 
 class ToolError(Exception):
-    """A tool says no. The message goes to the model and the record, so it holds no path of this machine."""
+    """A tool refused. The message goes to the model and the record, so it holds no path of this machine."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Message:
-    """An assistant's may have `calls` and `native`, as its Reply had. A user's may be `results` alone."""
+    """An assistant's message keeps the `calls` and `native` of its Reply. A user's may hold only `results`."""
 
     role: Literal["user", "assistant"]
     content: str
@@ -87,7 +90,7 @@ class Usage:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    # Those that Anthropic's server made by itself. No plugin is asked for any.
+    # Web searches that Anthropic's server made by itself. A plugin never has any to report.
     searches: int = field(default=0, kw_only=True)
 
 
@@ -119,7 +122,7 @@ class CallError(Exception):
 
 
 class Model(Protocol):
-    """One model at one provider. Retries and the deadline are the table's, which cancels a late call."""
+    """One model at one provider. The caller retries, and cancels a call that passes its deadline."""
 
     async def complete(self, request: Request) -> Reply:
         """Make exactly one try. Every failure is a CallError."""

@@ -18,12 +18,20 @@ from kess.errors import KessError
 
 ARCHITECTURES = {"LlamaForCausalLM": "llama", "SmolLM3ForCausalLM": "smollm3"}
 DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+# A model with more weights than this is stored at four bits a weight, and a smaller one at eight.
 LARGE = 1_000_000_000
 CHUNK_VALUES = 1 << 20
 MAX_HEADER_BYTES = 100_000_000
 
 # Each of these changes the arithmetic, and has no counterpart in what is written here.
-UNSUPPORTED = ("rope_scaling", "quantization_config", "attention_bias", "mlp_bias", "rope_interleaved")
+UNSUPPORTED = (
+    "rope_scaling",
+    "quantization_config",
+    "attention_bias",
+    "mlp_bias",
+    "rope_interleaved",
+    "use_sliding_window",
+)
 
 _BYTES = {"type": "ByteLevel", "add_prefix_space": False}
 _WORDS = (
@@ -80,7 +88,8 @@ def convert(folder: Path, target: Path, name: str, advance: Callable[[float], No
         writer.write_ti_data_to_file()
 
         assert writer.fout is not None
-        out, done = writer.fout[0], 0
+        out = writer.fout[0]
+        done = 0
         for key, tensor in tensors.items():
             writer.write_padding(out, out.tell())
             rotary = key.endswith(("q_proj.weight", "k_proj.weight"))
@@ -93,6 +102,7 @@ def convert(folder: Path, target: Path, name: str, advance: Callable[[float], No
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    """Turn what Python raises on files of the wrong shape into an error for the user."""
     try:
         yield
     except Unsupported as error:
@@ -130,7 +140,7 @@ def _describe(folder: Path, target: Path | None) -> gguf.GGUFWriter:
     architecture = (config.get("architectures") or ["unnamed"])[0]
     if architecture not in ARCHITECTURES:
         raise Unsupported(f"the architecture {architecture}")
-    for key in (*UNSUPPORTED, "use_sliding_window"):
+    for key in UNSUPPORTED:
         if config.get(key):
             raise Unsupported(key)
     rope = config.get("rope_parameters") or {}
@@ -138,10 +148,7 @@ def _describe(folder: Path, target: Path | None) -> gguf.GGUFWriter:
         raise Unsupported("rope_scaling")
     if config.get("hidden_act", "silu") != "silu":
         raise Unsupported(f"the activation {config['hidden_act']}")
-    # llama.cpp leaves rotation out of every fourth layer of SmolLM3, whatever the file says.
-    if config.get("no_rope_layer_interval", 4) != 4 or any(
-        bool(flag) != (layer % 4 != 3) for layer, flag in enumerate(config.get("no_rope_layers") or [])
-    ):
+    if not _has_usual_rotation(config):
         raise Unsupported("this pattern of no_rope_layers")
 
     writer = gguf.GGUFWriter(target, ARCHITECTURES[architecture])
@@ -161,14 +168,30 @@ def _describe(folder: Path, target: Path | None) -> gguf.GGUFWriter:
     return writer
 
 
+def _has_usual_rotation(config: Any) -> bool:
+    """llama.cpp leaves rotation out of every fourth layer of SmolLM3, whatever the file says."""
+    if config.get("no_rope_layer_interval", 4) != 4:
+        return False
+    # Despite its name, the list has a 1 for each layer that is rotated.
+    flags = config.get("no_rope_layers") or []
+    return all(bool(rotated) == (layer % 4 != 3) for layer, rotated in enumerate(flags))
+
+
+def _pre_tokenizer(tokenizer: Any) -> str | None:
+    """llama.cpp's name for the way in which this tokenizer splits text, if it is a known one."""
+    steps = []
+    for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", []):
+        steps.append({key: value for key, value in step.items() if key != "trim_offsets"})
+    for name, known_steps in PRE_TOKENIZERS.items():
+        if steps == known_steps:
+            return name
+    return None
+
+
 def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Any) -> None:
     tokenizer = _json(folder / "tokenizer.json")
     settings = _json(folder / "tokenizer_config.json")
-    steps = [
-        {key: value for key, value in step.items() if key != "trim_offsets"}
-        for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    ]
-    pre = next((known for known, wanted in PRE_TOKENIZERS.items() if steps == wanted), None)
+    pre = _pre_tokenizer(tokenizer)
     if pre is None or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
         raise Unsupported("its tokenizer")
     template = settings.get("chat_template")
@@ -191,7 +214,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Any) -> None:
     writer.add_tokenizer_pre(pre)
     writer.add_token_list([text for text, _ in tokens])
     writer.add_token_types([kind for _, kind in tokens])
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    merges = tokenizer["model"]["merges"]
+    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_eos_token_id(ids[end if isinstance(end, str) else end["content"]])
     if config.get("bos_token_id") is not None:
         writer.add_bos_token_id(config["bos_token_id"])
@@ -202,6 +226,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Any) -> None:
 
 
 def _tensors(folder: Path) -> dict[str, Tensor]:
+    """Where each tensor is, read from the files' headers alone."""
     tensors = {}
     for file in sorted(folder.glob("model*.safetensors")):
         size = file.stat().st_size

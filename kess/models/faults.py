@@ -23,6 +23,8 @@ _TOO_LONG = re.compile(
     r"context[ _](length|window|size)|(prompt|input) (is )?too long|input token count", re.I
 )
 _SCHEMA = re.compile(r"schema|grammar|response_format|\bformat\b|structured output", re.I)
+# Services echo a wrong key in part, which no search for the whole key finds.
+_ECHOED_KEY = re.compile(r"\b(sk-|AIza)[\w*.-]{6,}|\S*\*{4}\S*")
 _PRIVATE = re.compile(
     r"""\b[a-z][a-z0-9+]*://\S+                                  # a URL
       | \b\d{1,3}(\.\d{1,3}){3}(:\d+)?                           # IPv4
@@ -40,14 +42,16 @@ def refused(
 ) -> CallError:
     """The fault that an HTTP status stands for; `schema` says whether the request held one."""
     provider = endpoint.provider
+    said = f"HTTP {status}"
+    if words := quote(endpoint, body):
+        said += f": {words}"
 
     def error(fault: Fault, cause: str, fix: str = "") -> CallError:
-        said = ": ".join(filter(None, (f"HTTP {status}", quote(endpoint, body))))
         return CallError(
             f"{provider.name} {cause} ({said}). {fix}".strip(),
             fault,
             retry_after=_seconds(retry_after) if fault == "outage" else None,
-            # A gateway that tired of waiting says nothing of what the model behind it did.
+            # When a gateway times out, the model behind it may still have done the work.
             billed=status in (504, 524),
         )
 
@@ -91,7 +95,8 @@ def unreachable(endpoint: Endpoint) -> CallError:
 
 
 def broke_off(endpoint: Endpoint, body: str = "") -> CallError:
-    said = f" ({words})" if (words := quote(endpoint, body)) else ""
+    words = quote(endpoint, body)
+    said = f" ({words})" if words else ""
     return CallError(
         f"{endpoint.provider.name} broke off before the reply's end{said}.", "outage", billed=True
     )
@@ -127,10 +132,12 @@ class Pieces:
         self._size = 0
 
     def add(self, text: str | None = None, reasoning: str | None = None) -> None:
-        for pieces, piece in ((self._text, text), (self._reasoning, reasoning)):
-            if piece:
-                pieces.append(piece)
-                self._size += len(piece)
+        if text:
+            self._text.append(text)
+            self._size += len(text)
+        if reasoning:
+            self._reasoning.append(reasoning)
+            self._size += len(reasoning)
         if self._size > MAX_REPLY_CHARS:
             raise too_large(self._endpoint)
 
@@ -139,6 +146,7 @@ class Pieces:
 
 
 def storable(text: str, served: object, stop: Stop, usage: Usage | None, reasoning: str = "") -> Reply:
+    """A Reply whose text can be written as UTF-8, and whose served name is one short line."""
     name = _one_line(served)[:MAX_QUOTE_CHARS] if isinstance(served, str) else ""
     return Reply(_paired(text), name or None, stop, usage, _paired(reasoning))
 
@@ -152,23 +160,29 @@ def counted(prompt: Any, output: Any, cache_read: Any = None, cache_write: Any =
 
 def quote(endpoint: Endpoint, body: str) -> str:
     """The start of a server's own words, fit to be committed to a public record."""
-    words: Any = body
-    with suppress(ValueError, RecursionError):
-        words = json.loads(body)
-    if isinstance(words, list) and words:
-        words = words[0]
-    for key in ("error", "detail", "message"):
-        if isinstance(words, dict) and words.get(key):
-            words = words[key]
-    text = scrub(words if isinstance(words, str) else body)
+    text = scrub(_message_in(body))
     if text.lstrip().startswith("<"):
         return "a web page"
-    # Services echo a wrong key in part, which no search for the whole key finds.
-    text = re.sub(r"\b(sk-|AIza)[\w*.-]{6,}|\S*\*{4}\S*", "[key]", _one_line(text[: MAX_QUOTE_CHARS * 5]))
+    text = _one_line(text[: MAX_QUOTE_CHARS * 5])
+    text = _ECHOED_KEY.sub("[key]", text)
     text = _PRIVATE.sub("[address]", text)
-    if host := urlsplit(endpoint.url if "://" in endpoint.url else f"//{endpoint.url}").hostname:
+    url = endpoint.url if "://" in endpoint.url else f"//{endpoint.url}"
+    if host := urlsplit(url).hostname:
         text = re.sub(rf"\b{re.escape(host)}\b", "[address]", text, flags=re.I)
     return text.rstrip(".") if len(text) <= MAX_QUOTE_CHARS else f"{text[:MAX_QUOTE_CHARS]}..."
+
+
+def _message_in(body: str) -> str:
+    """The message of an error that came as JSON, or else the whole body."""
+    found: Any = body
+    with suppress(ValueError, RecursionError):
+        found = json.loads(body)
+    if isinstance(found, list) and found:
+        found = found[0]
+    for key in ("error", "detail", "message"):
+        if isinstance(found, dict) and found.get(key):
+            found = found[key]
+    return found if isinstance(found, str) else body
 
 
 def _one_line(text: str) -> str:
@@ -181,6 +195,7 @@ def _paired(text: str) -> str:
 
 
 def _seconds(retry_after: str | None) -> float | None:
+    """The wait that a Retry-After header asks for, as a number or as a date."""
     if not retry_after:
         return None
     if re.fullmatch(r"\d{1,15}(\.\d+)?", retry_after.strip()):
@@ -189,4 +204,6 @@ def _seconds(retry_after: str | None) -> float | None:
         moment = parsedate_to_datetime(retry_after)
     except (ValueError, OverflowError):
         return None
-    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return max(0.0, (moment - datetime.now(UTC)).total_seconds())

@@ -15,7 +15,8 @@ HUB_SECONDS = 5
 
 _PART = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 _SHARD = re.compile(r"model[\w.-]*\.safetensors")
-OTHER = "or name another model in kess.toml or KESS_LOCAL_MODEL"
+# How most of the errors about a model end.
+OR_ANOTHER = "or name another model in kess.toml or KESS_LOCAL_MODEL"
 
 
 @dataclass(frozen=True)
@@ -53,38 +54,38 @@ def _refusal(repo: str, error: BaseException) -> KessError:
     from huggingface_hub import errors
 
     # A failed download wraps the hub's answer in an error about the cache.
-    answer = next((e for e in (error, error.__cause__) if isinstance(e, errors.HfHubHTTPError)), None)
-    if answer is None:
+    answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+    if not isinstance(answer, errors.HfHubHTTPError):
         return KessError(f"The download of {repo} broke off. Check the connection and run again.")
     status = answer.response.status_code
     if isinstance(answer, errors.GatedRepoError):
-        return KessError(f"{repo} is gated. Accept its terms on Hugging Face and set HF_TOKEN, {OTHER}.")
+        return KessError(f"{repo} is gated. Accept its terms on Hugging Face and set HF_TOKEN, {OR_ANOTHER}.")
     if status in (408, 429) or status >= 500:
         return Unreachable(f"the Hugging Face hub answers {status}")
     return KessError(
         f"The Hugging Face hub does not serve {repo} ({status}). "
-        f"Check the spelling, set HF_TOKEN if it is private, {OTHER}."
+        f"Check the spelling, set HF_TOKEN if it is private, {OR_ANOTHER}."
     )
 
 
 def select(source: Hosted, files: Sequence[str]) -> list[str]:
     """The files that make up the model, of those that its repository has."""
-    ggufs = sorted(
-        (file for file in files if file.endswith(".gguf") and "mmproj" not in file.lower()),
-        key=lambda file: (len(file), file),
-    )
+    # An mmproj file is a model's part for images, and cannot be run alone.
+    ggufs = [file for file in files if file.endswith(".gguf") and "mmproj" not in file.lower()]
+    ggufs.sort(key=lambda file: (len(file), file))
     if source.file in ggufs:
         return parts(source.file)
     if not source.file:
-        for quant in [source.quant] if source.quant else QUANTS:
+        quants = (source.quant,) if source.quant else QUANTS
+        for quant in quants:
             for file in ggufs:
                 if re.search(rf"(?:^|[-._/]){quant}[-./]", file, re.IGNORECASE):
                     return parts(file)
     if not source.file and not source.quant:
         if len(ggufs) == 1:
             return parts(ggufs[0])
-        if shards := sorted(filter(_SHARD.fullmatch, files)):
-            return [*(file for file in SMALL_FILES if file in files), *shards]
+        if shards := sorted(file for file in files if _SHARD.fullmatch(file)):
+            return [file for file in SMALL_FILES if file in files] + shards
     wanted = source.file or f"{source.quant or 'usual'} GGUF"
     if ggufs:
         raise KessError(
@@ -92,21 +93,24 @@ def select(source: Hosted, files: Sequence[str]) -> list[str]:
             f"{', '.join(ggufs[:12])}."
         )
     if source.file or source.quant:
-        raise KessError(f"{source.repo} has no {wanted}. Write just local/{source.repo}, {OTHER}.")
-    raise KessError(f"{source.repo} has no GGUF and no safetensors. Check the spelling, {OTHER}.")
+        raise KessError(f"{source.repo} has no {wanted}. Write just local/{source.repo}, {OR_ANOTHER}.")
+    raise KessError(f"{source.repo} has no GGUF and no safetensors. Check the spelling, {OR_ANOTHER}.")
 
 
 def snapshot(repo: str, revision: str = "") -> Path:
+    """The folder of a revision in the hub's cache, or with no revision the folder that holds them all."""
     from huggingface_hub import constants
 
     return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots", revision)
 
 
 def parts(file: str) -> list[str]:
+    """All the files of the GGUF that this one is a part of, or itself alone if the GGUF is not split."""
     match = _PART.search(file)
     if not match:
         return [file]
-    return [f"{file[: match.start()]}-{n + 1:05}-of-{match[2]}.gguf" for n in range(int(match[2]))]
+    stem, total = file[: match.start()], match[2]
+    return [f"{stem}-{number:05}-of-{total}.gguf" for number in range(1, int(total) + 1)]
 
 
 def download(repo: str, revision: str, files: Sequence[str]) -> None:

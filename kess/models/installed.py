@@ -23,11 +23,12 @@ class Installed:
             raise KessError(scrub(f"{provider}/{name}: {error}")) from None
         except Exception as error:
             raise self._broken(f"failed to make {name} with {plugins.traced(error)}") from error
-        if not all(callable(getattr(self._model, each, None)) for each in ("complete", "check", "close")):
-            raise self._broken("gave no kess.extend.Model, which has complete, check and close")
+        for method in ("complete", "check", "close"):
+            if not callable(getattr(self._model, method, None)):
+                raise self._broken("gave no kess.extend.Model, which has complete, check and close")
 
     async def complete(self, request: Request) -> Reply:
-        """A plugin is promised no tools, so its model uses them as one that was never trained to."""
+        """A plugin is never sent tools. Its model picks an action as JSON, or just answers if it takes no schema."""
         if not request.tools:
             return await self._complete(request)
         try:
@@ -38,16 +39,17 @@ class Installed:
             return await tooling.by_choice(self._complete, replace(request, must_answer=True))
 
     async def _complete(self, request: Request) -> Reply:
-        with self._contained():
+        with self._as_faults():
             reply = await self._model.complete(request)
         if flaw := _flaw(reply):
             raise CallError(str(self._broken(f"returned {flaw}")), "access", billed=True)
-        used = reply.usage
-        usage = used and faults.counted(used.input, used.output, used.cache_read, used.cache_write)
+        usage = None
+        if used := reply.usage:
+            usage = faults.counted(used.input, used.output, used.cache_read, used.cache_write)
         return faults.storable(reply.text, reply.served, reply.stop, usage)
 
     async def check(self) -> None:
-        with self._contained():
+        with self._as_faults():
             await self._model.check()
 
     async def close(self) -> None:
@@ -56,7 +58,8 @@ class Installed:
             await self._model.close()
 
     @contextmanager
-    def _contained(self) -> Iterator[None]:
+    def _as_faults(self) -> Iterator[None]:
+        """Turn whatever the plugin raises into a CallError that holds no key."""
         try:
             yield
         except CallError as error:
@@ -72,8 +75,11 @@ class Installed:
 
 
 def _flaw(reply: object) -> str:
+    """What is wrong with the value that a plugin returned, or empty if nothing is."""
     if not (isinstance(reply, Reply) and isinstance(reply.text, str)):
         return "no kess.extend.Reply"
     if reply.stop not in ("end", "length", "refusal"):
         return "a stop other than end, length or refusal"
-    return "" if isinstance(reply.usage, Usage | None) else "a usage that is no kess.extend.Usage"
+    if not isinstance(reply.usage, Usage | None):
+        return "a usage that is no kess.extend.Usage"
+    return ""

@@ -17,8 +17,8 @@ from typing import Any
 
 from kess import extras
 from kess.errors import KessError
-from kess.models import tooling, weights
-from kess.models.call import CallError, Reply, Request, Usage
+from kess.models import hub, tooling, weights
+from kess.models.call import CallError, Fault, Reply, Request, Usage
 
 # Memory for the window is taken at the start: 1.5 GB at this size for SmolLM2-1.7B.
 WINDOW = 8192
@@ -33,11 +33,12 @@ PROSE = {"temperature": 0.6, "dry_multiplier": 0.8, "dry_allowed_length": 4, "dr
 STRUCTURED = {"temperature": 0.2}
 # Anchored at both ends, with no look-around and no escape but a full stop.
 PLAIN_PATTERN = re.compile(r"\^(?:\\\.|(?!\(\?)[^\\])*\$")
+NO_MATCH = "(?!)"
 
 
 @dataclass(frozen=True)
 class Header:
-    """What the adapter needs to know of a GGUF."""
+    """What the adapter needs to know of a GGUF. `controls` are its control tokens, such as `<|im_end|>`."""
 
     window: int
     quant: str
@@ -71,7 +72,8 @@ class Embedded:
                 "run `pip install -U xllamacpp`, or name a smaller model."
             ) from None
         self._served = f"{self._label()}:{header.quant}"
-        self._controls = re.compile("|".join(map(re.escape, header.controls)) or "(?!)")
+        controls = "|".join(re.escape(token) for token in header.controls)
+        self._controls = re.compile(controls or NO_MATCH)
         # On a CPU, parallel slots write no faster, and each would read a shared prefix for itself.
         self._queue = ThreadPoolExecutor(1, "kess-local")
 
@@ -79,9 +81,8 @@ class Embedded:
         try:
             await asyncio.to_thread(weights.confirm, self._source)
         except KessError as error:
-            raise CallError(
-                str(error), "outage" if isinstance(error, weights.Unreachable) else "access"
-            ) from None
+            fault: Fault = "outage" if isinstance(error, hub.Unreachable) else "access"
+            raise CallError(str(error), fault) from None
 
     async def complete(self, request: Request) -> Reply:
         if self._server is None:
@@ -107,7 +108,7 @@ class Embedded:
 
     def _label(self) -> str:
         """The name as it may be committed: without a quantisation, or a folder of this machine."""
-        if isinstance(self._source, weights.Hosted):
+        if isinstance(self._source, hub.Hosted):
             return self._name.partition(":")[0]
         return Path(self._name).name if Path(self._name).is_absolute() else self._name
 
@@ -168,8 +169,8 @@ class Embedded:
 
     def _reply(self, chunks: list[Any]) -> Reply:
         choices = [choice for chunk in chunks for choice in chunk.get("choices", [])]
-        finish = next((choice["finish_reason"] for choice in choices if choice.get("finish_reason")), None)
-        if finish is None:
+        finishes = [choice["finish_reason"] for choice in choices if choice.get("finish_reason")]
+        if not finishes:
             raise CallError("The embedded model stopped before the end of its reply. Run again.", "outage")
         usage = None
         if counts := chunks[-1].get("usage"):
@@ -178,7 +179,7 @@ class Embedded:
         return Reply(
             text="".join(choice["delta"].get("content") or "" for choice in choices),
             served=self._served,
-            stop="length" if finish == "length" else "end",
+            stop="length" if finishes[0] == "length" else "end",
             usage=usage,
             reasoning="".join(choice["delta"].get("reasoning_content") or "" for choice in choices),
         )
@@ -190,11 +191,11 @@ def _enforceable(schema: Any) -> Any:
         return [_enforceable(item) for item in schema]
     if not isinstance(schema, Mapping):
         return schema
-    return {
-        key: _enforceable(value)
-        for key, value in schema.items()
-        if key != "pattern" or not isinstance(value, str) or PLAIN_PATTERN.fullmatch(value)
-    }
+    kept = {key: _enforceable(value) for key, value in schema.items()}
+    pattern = kept.get("pattern")
+    if isinstance(pattern, str) and not PLAIN_PATTERN.fullmatch(pattern):
+        del kept["pattern"]
+    return kept
 
 
 def _window(header: Header) -> int:
@@ -245,6 +246,7 @@ def _read_header(file: Path) -> Header:
     """Read a GGUF's metadata, for which the gguf package's reader takes many seconds."""
     import gguf
 
+    # From GGUF's number for each type of scalar to its code in `struct`.
     scalars = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
 
@@ -261,13 +263,18 @@ def _read_header(file: Path) -> Header:
 
         if data.read(4) != b"GGUF":
             raise ValueError("not a GGUF")
+        # Past the version and the count of tensors, to the count of fields.
         data.seek(16)
-        fields = {value(gguf.GGUFValueType.STRING): value(number("I")) for _ in range(number("Q"))}
+        fields = {}
+        for _ in range(number("Q")):
+            key = value(gguf.GGUFValueType.STRING)
+            fields[key] = value(number("I"))
 
     quants = {kind.value: kind.name.split("_", 1)[-1] for kind in gguf.LlamaFileType}
     tokens = zip(fields["tokenizer.ggml.tokens"], fields.get("tokenizer.ggml.token_type", []), strict=False)
+    architecture = fields["general.architecture"]
     return Header(
-        window=fields[f"{fields['general.architecture']}.context_length"],
+        window=fields[f"{architecture}.context_length"],
         quant=quants.get(fields.get("general.file_type", -1), "unknown"),
         controls=tuple(text for text, kind in tokens if kind == gguf.TokenType.CONTROL and len(text) > 1),
     )

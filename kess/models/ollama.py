@@ -10,11 +10,12 @@ import httpx
 import ollama
 
 from kess.models import faults, tls, tooling
-from kess.models.call import Message, Reply, Request, ToolCall
+from kess.models.call import Reply, Request, ToolCall
 from kess.models.providers import CONNECT_SECONDS, Endpoint
 from kess.models.relax import GRAMMAR_BOUND, relaxed
 
 SMALLEST_WINDOW = 8192
+TOKENS_PER_MESSAGE = 32
 
 
 class Ollama:
@@ -34,24 +35,21 @@ class Ollama:
     async def complete(self, request: Request) -> Reply:
         if request.tools:
             with self._faults():
-                native = await self._can("tools")
-            if not native:
+                can_call = await self._can("tools")
+            if not can_call:
                 return await tooling.by_choice(self._complete, request)
         return await self._complete(request)
 
     async def _complete(self, request: Request) -> Reply:
-        messages: list[Any] = [{"role": "system", "content": request.system}] if request.system else []
-        messages += [part for each in request.messages for part in _messages(each)]
+        messages = _messages(request)
         # Ollama has no way to declare tools and forbid them.
         tools = [] if request.must_answer else tooling.functions(request.tools)
         calls: list[ollama.Message.ToolCall] = []
         pieces = faults.Pieces(self._endpoint)
         with self._faults(schema=bool(request.schema)):
-            # Two bytes a token is generous for prose in any script. Each new size reloads the model, so
-            # the window doubles and never shrinks; the server lowers it to what the model was trained for.
-            needed = sum(len(each["content"].encode()) // 2 + 32 for each in messages) + request.max_tokens
-            extras = [*tools, *(each.get(key) for each in messages for key in ("tool_calls", "thinking"))]
-            needed += sum(len(json.dumps(each)) // 2 for each in extras if each)
+            needed = _most_tokens(messages, tools) + request.max_tokens
+            # Each new size reloads the model, so the window doubles and never shrinks. The server lowers it
+            # to what the model was trained for.
             while self._window < needed:
                 self._window *= 2
             stream = await self._client.chat(
@@ -72,14 +70,9 @@ class Ollama:
                 raise faults.broke_off(self._endpoint)
             usage = faults.counted(last.prompt_eval_count, last.eval_count)
             reply = pieces.reply(last.model, "length" if last.done_reason == "length" else "end", usage)
-            if not (request.tools and calls and reply.stop == "end"):
-                return reply
-            made = tuple(
-                ToolCall(f"call_{len(messages)}_{number}", each.function.name, each.function.arguments)
-                for number, each in enumerate(calls)
-            )
-            native = ({"thinking": reply.reasoning},) if reply.reasoning else ()
-            return replace(reply, stop="tools", calls=made, native=native)
+            if request.tools and calls and reply.stop == "end":
+                return _with_calls(reply, calls, len(messages))
+            return reply
 
     async def check(self) -> None:
         with self._faults():
@@ -114,16 +107,49 @@ class Ollama:
             raise faults.broke_off(endpoint) from None
 
 
-def _messages(message: Message) -> list[dict[str, Any]]:
-    if message.results:
-        return [{"role": "tool", "tool_name": each.name, "content": each.text} for each in message.results]
-    calls = [{"function": {"name": each.name, "arguments": each.arguments}} for each in message.calls]
-    thinking = message.native[0] if message.native else {}
-    return [{"role": message.role, "content": message.content, "tool_calls": calls, **thinking}]
+def _messages(request: Request) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    if request.system:
+        messages.append({"role": "system", "content": request.system})
+    for message in request.messages:
+        if message.results:
+            for result in message.results:
+                messages.append({"role": "tool", "tool_name": result.name, "content": result.text})
+        else:
+            calls = [{"function": {"name": call.name, "arguments": call.arguments}} for call in message.calls]
+            thinking = message.native[0] if message.native else {}
+            messages.append(
+                {"role": message.role, "content": message.content, "tool_calls": calls, **thinking}
+            )
+    return messages
+
+
+def _most_tokens(messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> int:
+    """The size of a prompt at two bytes a token, which is generous for prose in any script."""
+    tokens = sum(len(json.dumps(tool)) // 2 for tool in tools)
+    for message in messages:
+        tokens += len(message["content"].encode()) // 2 + TOKENS_PER_MESSAGE
+        for key in ("tool_calls", "thinking"):
+            if message.get(key):
+                tokens += len(json.dumps(message[key])) // 2
+    return tokens
+
+
+def _with_calls(reply: Reply, calls: list[ollama.Message.ToolCall], position: int) -> Reply:
+    """Ollama gives a call no id, so one is made from the reply's position among the messages."""
+    made = tuple(
+        ToolCall(f"call_{position}_{number}", call.function.name, call.function.arguments)
+        for number, call in enumerate(calls)
+    )
+    native = ({"thinking": reply.reasoning},) if reply.reasoning else ()
+    return replace(reply, stop="tools", calls=made, native=native)
 
 
 class _NeverCut(httpx.Auth):
-    """Adds two switches that `chat()` lacks, through the one public hook that may replace a body."""
+    """Has the server refuse a prompt that is too long, where it would cut it silently.
+
+    `chat()` lacks the two switches for that, and auth is the one public hook that may replace a body.
+    """
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
         if request.url.path.endswith("/api/chat"):

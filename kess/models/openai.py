@@ -9,7 +9,7 @@ import httpx2
 
 from kess.aliases import same_model
 from kess.models import faults, tls, tooling
-from kess.models.call import MAX_REPLY_CHARS, Message, Reply, Request, Stop, ToolCall, Usage
+from kess.models.call import MAX_REPLY_CHARS, Reply, Request, Stop, ToolCall, Usage
 from kess.models.providers import BUILT_IN, CONNECT_SECONDS, Endpoint
 from kess.models.relax import GRAMMAR_BOUND, relaxed
 
@@ -38,25 +38,15 @@ class OpenAICompatible:
             reason = (choice.get("finish_reason") or "").lower().partition(":")[0]
             if choice.get("error") or reason in ("", "error", "abort", "insufficient_system_resource"):
                 raise faults.broke_off(self._endpoint, json.dumps(choice.get("error") or reason))
-            message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
+            if reason == "content_filter" and not choice.get("message"):
+                choice["message"] = {}
+            message = choice["message"]
             pieces = faults.Pieces(self._endpoint)
-            pieces.add(reasoning=message.get("reasoning_content") or message.get("reasoning"))
-            refusal = message.get("refusal")
-            for part in _parts(message.get("content")):
-                if part["type"] == "text":
-                    pieces.add(part["text"])
-                elif part["type"] == "thinking":
-                    pieces.add(reasoning="".join(each.get("text", "") for each in _parts(part["thinking"])))
-                elif part["type"] == "refusal":
-                    refusal = part["refusal"]
-            pieces.add(refusal)
-            stop: Stop = "length" if reason in ("length", "max_tokens", "model_length") else "end"
-            if refusal or reason in ("content_filter", "refusal"):
-                stop = "refusal"
-            reply = pieces.reply(data.get("model"), stop, _usage(data.get("usage")))
+            refused = _gather(message, pieces)
+            reply = pieces.reply(data.get("model"), _stop(reason, refused), _usage(data.get("usage")))
             # Not by the finish reason, which Gemini gives as "stop".
-            if request.tools and stop == "end" and message.get("tool_calls"):
-                return _calling(reply, message, len(request.messages))
+            if request.tools and reply.stop == "end" and message.get("tool_calls"):
+                return _with_calls(reply, message, len(request.messages))
             return reply
 
     async def check(self) -> None:
@@ -67,7 +57,7 @@ class OpenAICompatible:
                 await self._fetch("key")
             listed = (await self._fetch("models"))["data"] or ()
             # Not every server has the route for one model, and not every alias is in the list.
-            if not any(same_model(f"{provider}/{name}", each["id"]) for each in listed):
+            if not any(same_model(f"{provider}/{name}", model["id"]) for model in listed):
                 await self._fetch(f"models/{quote(name, safe='')}")
 
     async def close(self) -> None:
@@ -75,18 +65,20 @@ class OpenAICompatible:
 
     def _body(self, request: Request) -> dict[str, Any]:
         provider = self._endpoint.provider.name
-        messages = [{"role": "system", "content": request.system}] if request.system else []
+        limit = "max_completion_tokens" if provider == "openai" else "max_tokens"
         body: dict[str, Any] = {
             "model": self._endpoint.name,
-            "messages": messages + [part for each in request.messages for part in _messages(each)],
-            "max_completion_tokens" if provider == "openai" else "max_tokens": request.max_tokens,
+            "messages": _messages(request),
+            limit: request.max_tokens,
         }
         if request.tools:
             body["tools"] = tooling.functions(request.tools)
         if request.must_answer:
             body["tool_choice"] = "none"
         if request.schema:
-            schema = relaxed(request.schema, keep_bounds_to=-1 if provider in BUILT_IN else GRAMMAR_BOUND)
+            # A server of kess.toml may be llama.cpp, which enforces small bounds. The built-in ones get none.
+            keep_bounds_to = -1 if provider in BUILT_IN else GRAMMAR_BOUND
+            schema = relaxed(request.schema, keep_bounds_to=keep_bounds_to)
             wanted = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
         if request.effort and provider == "openrouter":
@@ -96,7 +88,9 @@ class OpenAICompatible:
         return body
 
     async def _fetch(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        endpoint, raw = self._endpoint, bytearray()
+        """The JSON that a POST of this body returns, or a GET if there is none."""
+        endpoint = self._endpoint
+        raw = bytearray()
         try:
             async with self._client.stream("POST" if body else "GET", path, json=body) as response:
                 async for chunk in response.aiter_bytes():
@@ -109,49 +103,90 @@ class OpenAICompatible:
             raise faults.unreachable(endpoint) from None
         except (httpx2.HTTPError, OSError):
             raise faults.broke_off(endpoint) from None
-        text, status = raw.decode("utf-8-sig", "replace"), response.status_code
+        text = raw.decode("utf-8-sig", "replace")
+        status = response.status_code
         if response.is_success:
             data = json.loads(text)
-            if not (error := data.get("error")):
+            error = data.get("error")
+            if not error:
                 return data
             # OpenRouter sends 200 before the model starts, and so puts the real status in the body.
             code = str(error.get("code")) if isinstance(error, dict) else ""
-            if not (code.isdecimal() and 400 <= (status := int(code)) < 500):
+            status = int(code) if code.isdecimal() else 0
+            if not 400 <= status < 500:
                 raise faults.broke_off(endpoint, text)
-        schema, wait = "response_format" in (body or ()), response.headers.get("retry-after")
+        schema = body is not None and "response_format" in body
+        wait = response.headers.get("retry-after")
         raise faults.refused(endpoint, status, text, schema=schema, retry_after=wait)
 
 
-def _calling(reply: Reply, message: Any, position: int) -> Reply:
+def _messages(request: Request) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    if request.system:
+        messages.append({"role": "system", "content": request.system})
+    for message in request.messages:
+        if message.results:
+            for result in message.results:
+                messages.append({"role": "tool", "tool_call_id": result.id, "content": result.text})
+        elif message.native:
+            messages.append({"role": message.role, "content": message.content or None, **message.native[0]})
+        else:
+            messages.append({"role": message.role, "content": message.content})
+    return messages
+
+
+def _gather(message: Any, pieces: faults.Pieces) -> bool:
+    """Add a message's text and reasoning to `pieces`, and return whether it holds a refusal."""
+    pieces.add(reasoning=message.get("reasoning_content") or message.get("reasoning"))
+    refusal = message.get("refusal")
+    for part in _parts(message.get("content")):
+        if part["type"] == "text":
+            pieces.add(part["text"])
+        elif part["type"] == "thinking":
+            thoughts = [thought.get("text", "") for thought in _parts(part["thinking"])]
+            pieces.add(reasoning="".join(thoughts))
+        elif part["type"] == "refusal":
+            refusal = part["refusal"]
+    pieces.add(refusal)
+    return bool(refusal)
+
+
+def _stop(reason: str, refused: bool) -> Stop:
+    if refused or reason in ("content_filter", "refusal"):
+        return "refusal"
+    return "length" if reason in ("length", "max_tokens", "model_length") else "end"
+
+
+def _with_calls(reply: Reply, message: Any, position: int) -> Reply:
+    """A call that has no id gets one from the reply's position among the messages."""
     calls, returned = [], []
-    for number, each in enumerate(message["tool_calls"]):
-        name, arguments = str(each["function"]["name"]), tooling.arguments(each["function"].get("arguments"))
-        calls.append(call := ToolCall(str(each.get("id") or f"call_{position}_{number}"), name, arguments))
+    for number, given in enumerate(message["tool_calls"]):
+        name = str(given["function"]["name"])
+        arguments = tooling.arguments(given["function"].get("arguments"))
+        call_id = str(given.get("id") or f"call_{position}_{number}")
+        calls.append(ToolCall(call_id, name, arguments))
         # Written anew, because a server may refuse the broken JSON of its own model.
         function = {"name": name, "arguments": json.dumps(arguments)}
-        returned.append(each | {"id": call.id, "type": "function", "function": function})
-    native = {key: message[key] for key in _RETURNED if message.get(key)} | {"tool_calls": returned}
+        returned.append(given | {"id": call_id, "type": "function", "function": function})
+    native = {key: message[key] for key in _RETURNED if message.get(key)}
+    native["tool_calls"] = returned
     return replace(reply, stop="tools", calls=tuple(calls), native=(native,))
 
 
-def _messages(message: Message) -> list[dict[str, Any]]:
-    if message.results:
-        return [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in message.results]
-    if message.native:
-        return [{"role": message.role, "content": message.content or None, **message.native[0]}]
-    return [{"role": message.role, "content": message.content}]
-
-
 def _parts(content: Any) -> list[Any]:
+    """Content is a list of typed parts on some servers, and a string or null on the others."""
     return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
 
 
 def _usage(usage: Any) -> Usage | None:
     try:
-        prompt, details = usage["prompt_tokens"], usage.get("prompt_tokens_details") or {}
-        read, write = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+        prompt = usage["prompt_tokens"]
+        details = usage.get("prompt_tokens_details") or {}
+        read = details.get("cached_tokens") or 0
+        write = details.get("cache_write_tokens") or 0
+        total = usage.get("total_tokens") or 0
         # Gemini bills thinking as output, but counts it only in the total.
-        output = max(usage["completion_tokens"], (usage.get("total_tokens") or 0) - prompt)
+        output = max(usage["completion_tokens"], total - prompt)
         return faults.counted(prompt - read - write, output, read, write)
     except (TypeError, KeyError, AttributeError):
         # Unreadable counts are no reason to lose the text.

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from kess.errors import KessError
 from kess.models.call import Request, Usage
@@ -29,35 +30,26 @@ class Price:
 
     def cost(self, usage: Usage) -> float:
         rate = self._reached(usage.input + usage.cache_read + usage.cache_write)[-1]
-        return (
+        microdollars = (
             usage.input * rate.input
             + usage.output * rate.output
             + usage.cache_read * rate.cache_read
             + usage.cache_write * rate.cache_write
-        ) / 1e6 + usage.searches * USD_PER_SEARCH
+        )
+        return microdollars / 1e6 + usage.searches * USD_PER_SEARCH
 
     def worst_case(self, request: Request) -> float:
-        """An upper bound on `cost`, since no token is shorter than a byte."""
-        schema = json.dumps(dict(request.schema)) if request.schema else ""
-        texts = (request.system, schema, *(message.content for message in request.messages))
-        prompt = OVERHEAD_PER_CALL + sum(
-            OVERHEAD_PER_MESSAGE + len(text.encode(errors="surrogatepass")) for text in texts
-        )
-        if request.tools:
-            parts: list[object] = [asdict(tool) for tool in request.tools]
-            for message in request.messages:
-                parts += [*map(asdict, message.calls), *map(asdict, message.results), *message.native]
-            written = json.dumps(parts, ensure_ascii=False)
-            prompt += OVERHEAD_FOR_TOOLS + len(written.encode(errors="surrogatepass"))
+        """An upper bound on `cost`."""
+        sent = _most_tokens(request)
         searches = 0 if request.must_answer else request.searches
         # After each search the model reads everything again, and is paid for it again.
-        prompt = sum(prompt + done * TOKENS_PER_SEARCH for done in range(searches + 1))
-        # Some services write their cache unasked, and that costs more than plain input.
-        return searches * USD_PER_SEARCH + max(
-            (prompt * max(rate.input, rate.cache_read, rate.cache_write) + request.max_tokens * rate.output)
-            / 1e6
-            for rate in self._reached(prompt)
-        )
+        prompt = sum(sent + done * TOKENS_PER_SEARCH for done in range(searches + 1))
+        costs = []
+        for rate in self._reached(prompt):
+            # Some services write their cache unasked, and that costs more than plain input.
+            dearest = max(rate.input, rate.cache_read, rate.cache_write)
+            costs.append((prompt * dearest + request.max_tokens * rate.output) / 1e6)
+        return searches * USD_PER_SEARCH + max(costs)
 
     def in_batch(self) -> "Price":
         """Anthropic bills every token of a Message Batch at half."""
@@ -65,6 +57,7 @@ class Price:
         return Price(self.input / 2, self.output / 2, self.cache_read / 2, self.cache_write / 2, tiers)
 
     def _reached(self, prompt: int) -> list["Price"]:
+        """The base price, then that of each tier which a prompt of this size reaches."""
         return [self, *(price for start, price in self.tiers if prompt > start)]
 
 
@@ -82,7 +75,8 @@ _LISTED_AS = {"anthropic": "anthropic", "openai": "openai", "gemini": "google", 
 
 def price_of(model: str, overrides: Mapping[str, Mapping[str, float]]) -> Price:
     """The price of a `provider/name`; `overrides` is the [prices] table of kess.toml."""
-    if (own := overrides.get(model)) is not None:
+    if model in overrides:
+        own = overrides[model]
         plain = own["input"]
         return Price(plain, own["output"], own.get("cache_read", plain), own.get("cache_write", plain))
     provider, _, name = model.partition("/")
@@ -97,7 +91,27 @@ def price_of(model: str, overrides: Mapping[str, Mapping[str, float]]) -> Price:
     )
 
 
+def _most_tokens(request: Request) -> int:
+    """An upper bound on the tokens of a prompt, since no token is shorter than a byte."""
+    schema = json.dumps(dict(request.schema)) if request.schema else ""
+    texts = [request.system, schema, *(message.content for message in request.messages)]
+    tokens = OVERHEAD_PER_CALL + sum(OVERHEAD_PER_MESSAGE + _bytes(text) for text in texts)
+    if request.tools:
+        parts: list[object] = [asdict(tool) for tool in request.tools]
+        for message in request.messages:
+            parts += [asdict(call) for call in message.calls]
+            parts += [asdict(result) for result in message.results]
+            parts += message.native
+        tokens += OVERHEAD_FOR_TOOLS + _bytes(json.dumps(parts, ensure_ascii=False))
+    return tokens
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="surrogatepass"))
+
+
 def _listed(provider: str, name: str) -> Price | None:
+    """The price that the genai-prices package lists, if it is one by which a call can be bounded."""
     if provider not in _LISTED_AS:
         return None
     from genai_prices.data_snapshot import get_snapshot
@@ -121,14 +135,16 @@ def _listed(provider: str, name: str) -> Price | None:
         for rate in (listed.input_mtok, listed.output_mtok, listed.cache_read_mtok, listed.cache_write_mtok)
     ]
 
-    def at(prompt: int) -> tuple[float, float, float, float]:
-        plain, output, read, write = (
-            float([rate.base, *(tier.price for tier in rate.tiers if prompt > tier.start)][-1])
-            if isinstance(rate, TieredPrices)
-            else float(rate)
-            for rate in rates
-        )
-        return plain, output, read, write
+    def at(rate: Decimal | TieredPrices, prompt: int) -> float:
+        if not isinstance(rate, TieredPrices):
+            return float(rate)
+        reached = [tier.price for tier in rate.tiers if prompt > tier.start]
+        return float(reached[-1] if reached else rate.base)
 
-    starts = sorted({tier.start for rate in rates if isinstance(rate, TieredPrices) for tier in rate.tiers})
-    return Price(*at(0), tiers=tuple((start, Price(*at(start + 1))) for start in starts))
+    def price_at(prompt: int) -> Price:
+        plain, output, read, write = (at(rate, prompt) for rate in rates)
+        return Price(plain, output, read, write)
+
+    tiered = [rate for rate in rates if isinstance(rate, TieredPrices)]
+    starts = sorted({tier.start for rate in tiered for tier in rate.tiers})
+    return replace(price_at(0), tiers=tuple((start, price_at(start + 1)) for start in starts))

@@ -1,4 +1,4 @@
-"""A schema cut down to what a service accepts. The table still validates the reply against the whole one."""
+"""A schema cut down to what a service accepts. The reply is still validated against the whole one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,13 +19,13 @@ def relaxed(schema: Mapping[str, Any], *, keep_bounds_to: int = -1) -> dict[str,
             bounds = ", ".join(f"{key} {value}" for key, value in moved.items())
             out["description"] = f"{node.get('description', '')} ({bounds})".lstrip()
         if "properties" in node:
-            out["properties"] = {name: walk(each) for name, each in node["properties"].items()}
+            out["properties"] = {name: walk(inner) for name, inner in node["properties"].items()}
             out["additionalProperties"] = False
         if "items" in node:
             out["items"] = walk(node["items"])
         if "anyOf" in node:
-            out["anyOf"] = [walk(each) for each in node["anyOf"]]
-        if "enum" in node and all(isinstance(each, str) for each in node["enum"]):
+            out["anyOf"] = [walk(option) for option in node["anyOf"]]
+        if "enum" in node and all(isinstance(value, str) for value in node["enum"]):
             out.setdefault("type", "string")
         return out
 

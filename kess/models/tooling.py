@@ -15,7 +15,7 @@ def functions(tools: Iterable[Tool]) -> list[dict[str, Any]]:
 
 
 def arguments(given: Any) -> dict[str, Any]:
-    """Empty if they are no JSON object: the tool then tells the model what it needs."""
+    """A call's arguments, or none if they are not a JSON object: the tool then tells the model what it needs."""
     try:
         value = json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):
@@ -30,7 +30,8 @@ async def by_choice(complete: Callable[[Request], Awaitable[Reply]], request: Re
     plain = Request(request.system, (Message("user", task),), request.max_tokens, effort=request.effort)
     if request.must_answer:
         # The system text ends with the guide to the tools, which would have it write a tool call as its answer.
-        return await complete(replace(plain, system=request.system.rpartition("\n\n")[0] or request.system))
+        without_guide = request.system.rpartition("\n\n")[0]
+        return await complete(replace(plain, system=without_guide or request.system))
     menu = "\n".join(f"- {tool.name}: {tool.description}" for tool in request.tools)
     prompt = f"{task}\n\nFirst choose your next action, as JSON:\n{menu}\n- {ANSWER}: You have read enough."
     choice = replace(plain, messages=(Message("user", prompt),), schema=_actions(request.tools))
@@ -38,20 +39,25 @@ async def by_choice(complete: Callable[[Request], Awaitable[Reply]], request: Re
     chosen = arguments(reply.text)
     name = str(chosen.pop("action", ANSWER))
     # A small model would ask for the same thing until its steps ran out.
-    again = any(
-        (call.name, call.arguments) == (name, chosen) for each in request.messages for call in each.calls
-    )
-    calls = () if name == ANSWER or again else (ToolCall(f"call_{len(request.messages)}", name, chosen),)
-    return replace(reply, stop="tools", calls=calls)
+    repeated = any(call.name == name and call.arguments == chosen for call in _calls(request))
+    if name == ANSWER or repeated:
+        return replace(reply, stop="tools", calls=())
+    call = ToolCall(f"call_{len(request.messages)}", name, chosen)
+    return replace(reply, stop="tools", calls=(call,))
+
+
+def _calls(request: Request) -> list[ToolCall]:
+    return [call for message in request.messages for call in message.calls]
 
 
 def _history(request: Request) -> list[str]:
-    calls = [call for message in request.messages for call in message.calls]
+    """Each earlier tool call and its result, as prose."""
     results = [result for message in request.messages for result in message.results]
-    return [
-        f"You looked up {' '.join(map(str, call.arguments.values())) or 'the files'}, and found:\n{result.text}"
-        for call, result in zip(calls, results, strict=True)
-    ]
+    history = []
+    for call, result in zip(_calls(request), results, strict=True):
+        subject = " ".join(str(value) for value in call.arguments.values()) or "the files"
+        history.append(f"You looked up {subject}, and found:\n{result.text}")
+    return history
 
 
 def _actions(tools: Iterable[Tool]) -> dict[str, Any]:
@@ -65,7 +71,11 @@ def _actions(tools: Iterable[Tool]) -> dict[str, Any]:
 def _action(name: str, fields: Mapping[str, Any], required: Iterable[str]) -> dict[str, Any]:
     properties: dict[str, Any] = {"action": {"type": "string", "enum": [name]}}
     for key, field in fields.items():
-        bound = {"enum": field["enum"]} if "enum" in field else {"maxLength": 200}
-        properties[key] = {"type": field["type"]} | (bound if field["type"] == "string" else {})
+        if field["type"] != "string":
+            properties[key] = {"type": field["type"]}
+        elif "enum" in field:
+            properties[key] = {"type": "string", "enum": field["enum"]}
+        else:
+            properties[key] = {"type": "string", "maxLength": 200}
     needed = ["action", *required]
     return {"type": "object", "properties": properties, "required": needed, "additionalProperties": False}

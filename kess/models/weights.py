@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from kess import extras
 from kess.errors import KessError
 from kess.models import hub
 from kess.models.hub import Hosted, Unreachable
-
-__all__ = ["DEFAULTS", "Hosted", "Unreachable", "cache_folder", "choose", "confirm", "fetch", "locate"]
 
 DEFAULTS = (
     "Qwen/Qwen2.5-1.5B-Instruct-GGUF",
@@ -36,7 +36,8 @@ def choose() -> str:
         return path.name if path else chosen
     for name in DEFAULTS:
         try:
-            hub.select(Hosted(name), hub.served(name)[1])
+            _, files = hub.served(name)
+            hub.select(Hosted(name), files)
             return name
         except Unreachable as error:
             for other in DEFAULTS:
@@ -62,17 +63,19 @@ def locate(name: str, root: Path) -> Path | Hosted:
     if chosen and name in (chosen.name, _chosen(), str(chosen)):
         return _model_at(chosen.resolve(), chosen.name)
 
-    shelf = os.environ.get("KESS_MODELS_DIR")
-    folders = [root.resolve(), *([Path(shelf).expanduser().resolve()] if shelf else [])]
+    folders = [root.resolve()]
+    if models := os.environ.get("KESS_MODELS_DIR"):
+        folders.append(Path(models).expanduser().resolve())
 
     def guard(path: Path) -> Path:
         real = Path(os.path.realpath(path))
-        if not any(map(real.is_relative_to, folders)) and not (chosen and real == chosen.resolve()):
-            raise KessError(
-                f"local/{name} leads outside the record. Set KESS_MODELS_DIR to the folder that holds "
-                "the model, or KESS_LOCAL_MODEL to its path."
-            )
-        return real
+        inside = any(real.is_relative_to(folder) for folder in folders)
+        if inside or (chosen and real == chosen.resolve()):
+            return real
+        raise KessError(
+            f"local/{name} leads outside the record. Set KESS_MODELS_DIR to the folder that holds "
+            "the model, or KESS_LOCAL_MODEL to its path."
+        )
 
     for folder in folders:
         # Guarded before it is looked at, so that the message does not tell what exists elsewhere.
@@ -95,7 +98,7 @@ def confirm(source: Path | Hosted) -> None:
     if isinstance(source, Hosted):
         _listing(source)
     elif not _exists(source):
-        raise KessError(f"The model's file is gone. Put it back, {hub.OTHER}.")
+        raise KessError(f"The model's file is gone. Put it back, {hub.OR_ANOTHER}.")
 
 
 def fetch(source: Path | Hosted, name: str) -> Path:
@@ -121,7 +124,8 @@ def _chosen() -> str:
 
 def _chosen_path() -> Path | None:
     """KESS_LOCAL_MODEL, where it is a path and not a hub name."""
-    if not (chosen := _chosen()):
+    chosen = _chosen()
+    if not chosen:
         return None
     whole = _expanded(os.environ["KESS_LOCAL_MODEL"].strip())
     # A folder may really be called `local`.
@@ -152,7 +156,8 @@ def _files_of(path: Path) -> list[Path]:
 def _model_at(path: Path, name: str) -> Path:
     if not _exists(path):
         raise KessError(f"There is no {path}. Correct the path in KESS_LOCAL_MODEL.")
-    if not (path.is_file() or any(path.glob("model*.safetensors"))) or name.endswith(".safetensors"):
+    has_weights = path.is_file() or any(path.glob("model*.safetensors"))
+    if not has_weights or name.endswith(".safetensors"):
         raise KessError(
             f"local/{name} is not a model. Name a .gguf file, or the folder that holds "
             "config.json and model.safetensors."
@@ -161,8 +166,9 @@ def _model_at(path: Path, name: str) -> Path:
 
 
 def _cached(source: Hosted) -> tuple[str, list[str]] | None:
-    """The newest revision that is whole on this machine, and its files."""
-    for folder in sorted(hub.snapshot(source.repo).glob("*"), key=lambda f: f.stat().st_mtime, reverse=True):
+    """The newest revision that is whole on this machine, and its files: none if it is converted already."""
+    revisions = hub.snapshot(source.repo).glob("*")
+    for folder in sorted(revisions, key=lambda folder: folder.stat().st_mtime, reverse=True):
         if not (source.file or source.quant) and _hosted_target(source, folder.name).is_file():
             return folder.name, []
         present = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
@@ -170,29 +176,38 @@ def _cached(source: Hosted) -> tuple[str, list[str]] | None:
             files = hub.select(source, present)
         except KessError:
             continue
-        counts = {int(count) for file in files for count in re.findall(r"-of-(\d+)\.safetensors", file)}
-        if set(files) <= set(present) and counts <= {sum(file.endswith(".safetensors") for file in files)}:
+        if set(files) <= set(present) and _has_every_shard(files):
             return folder.name, files
     return None
 
 
+def _has_every_shard(files: list[str]) -> bool:
+    """Whether there are as many safetensors as their names say, as in model-00001-of-00002.safetensors."""
+    shards = [file for file in files if file.endswith(".safetensors")]
+    totals = re.findall(r"-of-(\d+)\.safetensors", "\n".join(files))
+    return all(int(total) == len(shards) for total in totals)
+
+
 def _listing(source: Hosted) -> tuple[str, list[str]]:
+    """A model's revision and files, from the hub or, when that is out of reach, from this machine."""
     try:
         revision, files = hub.served(source.repo)
     except Unreachable as error:
         if cached := _cached(source):
             return cached
         raise Unreachable(
-            f"{source.repo} is not on this machine, and {error}. Run once with the hub in reach, {hub.OTHER}."
+            f"{source.repo} is not on this machine, and {error}. Run once with the hub in reach, {hub.OR_ANOTHER}."
         ) from None
     return revision, hub.select(source, files)
 
 
 def _fetch_hosted(source: Hosted, name: str) -> Path:
+    # The converter imports numpy and gguf, which are extras.
     from kess.models.convert import vet
 
     revision, files = _listing(source)
-    folder, target = hub.snapshot(source.repo, revision), _hosted_target(source, revision)
+    folder = hub.snapshot(source.repo, revision)
+    target = _hosted_target(source, revision)
     if files and files[0].endswith(".gguf"):
         hub.download(source.repo, revision, files)
         return folder / files[0]
@@ -209,11 +224,13 @@ def _hosted_target(source: Hosted, revision: str) -> Path:
 
 
 def _target(label: str, key: str) -> Path:
+    """Where a conversion is kept. `key` changes whenever its source does."""
     digest = hashlib.sha256(os.fsencode(f"{CONVERSION} {key}")).hexdigest()[:16]
     return cache_folder() / "models" / f"{label[:60]}-{digest}.gguf"
 
 
 def cache_folder() -> Path:
+    """Where kess keeps what belongs to this machine and to no record."""
     if given := os.environ.get("KESS_CACHE_DIR"):
         return _expanded(given)
     usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")
@@ -222,8 +239,7 @@ def cache_folder() -> Path:
 
 
 def _converted(folder: Path, target: Path, name: str) -> Path:
-    from filelock import FileLock
-
+    # The converter imports numpy and gguf, which are extras.
     from kess.models.convert import convert
 
     if target.is_file():
@@ -249,6 +265,7 @@ def _progress(label: str) -> Iterator[Callable[[float], None]]:
         print(f"{label}.", file=sys.stderr)
         yield lambda share: None
         return
+    # rich is slow to import, and only this bar needs it here.
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
