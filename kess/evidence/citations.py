@@ -15,45 +15,50 @@ _HOST = re.compile(r"[^/]*\.(com|org|net|io|dev|edu|gov|local|internal|test|exam
 
 
 def false_citations(files: Files, answer: str) -> tuple[str, ...]:
+    """A remark for each citation of a file or a line that does not exist."""
+    text = _URL.sub("", answer)
     remarks: dict[str, str] = {}
-    for cited in _CITATION.finditer(text := _URL.sub("", answer)):
-        path, lines = cited[1].removeprefix("./"), [int(each) for each in cited.groups()[1:] if each]
-        names = _meant(files, path, text[max(0, cited.start() - 300) : cited.end(1)])
-        if cited[0] not in remarks and (fault := _fault(files, path, names, lines)):
+    for cited in _CITATION.finditer(text):
+        if cited[0] in remarks:
+            continue
+        path = cited[1].removeprefix("./")
+        lines = [int(number) for number in (cited[2], cited[3]) if number]
+        up_to_path = text[max(0, cited.start() - 300) : cited.end(1)]
+        if fault := _fault(files, path, _meant(files, path, up_to_path), lines):
             remarks[cited[0]] = f"The citation {one_line(cited[0], 120)} {fault}."
-    more = len(remarks) - MAX_REMARKS
-    return (*list(remarks.values())[:MAX_REMARKS], *[f"{more} more citations do not hold."] * (more > 0))
+    shown = list(remarks.values())[:MAX_REMARKS]
+    if len(remarks) > MAX_REMARKS:
+        shown.append(f"{len(remarks) - MAX_REMARKS} more citations do not hold.")
+    return tuple(shown)
 
 
-def _meant(files: Files, path: str, before: str) -> list[str]:
-    """A citation may leave out folders or put the source's name in front, and a name may hold spaces."""
+def _meant(files: Files, path: str, up_to_path: str) -> list[str]:
+    """The files that a cited path may mean. It may leave out folders, or put the source's name in front."""
+    if path in files.paths:
+        return [path]
     top, _, rest = path.partition("/")
-    for name in (path, rest if files.folders == [top] else ""):
-        if name in files.paths:
-            return [name]
-    return [
-        name
-        for name in files.paths
-        if name.endswith(f"/{path}")
-        or (name.endswith(path) and not path.isdigit() and _has_gap(name, path, before))
-    ]
+    if files.folders == [top] and rest in files.paths:
+        return [rest]
+    return [name for name in files.paths if name.endswith(f"/{path}") or _is_cut_from(name, path, up_to_path)]
 
 
-def _has_gap(name: str, path: str, before: str) -> bool:
-    whole = name[name.rfind("/", 0, len(name) - len(path)) + 1 :]
-    return before.endswith(whole)
+def _is_cut_from(name: str, path: str, up_to_path: str) -> bool:
+    """Whether the answer has more of this name before `path`, which is found only from its last space on."""
+    if not name.endswith(path) or path.isdigit():
+        return False
+    last_slash = name.rfind("/", 0, len(name) - len(path))
+    return up_to_path.endswith(name[last_slash + 1 :])
 
 
 def _fault(files: Files, path: str, names: list[str], lines: list[int]) -> str:
+    """What is wrong with a citation, as the end of a sentence, or empty if nothing is."""
     if not names:
         is_file = _FILE.fullmatch(path) and not _HOST.fullmatch(path)
         return "is false: the agents were given no such file" if is_file else ""
     try:
-        length = max(map(files.length, names))
+        length = max(files.length(name) for name in names)
     except ToolError:
         return "could not be checked: the file cannot be read as text"
-    return (
-        ""
-        if min(lines) >= 1 and max(lines) <= length
-        else f"is false: the file has {counted(length, 'line')}"
-    )
+    if min(lines) < 1 or max(lines) > length:
+        return f"is false: the file has {counted(length, 'line')}"
+    return ""

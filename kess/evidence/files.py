@@ -29,7 +29,8 @@ class Files:
             while folder in self.folders:
                 folder += "_"
             self.folders.append(folder)
-            if not (names := open_files(source.root)):
+            names = open_files(source.root)
+            if not names:
                 raise KessError(
                     f"--context {source.label} has no file that git does not ignore. Name another."
                 )
@@ -40,40 +41,47 @@ class Files:
         names = self._under(path)
         if len(names) <= MAX_LISTED:
             return "\n".join(names)
-        start = len(top) + 1 if (top := self._key(path)) else 0
-        inside = Counter(name[: name.find("/", start) + 1] or name for name in names)
-        lines = [
-            f"{name} ({counted(n, 'file')})" if name.endswith("/") else name for name, n in inside.items()
-        ]
-        return "\n".join([f"{len(names):,} files, so only the top level is shown.", *lines])
+        top = self._key(path)
+        lines = [f"{len(names):,} files, so only the top level is shown."]
+        for entry, count in Counter(_entry(top, name) for name in names).items():
+            lines.append(f"{entry} ({counted(count, 'file')})" if entry.endswith("/") else entry)
+        return "\n".join(lines)
 
     def search_files(self, text: str, path: str = "") -> str:
-        if not (wanted := text.lower()).strip():
+        wanted = text.lower()
+        if not wanted.strip():
             raise ToolError("Give some text to search for.")
         matches: list[str] = []
-        notes, skipped, size = [], 0, 0
+        notes = []
+        skipped = size = 0
         for name in self._under(path):
             if size > MAX_SEARCH_BYTES:
                 notes.append(f"The search stopped after {MAX_SEARCH_BYTES:,} bytes. Name a narrower path.")
                 break
             try:
-                size += len(raw := self._text(name))
+                raw = self._text(name)
             except ToolError:
                 skipped += 1
                 continue
+            size += len(raw)
+            if wanted not in raw.lower():
+                continue
             # Matched after masking, or hits and misses would spell out a secret.
-            for number, line in enumerate(_lines(masked(raw)) if wanted in raw.lower() else (), 1):
-                if (at := line.lower().find(wanted)) >= 0:
+            for number, line in enumerate(_lines(masked(raw)), 1):
+                at = line.lower().find(wanted)
+                if at >= 0:
                     matches.append(f"{name}:{number}: {_around(line, at)}")
             if len(matches) > MAX_MATCHES:
                 notes.append(f"Only the first {MAX_MATCHES} matches are shown.")
                 break
         if skipped:
             notes.append(f"Not searched, as binary, too large or unreadable: {counted(skipped, 'file')}.")
-        return "\n".join([*notes, *(matches[:MAX_MATCHES] or ["No match."])])
+        shown = matches[:MAX_MATCHES] or ["No match."]
+        return "\n".join(notes + shown)
 
     def read_file(self, path: str, start_line: int = 1) -> str:
-        if (name := self._key(path)) not in self.paths:
+        name = self._key(path)
+        if name not in self.paths:
             raise ToolError(f"{path} is not a file that you may read. Use list_files to see them.")
         return numbered(name, masked(self._text(name)), start_line)
 
@@ -81,18 +89,20 @@ class Files:
         return len(_lines(self._text(name)))
 
     def _key(self, path: str) -> str:
+        """A model's path as `paths` would have it, or empty for the top."""
         key = posixpath.normpath(path.strip())
         if key in (".", "/"):
             return ""
         # Models often put the name of the only folder in front.
         top, _, rest = key.partition("/")
-        if self.folders == [top] and not any(f"{name}/".startswith(f"{key}/") for name in self.paths):
+        if self.folders == [top] and not any(_is_within(name, key) for name in self.paths):
             return rest
         return key
 
     def _under(self, path: str) -> list[str]:
         key = self._key(path)
-        if not (names := [name for name in self.paths if not key or f"{name}/".startswith(f"{key}/")]):
+        names = [name for name in self.paths if not key or _is_within(name, key)]
+        if not names:
             raise ToolError(f"{path} holds nothing that you may read. Leave the path out to see everything.")
         return names
 
@@ -102,15 +112,18 @@ class Files:
             # A folder on the way may be a link, or the file may have become one.
             if path.resolve() != path or not path.is_file():
                 raise OSError
-            if (size := path.stat().st_size) > MAX_FILE_BYTES:
+            size = path.stat().st_size
+            if size > MAX_FILE_BYTES:
                 raise ToolError(f"{name} has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
             with path.open("rb") as file:
                 data = file.read(MAX_FILE_BYTES)
         except (OSError, RuntimeError):
             raise ToolError(f"{name} cannot be read.") from None
+        # `decode` would take this for UTF-16, which without its mark cannot be told from binary data.
+        if b"\0" in data[:2]:
+            raise ToolError(f"{name} is binary.")
         try:
-            # Without its mark, UTF-16 cannot be told from binary data.
-            text = "\0" if b"\0" in data[:2] else decode(data, name)
+            text = decode(data, name)
         except KessError:
             text = data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
         if "\0" in text:
@@ -119,18 +132,32 @@ class Files:
 
 
 def numbered(title: str, text: str, start: int) -> str:
-    lines, start = _lines(text), max(start, 1)
-    if not (shown := lines[start - 1 : start - 1 + MAX_LINES]):
+    """As many lines as one reply holds, from line `start`, each with its number."""
+    lines = _lines(text)
+    start = max(start, 1)
+    shown = lines[start - 1 : start - 1 + MAX_LINES]
+    if not shown:
         return f"{title} has {counted(len(lines), 'line')}."
     rows = [f"{title}, from line {start} of {len(lines)}:"]
     for number, line in enumerate(shown, start):
-        over = len(line) - MAX_LINE_CHARS
-        rows.append(
-            f"{number}: {line[:MAX_LINE_CHARS]}" + (f" [{over:,} characters cut]" if over > 0 else "")
-        )
-    if (following := start + len(shown)) <= len(lines):
+        row = f"{number}: {line[:MAX_LINE_CHARS]}"
+        if len(line) > MAX_LINE_CHARS:
+            row += f" [{len(line) - MAX_LINE_CHARS:,} characters cut]"
+        rows.append(row)
+    following = start + len(shown)
+    if following <= len(lines):
         rows.append(f"[Cut here. Go on with start_line {following}.]")
     return "\n".join(rows)
+
+
+def _is_within(name: str, key: str) -> bool:
+    return name == key or name.startswith(f"{key}/")
+
+
+def _entry(top: str, name: str) -> str:
+    """The file itself if it is directly in `top`, or else the folder in `top` that holds it, with a slash."""
+    slash = name.find("/", len(top) + 1 if top else 0)
+    return name if slash < 0 else name[: slash + 1]
 
 
 def _lines(text: str) -> list[str]:

@@ -21,11 +21,13 @@ _TOKEN = re.compile(
     )""",
     re.X | re.A,
 )
+# The first group of each stays, and the secret after it is masked.
 _AFTER = (
     re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)"),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[\w+/.~-]{0,200}[\d=])[\w+/.~=-]{16,}"),
     re.compile(r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+"),
 )
+# A secret's name with its = or :, then either a quote and the value in it, or a bare value.
 _ASSIGNED = re.compile(
     r"""((?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|credentials?
           |(?:api|access|account|private|secret|signing|encryption)[_-]?key)
@@ -40,14 +42,19 @@ _CODE = re.compile(
 
 
 def masked(text: str) -> str:
-    text = _PRIVATE_KEY.sub(lambda key: "\n".join(MASK for _ in key[0].split("\n")), scrub(printable(text)))
+    text = scrub(printable(text))
+    text = _PRIVATE_KEY.sub(_mask_lines, text)
     text = _TOKEN.sub(MASK, text)
     for pattern in _AFTER:
         text = pattern.sub(rf"\1{MASK}", text)
-    return _ASSIGNED.sub(_assigned, text)
+    return _ASSIGNED.sub(_mask_value, text)
 
 
-def _assigned(found: re.Match[str]) -> str:
+def _mask_lines(found: re.Match[str]) -> str:
+    return "\n".join(MASK for _ in found[0].split("\n"))
+
+
+def _mask_value(found: re.Match[str]) -> str:
     name, quote, _, bare = found.groups()
     if quote:
         return f"{name}{quote}{MASK}{quote}"

@@ -9,12 +9,13 @@ from kess.evidence.masking import masked
 _UNSEEN = ("script", "style", "template", "svg", "noscript")
 _BLOCK = re.compile("p|div|br|li|tr|h[1-6]|title|pre|section|article|blockquote|d[dt]|header|footer|nav")
 _CHARSET = re.compile(rb"""charset=["']?([\w-]{1,40})""", re.I)
-# Shorter than a line that the reader would cut, so that every word of a long paragraph can be reached.
+# Shorter than a line that `files.numbered` would cut, so that every word of a long paragraph can be reached.
 _LINE = re.compile(r".{1,1000}(?:[ ]|$)|.{1000}", re.M)
 
 
 def page_text(body: bytes, charset: str | None, is_html: bool) -> str:
-    if not charset and is_html and (declared := _CHARSET.search(body[:2048])):
+    declared = _CHARSET.search(body[:2048])
+    if is_html and declared and not charset:
         charset = declared[1].decode()
     try:
         text = body.decode(charset or "utf-8", "replace")
@@ -43,16 +44,22 @@ class _Words(HTMLParser):
             self._unseen = self._unseen or tag
         elif tag == "a":
             self._link = dict(attrs).get("href") or ""
-        self._verbatim |= tag == "pre"
-        self.parts.append("\n" if _BLOCK.fullmatch(tag) else " | " if tag in ("td", "th") else "")
+        elif tag == "pre":
+            self._verbatim = True
+        elif tag in ("td", "th"):
+            self.parts.append(" | ")
+        if _BLOCK.fullmatch(tag):
+            self.parts.append("\n")
 
     def handle_endtag(self, tag: str) -> None:
         if tag == self._unseen:
             self._unseen = ""
         elif tag == "a" and not self._unseen and self._link.startswith(("http://", "https://")):
             self.parts.append(f" ({self._link})")
-        self._verbatim &= tag != "pre"
-        self.parts.append("\n" if _BLOCK.fullmatch(tag) else "")
+        elif tag == "pre":
+            self._verbatim = False
+        if _BLOCK.fullmatch(tag):
+            self.parts.append("\n")
 
     def handle_data(self, data: str) -> None:
         if not self._unseen:

@@ -18,7 +18,8 @@ CLONE_SECONDS = 300
 KEEP_CLONE_SECONDS = 86_400
 
 _SCP = re.compile(r"\w[\w.-]*@(\w[\w.-]*:(?!:).+)")
-# All receipts, since those of a failed attempt are committed while its conversation is still under way.
+# What no agent may read. That is all receipts, since those of a failed attempt are committed while its
+# conversation is still under way.
 _CLOSED = re.compile(
     r"""(^|/)(\.git|\.kess|\.ssh|conversations/\d{4}-\d\d/receipts)(/|$)
       | (^|/)(\.env(\.(?!example|sample|template)[^/]*)?|\.netrc|\.pgpass|\.git-credentials)$""",
@@ -42,7 +43,9 @@ class Source:
 
     @property
     def name(self) -> str:
-        return re.sub(r"[^\w.-]+", "-", re.split("[/:]", self.label)[-1].removesuffix(".git")) or "files"
+        """The folder's name as the agents see it."""
+        last = re.split("[/:]", self.label)[-1].removesuffix(".git")
+        return re.sub(r"[^\w.-]+", "-", last) or "files"
 
 
 def is_url(given: str) -> bool:
@@ -64,15 +67,18 @@ def local(given: str) -> Source:
 
 def label_of(url: str) -> str:
     """The URL without credentials, or the last part of one that names a folder of this machine."""
-    if "://" not in url and (scp := _SCP.fullmatch(url)):
+    scp = _SCP.fullmatch(url)
+    if scp and "://" not in url:
         return one_line(scp[1].rstrip("/"))
     try:
         parts = urlsplit(url)
         if parts.scheme == "file":
-            return one_line(Path(parts.path.rstrip("/").removesuffix("/.git")).name) or "files"
+            folder = Path(parts.path.rstrip("/").removesuffix("/.git"))
+            return one_line(folder.name) or "files"
         # An @ in the path is the end of a password that holds a slash.
         if parts.scheme in ("https", "ssh") and parts.hostname and parts.port != 0 and "@" not in parts.path:
-            return one_line(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}")
+            host = parts.netloc.rpartition("@")[2]
+            return one_line(f"{parts.scheme}://{host}{parts.path.rstrip('/')}")
     except ValueError:
         pass
     raise KessError(
@@ -81,15 +87,17 @@ def label_of(url: str) -> str:
 
 
 def cloned(url: str, cache: Path) -> Source:
-    """Each commit has a folder of its own, so that no file changes under an agent that is reading it."""
-    label, prefix = label_of(url), hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
+    """A clone of the URL's HEAD. Each commit has its own folder, so that no file changes while an agent reads."""
+    label = label_of(url)
+    prefix = hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
     cache.mkdir(parents=True, exist_ok=True)
     git = Repository(cache)
     try:
         head = git.run("ls-remote", "--", url, "HEAD", env=_REMOTE_ENV, timeout=CLONE_SECONDS)[:12]
         if not re.fullmatch("[0-9a-f]{12}", head):
             raise GitError("It has no commit.")
-        if not (root := cache / f"{prefix}-{head}").exists():
+        root = cache / f"{prefix}-{head}"
+        if not root.exists():
             with tempfile.TemporaryDirectory(dir=cache) as drafts:
                 draft = Path(drafts) / "clone"
                 how = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--origin=origin")
@@ -98,7 +106,8 @@ def cloned(url: str, cache: Path) -> Source:
                 Repository(draft).run("config", "--remove-section", "remote.origin")
                 draft.rename(root)
     except (GitError, OSError) as error:
-        said = re.sub(r"(?<=://)[^\s/]*@", "", masked(str(error).replace(url, label)))
+        said = masked(str(error).replace(url, label))
+        said = re.sub(r"(?<=://)[^\s/]*@", "", said)
         raise KessError(
             f"--context {label} could not be cloned. Check the URL and your access. {said}"
         ) from None
@@ -114,10 +123,10 @@ def open_files(root: Path) -> list[str]:
     found = []
     for name in _not_ignored(root):
         path = root / name
-        # By the folder's own name too, which may be `conversations` or one of its months.
-        if _CLOSED.search("/".join((*root.parts[-2:], name))) or printable(name) != name or "\n" in name:
+        # With the root's last two folders in front, since they may be `conversations` and one of its months.
+        if _CLOSED.search("/".join((*root.parts[-2:], name))):
             continue
-        if path.is_symlink():
+        if printable(name) != name or "\n" in name or path.is_symlink():
             continue
         if path.is_file():
             found.append(name)
@@ -130,7 +139,8 @@ def _not_ignored(root: Path) -> set[str]:
     def listed(*which: str, env: dict[str, str] | None = None) -> set[str]:
         # A folder's own git config could otherwise name a program to run.
         command = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *which)
-        return {name.rstrip("/") for name in Repository(root).run(*command, env=env).split("\0")} - {"", "."}
+        names = Repository(root).run(*command, env=env).split("\0")
+        return {name.rstrip("/") for name in names} - {"", "."}
 
     if any((folder / ".git").exists() for folder in (root, *root.parents)):
         return listed("--cached", "--others") - listed("--cached", "--ignored")

@@ -4,7 +4,7 @@ import asyncio
 import json
 import socket
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
@@ -52,14 +52,11 @@ class Web:
 
     async def search_web(self, query: str) -> str:
         # A person chose this address, and it is usually a private one, so it is not checked and never shown.
-        url, wanted = (
-            f"{self._searxng.rstrip('/').removesuffix('/search')}/search",
-            {"q": query, "format": "json"},
-        )
+        url = self._searxng.rstrip("/").removesuffix("/search") + "/search"
         async with (
             _fetching("The search"),
             httpx2.AsyncClient(headers=_HEADERS, timeout=SECONDS) as client,
-            client.stream("GET", url, params=wanted) as response,
+            client.stream("GET", url, params={"q": query, "format": "json"}) as response,
         ):
             if not response.is_success:
                 raise ToolError(
@@ -68,17 +65,12 @@ class Web:
             body = await _body(response)
         try:
             hits = json.loads(body)["results"]
-            shown = [
-                "\n".join(
-                    one_line(masked(str(hit.get(key) or "")), 500) for key in ("title", "url", "content")
-                )
-                for hit in hits[:MAX_HITS]
-            ]
+            shown = [_hit_text(hit) for hit in hits[:MAX_HITS]]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ToolError("SEARXNG_URL did not answer as SearXNG does.") from None
-        return (
-            "\n\n".join([f"The first {len(shown)} of {len(hits)} results:", *shown]) if hits else "No result."
-        )
+        if not hits:
+            return "No result."
+        return "\n\n".join([f"The first {len(shown)} of {len(hits)} results:", *shown])
 
     async def read_page(self, url: str, start_line: int = 1) -> str:
         async with _fetching("Reading the page"):
@@ -96,8 +88,10 @@ class Web:
                     body = await _body(response)
                 charset, is_html = response.charset_encoding, "html" in kind
                 text = await asyncio.to_thread(page_text, body[:MAX_PAGE_BYTES], charset, is_html)
-                cut = f" (its first {MAX_PAGE_BYTES:,} bytes)" if len(body) > MAX_PAGE_BYTES else ""
-                return numbered(f"{one_line(masked(str(target)), 300)}{cut}", text, start_line)
+                title = one_line(masked(str(target)), 300)
+                if len(body) > MAX_PAGE_BYTES:
+                    title += f" (its first {MAX_PAGE_BYTES:,} bytes)"
+                return numbered(title, text, start_line)
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
     @asynccontextmanager
@@ -105,8 +99,8 @@ class Web:
         if url.scheme not in ("http", "https") or not url.host or url.userinfo:
             raise ToolError("Only an http or https URL with no user name can be read.")
         host = url.raw_host.decode("ascii")
-        addresses = [ip_address(each) for each in await self._resolve(host)]
-        if not addresses or not all(map(self._allowed, addresses)):
+        addresses = [ip_address(found) for found in await self._resolve(host)]
+        if not addresses or not all(self._allowed(address) for address in addresses):
             raise ToolError("The URL leads to a private, loopback or link-local address.")
         # No proxy, and the checked address in place of the name: a second look-up could give another.
         transport = httpx2.AsyncHTTPTransport()
@@ -131,8 +125,14 @@ class Web:
         raise ToolError("No connection could be made, or the site's certificate is not valid.")
 
 
+def _hit_text(hit: Mapping[str, object]) -> str:
+    fields = [str(hit.get(key) or "") for key in ("title", "url", "content")]
+    return "\n".join(one_line(masked(field), 500) for field in fields)
+
+
 @asynccontextmanager
 async def _fetching(what: str) -> AsyncIterator[None]:
+    """Set a deadline, and turn any failure into a ToolError."""
     try:
         async with asyncio.timeout(SECONDS):
             yield
@@ -142,11 +142,12 @@ async def _fetching(what: str) -> AsyncIterator[None]:
 
 
 async def _body(response: httpx2.Response) -> bytes:
-    """A little over the limit at most, however well it was packed."""
+    """The body, cut off soon after the limit, however well it was packed."""
     packing = response.headers.get("content-encoding", "identity").lower()
     if packing not in ("identity", "gzip"):
         raise ToolError("The reply is packed in a way that was not asked for.")
     body = bytearray()
+    # httpx2's own unpacking raises on gzip that is cut short or followed by junk, whose text is still of use.
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
     async for chunk in response.aiter_raw():
         body += unpacker.decompress(chunk, MAX_PAGE_BYTES + 1) if packing == "gzip" else chunk
