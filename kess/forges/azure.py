@@ -4,11 +4,11 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator
 from functools import cache
-from typing import Literal
 from urllib.parse import quote
 
-from kess.forges.client import Client, Query, Service, address, token, web_host
-from kess.forges.forge import Comment, ForgeError, Project, Pull, Ref, Ticket
+from kess.forges import settings
+from kess.forges.client import Client, Query, Service
+from kess.forges.forge import Comment, ForgeError, Project, Pull, PullState, Ref, Ticket
 from kess.forges.reply import Reply
 from kess.forges.rich_text import from_html
 from kess.markdown import to_html
@@ -22,9 +22,10 @@ _SERVICE = Service(
 )
 _CLOUD = re.compile(r"(dev\.azure|[^/]+\.visualstudio)\.com(/.*)?")
 _VERSION = {"api-version": "7.1"}
-_STATES: dict[str, Literal["merged", "closed"]] = {"completed": "merged", "abandoned": "closed"}
+_STATES: dict[str, PullState] = {"completed": "merged", "abandoned": "closed"}
+_CLOSED = ("Completed", "Removed")
 _BATCH = 200
-# A bug keeps its text in the second and third.
+# The fields that make up a ticket's body, each with its heading. A bug has its text in the second and third.
 _TEXTS = {
     "System.Description": "",
     "Microsoft.VSTS.TCM.ReproSteps": "Steps to reproduce:\n",
@@ -34,19 +35,27 @@ _TEXTS = {
 
 
 def web_hosts() -> set[str]:
-    return {web_host(_root())}
+    return {settings.web_host(_root())}
 
 
 def _root() -> str:
-    """The address up to the organisation or collection, with which a pipeline's variable ends."""
-    root = address("AZURE_DEVOPS_URL") or re.sub(r"(?<!/)/[^/]+$", "", address("SYSTEM_COLLECTIONURI"))
-    return root if root and not _CLOUD.fullmatch(web_host(root)) else "https://dev.azure.com"
+    """The server's address, without the organisation or collection."""
+    root = settings.address("AZURE_DEVOPS_URL")
+    if not root:
+        # What a pipeline sets ends with the collection.
+        root = re.sub(r"(?<!/)/[^/]+$", "", settings.address("SYSTEM_COLLECTIONURI"))
+    if not root or _CLOUD.fullmatch(settings.web_host(root)):
+        return "https://dev.azure.com"
+    return root
 
 
 def _auth() -> dict[str, str]:
-    if personal := token("AZURE_DEVOPS_EXT_PAT", "AZURE_DEVOPS_PAT"):
-        return {"Authorization": f"Basic {b64encode(f':{personal}'.encode()).decode()}"}
-    return {"Authorization": f"Bearer {job}"} if (job := token("SYSTEM_ACCESSTOKEN")) else {}
+    if personal := settings.token("AZURE_DEVOPS_EXT_PAT", "AZURE_DEVOPS_PAT"):
+        pair = b64encode(f":{personal}".encode()).decode()
+        return {"Authorization": f"Basic {pair}"}
+    if job := settings.token("SYSTEM_ACCESSTOKEN"):
+        return {"Authorization": f"Bearer {job}"}
+    return {}
 
 
 class Azure:
@@ -56,9 +65,11 @@ class Azure:
 
     def __init__(self, project: Project) -> None:
         organisation, name, *repository = (quote(part, safe="") for part in project.path.split("/"))
-        self._project, self._web = project, f"{_root()}/{organisation}/{name}"
-        self._repository = "".join(repository)
-        self._git, self._pulls = f"/git/repositories/{self._repository}", f"the pull requests of {project}"
+        self._project = project
+        self._web = f"{_root()}/{organisation}/{name}"
+        self._repository = repository[0] if repository else ""
+        self._git = f"/git/repositories/{self._repository}"
+        self._pulls = f"the pull requests of {project}"
         # Without this header, a bad token gets a sign-in page and not a 401.
         self._client = Client(_SERVICE, f"{self._web}/_apis", _auth(), {"X-TFS-FedAuthRedirect": "Suppress"})
 
@@ -66,37 +77,19 @@ class Azure:
         return self._ticket(self._client.get(f"/wit/workitems/{number}", self._named(number), _VERSION))
 
     def labelled(self, label: str) -> list[Ticket]:
-        what, ended, tag = f"the tickets of {self._project}", cache(self._ended), label.replace("'", "''")
-        wiql = (
-            "SELECT [System.Id] FROM WorkItems WHERE [System.TeamProject] = @project "
-            f"AND [System.Tags] CONTAINS '{tag}' AND [System.State] NOT IN ('Closed', 'Done', 'Removed') "
-            "ORDER BY [System.Id] ASC"
-        )
-        found = self._client.search("/wit/wiql", what, {"query": wiql}, _VERSION)
-        ids, tickets = [each["id"].number() for each in found["workItems"].items()], []
-        for start in range(0, len(ids), _BATCH):
-            batch = {"ids": ids[start : start + _BATCH], "errorPolicy": "omit"}
-            for item in self._client.search("/wit/workitemsbatch", what, batch, _VERSION)["value"].items():
-                fields = item["fields"]
-                # Tags that differ only in case are one tag.
-                tags = {each.strip().casefold() for each in fields["System.Tags"].text("").split(";")}
-                if label.casefold() in tags and (
-                    fields["System.State"].text() not in ended(fields["System.WorkItemType"].text())
-                ):
-                    tickets.append(self._ticket(item))
+        closed_states = cache(self._closed_states)
+        tickets = []
+        for item in self._candidates(label):
+            fields = item["fields"]
+            if not _has_tag(fields, label):
+                continue
+            if fields["System.State"].text() not in closed_states(fields["System.WorkItemType"].text()):
+                tickets.append(self._ticket(item))
         return sorted(tickets, key=lambda ticket: ticket.ref.number)
 
     def comments(self, number: int) -> list[Comment]:
-        return [
-            Comment(
-                str(_comment_id(each)),
-                each["createdBy"]["displayName"].text("unknown"),
-                _readable(each["text"], each["format"]),
-                f"{self._item_url(number)}#{_comment_id(each)}",
-            )
-            for each in self._comments(number)
-            if not each["isDeleted"].flag(False)
-        ]
+        kept = (comment for comment in self._comments(number) if not comment["isDeleted"].flag(False))
+        return [self._comment(number, comment) for comment in kept]
 
     def require_token(self) -> None:
         self._client.require_token()
@@ -106,7 +99,8 @@ class Azure:
         self.ticket(number)
 
     def comment(self, number: int, markdown: str) -> str:
-        path, version = f"/wit/workItems/{number}/comments", {"api-version": "7.1-preview.3"}
+        path = f"/wit/workItems/{number}/comments"
+        version = {"api-version": "7.1-preview.3"}
         posted = self._client.write("POST", path, self._named(number), {"text": to_html(markdown)}, version)
         return f"{self._item_url(number)}#{_comment_id(posted)}"
 
@@ -125,10 +119,11 @@ class Azure:
             "searchCriteria.status": "all",
             "searchCriteria.sourceRefName": f"refs/heads/{branch}",
         }
-        path, seen = f"{self._git}/pullrequests", 0
+        path = f"{self._git}/pullrequests"
+        seen = 0
         for _ in self._client.page_numbers(self._pulls):
             page = self._client.get(path, self._pulls, {**query, "$skip": seen})["value"].items()
-            if own := [each["pullRequestId"].number() for each in page if not each["forkSource"]]:
+            if own := [pull["pullRequestId"].number() for pull in page if not pull["forkSource"]]:
                 # A list cuts each description short.
                 return self._pull(self._client.get(f"{path}/{max(own)}", self._pulls, _VERSION))
             if not page:
@@ -147,7 +142,8 @@ class Azure:
 
     def add_file(self, branch: str, base: str, path: str, text: str, message: str) -> None:
         what = f"the files of {self._project}"
-        if not (tip := self._tip(branch, what) or self._tip(base, what)):
+        tip = self._tip(branch, what) or self._tip(base, what)
+        if not tip:
             raise ForgeError(f"{self._project} has no branch {base}. Push it first.")
         at = {"path": f"/{path}", "versionDescriptor.version": tip, "versionDescriptor.versionType": "commit"}
         if self._client.find(f"{self._git}/items", what, {**_VERSION, **at, "$format": "json"}):
@@ -160,26 +156,43 @@ class Azure:
         }
         self._client.write("POST", f"{self._git}/pushes", what, push, _VERSION)
 
-    def _tip(self, branch: str, what: str) -> str | None:
-        """The filter takes a prefix."""
-        refs = self._client.get(f"{self._git}/refs", what, {**_VERSION, "filter": f"heads/{branch}"})
-        exact = (each for each in refs["value"].items() if each["name"].text() == f"refs/heads/{branch}")
-        return next((each["objectId"].text() for each in exact), None)
+    def _candidates(self, label: str) -> Iterator[Reply]:
+        """The work items that may be open and have this tag, as near as a query can tell."""
+        what = f"the tickets of {self._project}"
+        tag = label.replace("'", "''")
+        wiql = (
+            "SELECT [System.Id] FROM WorkItems WHERE [System.TeamProject] = @project "
+            f"AND [System.Tags] CONTAINS '{tag}' AND [System.State] NOT IN ('Closed', 'Done', 'Removed') "
+            "ORDER BY [System.Id] ASC"
+        )
+        found = self._client.search("/wit/wiql", what, {"query": wiql}, _VERSION)
+        ids = [item["id"].number() for item in found["workItems"].items()]
+        for start in range(0, len(ids), _BATCH):
+            batch = {"ids": ids[start : start + _BATCH], "errorPolicy": "omit"}
+            yield from self._client.search("/wit/workitemsbatch", what, batch, _VERSION)["value"].items()
 
-    def _ended(self, kind: str) -> set[str]:
-        """A process may give its last states any names."""
+    def _tip(self, branch: str, what: str) -> str | None:
+        """The commit that a branch is at, if the branch exists."""
+        refs = self._client.get(f"{self._git}/refs", what, {**_VERSION, "filter": f"heads/{branch}"})
+        # The filter matches any name that starts so.
+        for ref in refs["value"].items():
+            if ref["name"].text() == f"refs/heads/{branch}":
+                return ref["objectId"].text()
+        return None
+
+    def _closed_states(self, kind: str) -> set[str]:
+        """The states in which a work item of this type is closed, which a project may give any names."""
         path = f"/wit/workitemtypes/{quote(kind, safe='')}/states"
         states = self._client.get(path, f"the states of {self._project}", _VERSION)["value"].items()
-        return {
-            each["name"].text() for each in states if each["category"].text("") in ("Completed", "Removed")
-        }
+        return {state["name"].text() for state in states if state["category"].text("") in _CLOSED}
 
     def _comments(self, number: int) -> Iterator[Reply]:
         query: Query = {"api-version": "7.1-preview.4", "order": "asc", "$top": _BATCH}
         for _ in self._client.page_numbers(self._named(number)):
             page = self._client.get(f"/wit/workItems/{number}/comments", self._named(number), query)
             yield from page["comments"].items()
-            if not (more := page["continuationToken"].text("")):
+            more = page["continuationToken"].text("")
+            if not more:
                 return
             query = {**query, "continuationToken": more}
 
@@ -195,14 +208,27 @@ class Azure:
         body = "\n\n".join(_TEXTS[name] + text for name, text in texts.items() if text)
         return Ticket(Ref(self._project, number), self._item_url(number), fields["System.Title"].text(), body)
 
+    def _comment(self, number: int, comment: Reply) -> Comment:
+        comment_id = _comment_id(comment)
+        author = comment["createdBy"]["displayName"].text("unknown")
+        text = _readable(comment["text"], comment["format"])
+        return Comment(str(comment_id), author, text, f"{self._item_url(number)}#{comment_id}")
+
     def _pull(self, pull: Reply) -> Pull:
-        number, state = pull["pullRequestId"].number(), _STATES.get(pull["status"].text())
+        number = pull["pullRequestId"].number()
+        state = _STATES.get(pull["status"].text(), "open")
         url = f"{self._web}/_git/{self._repository}/pullrequest/{number}"
-        return Pull(number, url, state or "open", pull["description"].text(""))
+        return Pull(number, url, state, pull["description"].text(""))
+
+
+def _has_tag(fields: Reply, label: str) -> bool:
+    """Tags that differ only in case are one tag."""
+    tags = fields["System.Tags"].text("").split(";")
+    return label.casefold() in {tag.strip().casefold() for tag in tags}
 
 
 def _comment_id(comment: Reply) -> int:
-    """The reference's definition says `id`, and its samples say `commentId`."""
+    """Microsoft's definition of the API says `id`, and its samples say `commentId`."""
     return (comment["id"] or comment["commentId"]).number()
 
 

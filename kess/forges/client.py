@@ -1,7 +1,6 @@
 """Requests to one service's API, whose token goes to no other origin."""
 
 import json
-import os
 import re
 import time
 import weakref
@@ -26,6 +25,7 @@ MOST_PAGES = 200
 _SECONDS = 60
 _REDIRECTS = 5
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
+_REASON_KEYS = ("message", "errorMessages", "errors", "error", "error_description")
 
 Query = Mapping[str, str | int]
 
@@ -39,8 +39,17 @@ class Refused(ForgeError):
 
 
 @dataclass(frozen=True)
+class _Failure:
+    """A try that another may mend. `wait` is the seconds that the service asked for."""
+
+    fault: str
+    wait: float | None = None
+    may_have_acted: bool = False
+
+
+@dataclass(frozen=True)
 class Service:
-    """What messages name. `scope` ends "It needs …", and `pause` is the seconds to leave between writes."""
+    """The names that messages use. `scope` ends "It needs …". `pause` is the seconds to leave between writes."""
 
     name: str
     url_variable: str
@@ -49,58 +58,24 @@ class Service:
     pause: float = 0
 
 
-def chosen(*variables: str) -> str:
-    """The name of the first of these that is set, or else of the first."""
-    return _first(variables)[0] or variables[0]
-
-
-def token(*variables: str) -> str:
-    """The first of these that is set, or nothing."""
-    variable, value = _first(variables)
-    if not re.fullmatch("[!-~]*", value):
-        raise ForgeError(
-            f"{variable} holds a space, a line break or a character outside ASCII, which no token has. Set it again."
-        )
-    return value
-
-
-def address(*variables: str) -> str:
-    """The first of these that is set, with no slash at its end, or nothing."""
-    variable, value = _first(variables)
-    if not value:
-        return ""
-    with suppress(httpx.InvalidURL, ValueError):
-        url = httpx.URL(value)
-        sound = url.scheme in ("http", "https") and url.host and not url.userinfo
-        if sound and (url.port is None or 0 < url.port < 2**16) and not re.search(r'[\s?#"<>\\]', value):
-            url.host.encode("idna")
-            return str(url).rstrip("/")
-    raise ForgeError(
-        f"{variable} is not a usable address. Write it as https://HOST or https://HOST:PORT/PATH, "
-        "with no user name, password or query."
-    )
-
-
-def web_host(url: str) -> str:
-    """An address as `web_hosts()` gives it: `host[:port][/sub/path]`, without the scheme's own port."""
-    parts = httpx.URL(url)
-    return parts.netloc.decode().lower() + parts.path.rstrip("/")
-
-
 class Client:
-    """`auth` is empty where there is no token. A path starts with `/`, and is quoted by the caller.
+    """The API at one address. `auth` holds the header with the token, and is empty if there is none.
 
-    `what` is a noun for messages, such as `the ticket github:a/b#1`.
+    A path starts with `/`, and is quoted by the caller. `what` is a noun for messages, such as
+    `the ticket github:a/b#1`.
     """
 
     def __init__(
         self, service: Service, api: str, auth: Mapping[str, str], headers: Mapping[str, str] | None = None
     ) -> None:
-        self.service, self.has_token = service, bool(auth)
-        self._api, self._home = api, httpx.URL(api)
+        self.service = service
+        self.has_token = bool(auth)
+        self._api = api
+        self._home = httpx.URL(api)
         self._secrets = [value.split()[-1] for value in auth.values()]
         loopback = bool(_LOOPBACK.fullmatch(self._home.host))
-        self._pause, self._next_write = 0 if loopback else service.pause, 0.0
+        self._pause = 0 if loopback else service.pause
+        self._next_write = 0.0
         usual = {"Accept": "application/json", "User-Agent": f"kess/{__version__}"}
         try:
             self._http = httpx.Client(
@@ -135,12 +110,14 @@ class Client:
         for _ in self.page_numbers(what):
             page = self._ask("GET", url, what)
             yield from page.items()
-            if not (link := httpx.Response(200, headers=page.headers).links.get("next")):
+            # httpx parses this header only for a Response.
+            link = httpx.Response(200, headers=page.headers).links.get("next")
+            if not link:
                 return
             url = self._follow(url, link["url"], what)
 
     def page_numbers(self, what: str) -> Iterator[int]:
-        """From 1, for paging of any other sort, with an error if the loop is never left."""
+        """1, 2, 3 and so on for a loop over pages, and then an error if the loop has not been left."""
         yield from range(1, MOST_PAGES + 1)
         raise ForgeError(
             f"{self.service.name} has over {MOST_PAGES} pages of {what}, which is more than kess reads."
@@ -151,7 +128,7 @@ class Client:
         return self._ask("POST", self._url(path, query), what, body)
 
     def write(self, method: str, path: str, what: str, body: object, query: Query | None = None) -> Reply:
-        """Sent again only where it is sure not to have landed."""
+        """A request that changes something, so is sent again only if it is sure to have had no effect."""
         self.require_token()
         time.sleep(max(0, self._next_write - time.monotonic()))
         try:
@@ -169,13 +146,10 @@ class Client:
     def refusal(self, status: int, what: str, said: str = "") -> Refused:
         name, variable, scope = self.service.name, self.service.token_variable, self.service.scope
         said = self.quoted(said)
-        if status == 404 or status == 410:
-            access = (
-                f"If it is private, {variable} must give access to it"
-                if self.has_token
-                else f"If it is private, set {variable}"
-            )
-            message = f"{name} cannot find {what}. Check its name and {self.service.url_variable}. {access}."
+        if status in (404, 410):
+            fix = f"{variable} must give access to it" if self.has_token else f"set {variable}"
+            message = f"{name} cannot find {what}. Check its name and {self.service.url_variable}. "
+            message += f"If it is private, {fix}."
         elif status in (401, 403) and not self.has_token:
             message = f"{name} needs a token for {what}. Set {variable} to one with {scope}."
         elif status == 401:
@@ -184,14 +158,17 @@ class Client:
             message = f"{name} refused {variable} for {what}. It needs {scope}."
         else:
             message = f"{name} refused the request for {what} (HTTP {status})."
-        return Refused(message + (f" It said: {said}" if said else ""), status, said)
+        if said:
+            message += f" It said: {said}"
+        return Refused(message, status, said)
 
     def quoted(self, said: str) -> str:
         """A service's own words, without any token or address."""
         for secret in self._secrets:
             said = said.replace(secret, "[key]")
         said = re.sub(r"https?://\S+", "[address]", scrub(said))
-        return one_line(re.sub(rf"\b{re.escape(self._home.host)}\b(:\d+)?", "[address]", said), 300)
+        said = re.sub(rf"\b{re.escape(self._home.host)}\b(:\d+)?", "[address]", said)
+        return one_line(said, 300)
 
     def _url(self, path: str, query: Query | None) -> httpx.URL:
         if {".", ".."} & set(path.split("/")):
@@ -199,6 +176,7 @@ class Client:
         return httpx.URL(self._api + path).copy_merge_params(query or {})
 
     def _follow(self, url: httpx.URL, link: str, what: str) -> httpx.URL:
+        """Where a link or a redirect leads, if that is the API's own origin."""
         with suppress(httpx.InvalidURL, ValueError):
             there = url.join(link)
             if (there.scheme, there.netloc, there.userinfo) == (self._home.scheme, self._home.netloc, b""):
@@ -211,44 +189,49 @@ class Client:
     def _ask(
         self, method: str, url: httpx.URL, what: str, body: object = None, writes: bool = False
     ) -> Reply:
-        name, fault = self.service.name, ""
-        for attempt in range(1, TRIES + 1):
-            wait, unsure = attempt / 2, False
-            try:
-                status, headers, value = self._exchange(method, url, what, body)
-            except httpx.HTTPError as error:
-                fault = (
-                    f"gave no answer for {what} ({type(error).__name__}). Check {self.service.url_variable}"
+        name = self.service.name
+        attempt = 1
+        while True:
+            result = self._try(method, url, what, body)
+            if isinstance(result, Reply):
+                return result
+            if writes and result.may_have_acted:
+                raise ForgeError(
+                    f"{name} {result.fault}. The change may have been made, so it was not sent again."
                 )
-                unsure = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            else:
-                if _limited(status, headers, value):
-                    wait = _wait(headers)
-                    span = (
-                        counted(round(wait / 60), "minute") if wait > 90 else counted(round(wait), "second")
-                    )
-                    advice = "" if self.has_token else f", or set {self.service.token_variable}"
-                    fault = f"is limiting requests. Try again in {span}{advice}"
-                elif status >= 500:
-                    fault, unsure = f"failed on {what} (HTTP {status}). Try again later", True
-                    wait = _wait(headers) if "retry-after" in headers else wait
-                elif status >= 400:
-                    raise self.refusal(status, what, _reason(value))
-                else:
-                    reply = Reply(value, self.service.name, self.service.url_variable, what, headers)
-                    if status >= 300 or (value is None and status != 204):
-                        raise reply.odd(f"HTTP {status}, not JSON. Check {self.service.token_variable} too")
-                    return reply
-            if writes and unsure:
-                raise ForgeError(f"{name} {fault}. The change may have been made, so it was not sent again.")
+            wait = attempt / 2 if result.wait is None else result.wait
             if attempt == TRIES or wait > LONGEST_WAIT:
-                break
+                raise ForgeError(f"{name} {result.fault}.")
             time.sleep(wait)
-        raise ForgeError(f"{name} {fault}.")
+            attempt += 1
+
+    def _try(self, method: str, url: httpx.URL, what: str, body: object) -> Reply | _Failure:
+        """Raises ForgeError for what another try would not mend."""
+        service = self.service
+        try:
+            status, headers, value = self._exchange(method, url, what, body)
+        except httpx.HTTPError as error:
+            fault = f"gave no answer for {what} ({type(error).__name__}). Check {service.url_variable}"
+            connected = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            return _Failure(fault, may_have_acted=connected)
+        if _is_rate_limited(status, headers, value):
+            wait = _wait(headers)
+            advice = "" if self.has_token else f", or set {service.token_variable}"
+            return _Failure(f"is limiting requests. Try again in {_span(wait)}{advice}", wait)
+        if status >= 500:
+            asked = _wait(headers) if "retry-after" in headers else None
+            return _Failure(f"failed on {what} (HTTP {status}). Try again later", asked, may_have_acted=True)
+        if status >= 400:
+            raise self.refusal(status, what, _reason(value))
+        reply = Reply(value, service.name, service.url_variable, what, headers)
+        if status >= 300 or (value is None and status != 204):
+            raise reply.odd(f"HTTP {status}, not JSON. Check {service.token_variable} too")
+        return reply
 
     def _exchange(
         self, method: str, url: httpx.URL, what: str, body: object
     ) -> tuple[int, httpx.Headers, Any]:
+        """The status, the headers, and the body as JSON or None, after any redirects."""
         content = None if body is None else _encoded(body)
         kind = {"Content-Type": "application/json"} if content else {}
         # Only these two promise that a body was not acted on.
@@ -278,33 +261,28 @@ class Client:
         )
 
 
-def _first(variables: tuple[str, ...]) -> tuple[str, str]:
-    return next(
-        ((name, value) for name in variables if (value := os.environ.get(name, "").strip())), ("", "")
-    )
-
-
 def _encoded(body: object) -> bytes:
     """In ASCII, since Gitea 1.25 garbles a character of UTF-8 that falls across two of its reads."""
     no_lone_surrogates = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     return json.dumps(json.loads(no_lone_surrogates)).encode()
 
 
-def _limited(status: int, headers: httpx.Headers, value: Any) -> bool:
+def _is_rate_limited(status: int, headers: httpx.Headers, value: Any) -> bool:
     if status == 403:
         spent = headers.get("x-ratelimit-remaining") == "0"
         return spent or "retry-after" in headers or "rate limit" in _reason(value).lower()
+    if status == 429:
+        return True
+    # GraphQL answers 200, and names the limit among its errors.
     errors = value.get("errors") if isinstance(value, dict) else None
-    kinds = (
-        [str(each.get("type")) for each in errors if isinstance(each, dict)]
-        if isinstance(errors, list)
-        else []
-    )
-    return status == 429 or any(kind.startswith("RATE_LIMIT") for kind in kinds)
+    if not isinstance(errors, list):
+        return False
+    kinds = [str(error.get("type")) for error in errors if isinstance(error, dict)]
+    return any(kind.startswith("RATE_LIMIT") for kind in kinds)
 
 
 def _wait(headers: httpx.Headers) -> float:
-    """In seconds. Where the service names none, GitHub asks for a minute."""
+    """The seconds that the headers ask to wait, or else the minute that GitHub advises."""
     after = headers.get("retry-after", "")
     if re.fullmatch(r"\d{1,9}(\.\d+)?", after, re.ASCII):
         return float(after)
@@ -317,15 +295,18 @@ def _wait(headers: httpx.Headers) -> float:
     return 60
 
 
+def _span(seconds: float) -> str:
+    if seconds > 90:
+        return counted(round(seconds / 60), "minute")
+    return counted(round(seconds), "second")
+
+
 def _reason(value: Any, depth: int = 6) -> str:
     """The words of an error, wherever these services put them."""
     if isinstance(value, dict):
-        known = [
-            value[key]
-            for key in ("message", "errorMessages", "errors", "error", "error_description")
-            if key in value
-        ]
+        known = [value[key] for key in _REASON_KEYS if key in value]
         value = known or list(value.values())
     if isinstance(value, list) and depth:
-        return " ".join(filter(None, (_reason(each, depth - 1) for each in value[:5])))
+        reasons = [_reason(item, depth - 1) for item in value[:5]]
+        return " ".join(reason for reason in reasons if reason)
     return value if isinstance(value, str) else ""

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
 from urllib.parse import quote
 
-from kess.forges import client, github, refusals
+from kess.forges import github, refusals, settings
 from kess.forges.forge import Comment, Discussion, ForgeError, Project
 from kess.forges.reply import Reply
 from kess.text import one_line
@@ -40,15 +40,17 @@ class Discussions:
     comment_limit = github.TEXT_LIMIT
 
     def __init__(self, project: Project) -> None:
-        self._project, self._what = project, f"the Discussions of {project}"
+        self._project = project
+        self._what = f"the Discussions of {project}"
         rest = github.api_url()
-        graphql = client.address("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
+        graphql = settings.address("GITHUB_GRAPHQL_URL") or f"{rest.removesuffix('/v3')}/graphql"
         if graphql.split("/")[:3] != rest.split("/")[:3]:
             raise ForgeError(
                 "GITHUB_GRAPHQL_URL and GITHUB_API_URL name different hosts, and a token goes to only one. "
                 "Set both for the same server."
             )
-        self._rest, self._graph = github.connect(rest, "Discussions"), github.connect(graphql, "Discussions")
+        self._rest = github.connect(rest, "Discussions")
+        self._graph = github.connect(graphql, "Discussions")
 
     def require_discussions(self) -> None:
         repository = self._repository
@@ -67,12 +69,15 @@ class Discussions:
         self._ideas()
 
     def find(self, mark: str, since: str) -> Discussion | None:
-        start, found = datetime.fromisoformat(since), None
-        for each in self._nodes(_DISCUSSIONS, self._repository["id"].text()):
-            if _time(each) < start.replace(tzinfo=start.tzinfo or UTC) - _SKEW:
+        start = datetime.fromisoformat(since)
+        earliest = start.replace(tzinfo=start.tzinfo or UTC) - _SKEW
+        found = None
+        # The newest comes first, so the last match is the oldest.
+        for node in self._nodes(_DISCUSSIONS, self._repository["id"].text()):
+            if _time(node) < earliest:
                 break
-            if each["viewerDidAuthor"].flag() and mark in each["body"].text():
-                found = Discussion(each["id"].text(), each["url"].url())
+            if node["viewerDidAuthor"].flag() and mark in node["body"].text():
+                found = Discussion(node["id"].text(), node["url"].url())
         return found
 
     def open(self, title: str, body: str) -> Discussion:
@@ -82,24 +87,20 @@ class Discussions:
         return Discussion(opened["id"].text(), opened["url"].url())
 
     def own_comments(self, discussion: Discussion) -> list[Comment]:
-        return [
-            _comment(each) for each in self._nodes(_COMMENTS, discussion.id) if each["viewerDidAuthor"].flag()
-        ]
+        comments = self._nodes(_COMMENTS, discussion.id)
+        return [_comment(said) for said in comments if said["viewerDidAuthor"].flag()]
 
     def writers_comments(self, discussion: Discussion) -> list[Comment]:
         every = []
-        for each in self._nodes(_COMMENTS, discussion.id):
-            every.append(each)
-            if each["replies"]["totalCount"].number():
-                every += self._nodes(_REPLIES, each["id"].text())
-        writes: Callable[[str], bool] = cache(self._writes)
+        for said in self._nodes(_COMMENTS, discussion.id):
+            every.append(said)
+            if said["replies"]["totalCount"].number():
+                every += self._nodes(_REPLIES, said["id"].text())
+        has_write_access: Callable[[str], bool] = cache(self._has_write_access)
         return [
-            _comment(each)
-            for each in sorted(every, key=_time)
-            if each["author"]["__typename"].text("") == "User"
-            and not each["isMinimized"].flag()
-            and each["body"].text().strip()
-            and writes(each["author"]["login"].text())
+            _comment(said)
+            for said in sorted(every, key=_time)
+            if _is_from_person(said) and has_write_access(said["author"]["login"].text())
         ]
 
     def say(self, discussion: Discussion, markdown: str) -> str:
@@ -116,14 +117,15 @@ class Discussions:
         return self._ask(_REPOSITORY, owner=owner, name=name)["repository"]
 
     def _ideas(self) -> str:
-        for each in self._nodes(_CATEGORIES, self._repository["id"].text()):
-            if each["slug"].text() == "ideas":
-                return each["id"].text()
+        """The id of the Ideas category."""
+        for category in self._nodes(_CATEGORIES, self._repository["id"].text()):
+            if category["slug"].text() == "ideas":
+                return category["id"].text()
         raise ForgeError(
             f"{self._project} has no Ideas category. Add one with that name on its Discussions page."
         )
 
-    def _writes(self, login: str) -> bool:
+    def _has_write_access(self, login: str) -> bool:
         """`authorAssociation` would not do: a member or a collaborator may have only read access."""
         path = f"/repos/{quote(self._project.path)}/collaborators/{quote(login, safe='')}/permission"
         access = self._rest.find(path, f"the collaborators of {self._project}")
@@ -133,14 +135,15 @@ class Discussions:
         after = None
         for _ in self._graph.page_numbers(self._what):
             page = self._ask(query, id=parent, after=after)["node"]["page"]
-            yield from filter(None, page["nodes"].items())
+            yield from (node for node in page["nodes"].items() if node)
             if not page["pageInfo"]["hasNextPage"].flag():
                 return
             after = page["pageInfo"]["endCursor"].text()
 
     def _ask(self, query: str, **variables: object) -> Reply:
-        api, body = self._graph, {"query": query, "variables": variables}
+        api = self._graph
         api.require_token()
+        body = {"query": query, "variables": variables}
         writes = query.startswith("mutation")
         reply = api.write("POST", "", self._what, body) if writes else api.search("", self._what, body)
         for error in reply["errors"].items([]):
@@ -149,6 +152,12 @@ class Discussions:
                 raise api.refusal(status, self._what, said)
             raise ForgeError(f"GitHub failed on {self._what}. It said: {api.quoted(said)}")
         return reply["data"]
+
+
+def _is_from_person(said: Reply) -> bool:
+    """Whether a person wrote it, and it has words that are not hidden."""
+    is_user = said["author"]["__typename"].text("") == "User"
+    return is_user and not said["isMinimized"].flag() and bool(said["body"].text().strip())
 
 
 def _comment(said: Reply) -> Comment:

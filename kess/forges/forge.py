@@ -6,6 +6,8 @@ from typing import Literal, Protocol
 
 from kess.errors import KessError
 
+PullState = Literal["open", "merged", "closed"]
+
 
 class ForgeError(KessError):
     """The service gave no answer, or refused. The message names the cause and the fix, and never a token."""
@@ -58,7 +60,7 @@ class Ticket:
 class Pull:
     number: int
     url: str
-    state: Literal["open", "merged", "closed"]
+    state: PullState
     body: str
 
 
@@ -69,7 +71,7 @@ class Discussion:
 
 
 class Tracker(Protocol):
-    """`comment_limit` is the most characters that one comment may have."""
+    """A project's tickets. `comment_limit` is the most characters that one comment may have."""
 
     comment_limit: int
 
@@ -79,7 +81,7 @@ class Tracker(Protocol):
         """The open tickets that have exactly this label, oldest first, and no pull requests."""
 
     def comments(self, number: int) -> list[Comment]:
-        """All that people wrote, oldest first."""
+        """The comments that people and kess wrote, oldest first."""
 
     def require_token(self) -> None:
         """Raise ForgeError if there is none to write with."""
@@ -88,7 +90,7 @@ class Tracker(Protocol):
         """Raise ForgeError if it can be told, without posting, that a comment would be refused."""
 
     def comment(self, number: int, markdown: str) -> str:
-        """Post one, and give its address."""
+        """Post a comment, and return its address."""
 
 
 class Host(Protocol):
@@ -97,35 +99,38 @@ class Host(Protocol):
     body_limit: int
 
     def require_pulls(self) -> str:
-        """Raise ForgeError if it can be told that a pull request would be refused. Gives the default branch."""
+        """Raise ForgeError if it can be told that a pull request would be refused. Return the default branch."""
 
     def pull(self, branch: str) -> Pull | None:
-        """The latest from this branch of this very repository, in any state, even once the branch is deleted."""
+        """The latest pull request from this branch, not a fork's, in any state, even once the branch is deleted."""
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
 
-    def describe(self, number: int, body: str) -> None: ...
+    def describe(self, number: int, body: str) -> None:
+        """Replace the body of a pull request."""
 
     def add_file(self, branch: str, base: str, path: str, text: str, message: str) -> None:
         """Have a branch off `base` hold this new file. Doing it twice, or after a kill, changes nothing more."""
 
 
 class Forum(Protocol):
+    """A repository's discussions. Its own are those that this token's account wrote."""
+
     comment_limit: int
 
     def require_discussions(self) -> None: ...
 
     def find(self, mark: str, since: str) -> Discussion | None:
-        """The one that this token's account opened at that time or later, with the mark in its body."""
+        """The discussion that this token's account opened at that time or later, with the mark in its body."""
 
     def open(self, title: str, body: str) -> Discussion: ...
 
     def own_comments(self, discussion: Discussion) -> Sequence[Comment]: ...
 
     def writers_comments(self, discussion: Discussion) -> Sequence[Comment]:
-        """Those of people with write access, replies too, oldest first. This token's account may be one."""
+        """The comments and replies of people with write access, oldest first. This token's account may be one."""
 
     def say(self, discussion: Discussion, markdown: str) -> str: ...
 
     def close(self, discussion: Discussion) -> None:
-        """As resolved, unless it is closed already."""
+        """Close it as resolved, unless it is closed already."""

@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from time import sleep
 from urllib.parse import quote
 
-from kess.forges import client, refusals
-from kess.forges.client import Client, Refused, Service
-from kess.forges.forge import Comment, ForgeError, Project, Pull, Ref, Ticket
+from kess.forges import refusals, settings
+from kess.forges.client import Client, Query, Refused, Service
+from kess.forges.forge import Comment, ForgeError, Project, Pull, PullState, Ref, Ticket
 from kess.forges.reply import Reply
 from kess.text import one_line
 
 _URLS = ("GITEA_URL", "GITEA_SERVER_URL", "FORGEJO_URL")
+_SCOPE = "the scopes write:issue and write:repository"
 _TITLE_LIMIT = 255
 # Gitea calls a repository empty until its queue has come to the first push, some seconds later.
 _FIRST_PUSH_PAUSES = (0.5, 1, 1, 2, 2, 4)
 
 
 def web_hosts() -> set[str]:
-    return {client.web_host(url)} if (url := client.address(*_URLS)) else set()
+    url = settings.address(*_URLS)
+    return {settings.web_host(url)} if url else set()
 
 
 class Gitea:
@@ -26,52 +28,47 @@ class Gitea:
     comment_limit = body_limit = 65_000
 
     def __init__(self, project: Project) -> None:
-        if not (url := client.address(*_URLS)):
+        url = settings.address(*_URLS)
+        if not url:
             raise ForgeError(
                 f"{project} needs the server's address. Set GITEA_URL, as in https://codeberg.org."
             )
-        variable = client.chosen("GITEA_TOKEN", "FORGEJO_TOKEN")
-        token = client.token(variable)
-        service = Service(
-            "Gitea", client.chosen(*_URLS), variable, "the scopes write:issue and write:repository"
-        )
-        self._api = Client(service, f"{url}/api/v1", {"Authorization": f"token {token}"} if token else {})
-        self._project, self._route = project, f"/repos/{quote(project.path)}"
+        variable = settings.chosen("GITEA_TOKEN", "FORGEJO_TOKEN")
+        token = settings.token(variable)
+        auth = {"Authorization": f"token {token}"} if token else {}
+        service = Service("Gitea", settings.chosen(*_URLS), variable, _SCOPE)
+        self._api = Client(service, f"{url}/api/v1", auth)
+        self._project = project
+        self._route = f"/repos/{quote(project.path)}"
 
     def ticket(self, number: int) -> Ticket:
         return self._ticket(self._issue(number))
 
     def labelled(self, label: str) -> list[Ticket]:
-        # The filter lets everything through for a label it does not know, and takes a comma to part two.
-        query = {"state": "open", "type": "issues", **({} if "," in label else {"labels": label})}
-        found = {
-            each["number"].number(): each
-            for page in self._pages("issues", f"the tickets of {self._project}", query)
-            for each in page
-            if any(known["name"].text() == label for known in each["labels"].items([]))
-        }
+        query = {"state": "open", "type": "issues"}
+        # The filter takes a comma to part two labels. It also lets everything through for a label that it
+        # does not know, so each label is checked below.
+        if "," not in label:
+            query["labels"] = label
+        found = {}
+        for page in self._pages("issues", f"the tickets of {self._project}", query):
+            for issue in page:
+                if any(known["name"].text() == label for known in issue["labels"].items([])):
+                    found[issue["number"].number()] = issue
         return [self._ticket(found[number]) for number in sorted(found)]
 
     def comments(self, number: int) -> list[Comment]:
+        what = f"the ticket {Ref(self._project, number)}"
         # This list is not paged.
-        said = self._api.get(
-            f"{self._route}/issues/{number}/comments", f"the ticket {Ref(self._project, number)}"
-        )
-        return [
-            Comment(
-                str(each["id"].number()),
-                each["original_author"].text("") or each["user"]["login"].text("ghost"),
-                each["body"].text(""),
-                each["html_url"].url(),
-            )
-            for each in said.items()
-        ]
+        listed = self._api.get(f"{self._route}/issues/{number}/comments", what)
+        return [_comment(comment) for comment in listed.items()]
 
     def require_token(self) -> None:
         self._api.require_token()
 
     def require_commenting(self, number: int) -> None:
-        repository, ref = self._writable(), Ref(self._project, number)
+        repository = self._writable()
+        ref = Ref(self._project, number)
         if self._issue(number)["is_locked"].flag(False) and not repository["permissions"]["push"].flag(True):
             raise refusals.locked(ref, self._api.service.token_variable)
         self._require_scope(f"issues/{number}/comments", f"a comment on {ref}")
@@ -98,29 +95,24 @@ class Gitea:
         return repository["default_branch"].text()
 
     def pull(self, branch: str) -> Pull | None:
-        # The list has no filter for a branch, and starts with the newest. `ref` is lost with the branch.
+        # The list has no filter for a branch, and starts with the newest.
         for page in self._pages("pulls", f"the pull requests of {self._project}", {"state": "all"}):
-            if found := [
-                _pull(each)
-                for each in page
-                if each["head"]["label"].text("") == branch
-                and each["head"]["repo_id"].number(0) == each["base"]["repo_id"].number()
-            ]:
-                return max(found, key=lambda each: each.number)
+            if found := [_pull(pull) for pull in page if _is_from(pull, branch)]:
+                return max(found, key=lambda pull: pull.number)
         return None
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": one_line(title, _TITLE_LIMIT), "body": body}
-        return _pull(
-            self._api.write("POST", f"{self._route}/pulls", f"a pull request in {self._project}", fields)
-        )
+        what = f"a pull request in {self._project}"
+        return _pull(self._api.write("POST", f"{self._route}/pulls", what, fields))
 
     def describe(self, number: int, body: str) -> None:
         what = f"the pull request {number} of {self._project}"
         self._api.write("PATCH", f"{self._route}/pulls/{number}", what, {"body": body})
 
     def add_file(self, branch: str, base: str, path: str, text: str, message: str) -> None:
-        file, what = f"{self._route}/contents/{quote(path)}", f"the branch {branch} of {self._project}"
+        file = f"{self._route}/contents/{quote(path)}"
+        what = f"the branch {branch} of {self._project}"
         if not self._api.find(f"{self._route}/branches/{quote(branch)}", what):
             fields = {"new_branch_name": branch, "old_branch_name": base}
             self._api.write(
@@ -130,8 +122,8 @@ class Gitea:
             content = b64encode(text.encode(errors="replace")).decode()
             self._api.write("POST", file, what, {"branch": branch, "message": message, "content": content})
 
-    def _pages(self, route: str, what: str, query: client.Query) -> Iterator[list[Reply]]:
-        """By number, since the links name the server's public address, which may not be the one in use."""
+    def _pages(self, route: str, what: str, query: Query) -> Iterator[list[Reply]]:
+        """A list's pages by number, since the links name the server's public address, which may not be the one in use."""
         for number in self._api.page_numbers(what):
             page = self._api.get(f"{self._route}/{route}", what, {**query, "limit": 50, "page": number})
             yield page.items()
@@ -165,11 +157,25 @@ class Gitea:
         return Ticket(ref, issue["html_url"].url(), issue["title"].text(), issue["body"].text(""))
 
 
+def _comment(comment: Reply) -> Comment:
+    return Comment(
+        str(comment["id"].number()),
+        comment["original_author"].text("") or comment["user"]["login"].text("ghost"),
+        comment["body"].text(""),
+        comment["html_url"].url(),
+    )
+
+
+def _is_from(pull: Reply, branch: str) -> bool:
+    """Whether it comes from this branch of the repository itself. By `label`, as `ref` is lost with the branch."""
+    head = pull["head"]
+    return head["label"].text("") == branch and head["repo_id"].number(0) == pull["base"]["repo_id"].number()
+
+
 def _pull(pull: Reply) -> Pull:
     is_open = pull["state"].text() == "open"
-    return Pull(
-        pull["number"].number(),
-        pull["html_url"].url(),
-        "open" if is_open else "merged" if pull["merged"].flag(False) else "closed",
-        pull["body"].text(""),
-    )
+    number, url = pull["number"].number(), pull["html_url"].url()
+    state: PullState = "open"
+    if not is_open:
+        state = "merged" if pull["merged"].flag(False) else "closed"
+    return Pull(number, url, state, pull["body"].text(""))

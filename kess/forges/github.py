@@ -5,9 +5,9 @@ from base64 import b64encode
 from functools import cached_property
 from urllib.parse import quote
 
-from kess.forges import client, posts, refusals
-from kess.forges.client import Client, Refused, Service
-from kess.forges.forge import Comment, ForgeError, Project, Pull, Ref, Ticket
+from kess.forges import posts, refusals, settings
+from kess.forges.client import Client, Query, Refused, Service
+from kess.forges.forge import Comment, ForgeError, Project, Pull, PullState, Ref, Ticket
 from kess.forges.reply import Reply
 from kess.text import one_line
 
@@ -18,9 +18,9 @@ _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "20
 
 
 def web_hosts() -> set[str]:
-    if server := client.address("GITHUB_SERVER_URL"):
-        return {client.web_host(server)}
-    api = client.web_host(api_url())
+    if server := settings.address("GITHUB_SERVER_URL"):
+        return {settings.web_host(server)}
+    api = settings.web_host(api_url())
     if api.endswith("/api/v3"):
         return {api.removesuffix("/api/v3")}
     if re.fullmatch(r"api\.(github\.com|.+\.ghe\.com)", api):
@@ -29,26 +29,28 @@ def web_hosts() -> set[str]:
 
 
 def api_url() -> str:
-    """It follows the server's address, or else an Enterprise token would go to github.com."""
-    if api := client.address("GITHUB_API_URL"):
+    """The API's address. Unless it is set, it follows the server's, or an Enterprise token would go to github.com."""
+    if api := settings.address("GITHUB_API_URL"):
         return api
-    server = client.address("GITHUB_SERVER_URL") or "https://github.com"
-    host = client.web_host(server)
-    return f"https://api.{host}" if re.fullmatch(r"github\.com|.+\.ghe\.com", host) else f"{server}/api/v3"
+    server = settings.address("GITHUB_SERVER_URL") or "https://github.com"
+    host = settings.web_host(server)
+    if re.fullmatch(r"github\.com|.+\.ghe\.com", host):
+        return f"https://api.{host}"
+    return f"{server}/api/v3"
 
 
 def connect(url: str, permissions: str) -> Client:
-    variable = client.chosen("GITHUB_TOKEN", "GH_TOKEN")
+    variable = settings.chosen("GITHUB_TOKEN", "GH_TOKEN")
     scope = f"write permission for {permissions}, or a classic token's repo scope"
-    token = client.token(variable)
+    token = settings.token(variable)
     auth = {"Authorization": f"Bearer {token}"} if token else {}
     return Client(Service("GitHub", "GITHUB_API_URL", variable, scope, pause=1), url, auth, _HEADERS)
 
 
 def require_scope(api: Client, reply: Reply) -> None:
-    """Only a classic token says what it may do. Other tokens give no list, or an empty one."""
+    """Refuse a classic token that may not write. Other tokens give no list of scopes, or an empty one."""
     scopes = set(reply.headers.get("x-oauth-scopes", "").replace(",", " ").split())
-    classic = scopes or client.token(api.service.token_variable).startswith("ghp_")
+    classic = scopes or settings.token(api.service.token_variable).startswith("ghp_")
     if classic and not scopes & {"repo", "public_repo"}:
         raise api.refusal(403, reply.what)
 
@@ -57,7 +59,8 @@ class GitHub:
     comment_limit = body_limit = TEXT_LIMIT
 
     def __init__(self, project: Project) -> None:
-        self._project, self._route = project, f"/repos/{quote(project.path)}"
+        self._project = project
+        self._route = f"/repos/{quote(project.path)}"
 
     @cached_property
     def _issues(self) -> Client:
@@ -71,29 +74,24 @@ class GitHub:
         return self._ticket(self._issue(number), number)
 
     def labelled(self, label: str) -> list[Ticket]:
-        # The filter ignores case, and takes a comma to part two labels.
-        query: client.Query = {
-            "state": "open",
-            "per_page": 100,
-            **({} if "," in label else {"labels": label}),
-        }
-        found = {
-            each["number"].number(): each
-            for each in self._issues.pages(f"{self._route}/issues", f"the tickets of {self._project}", query)
-            if not each["pull_request"] and label in map(_label, each["labels"].items([]))
-        }
+        query: dict[str, str | int] = {"state": "open", "per_page": 100}
+        # The filter takes a comma to part two labels. It also ignores case, so each label is checked below.
+        if "," not in label:
+            query["labels"] = label
+        found = {}
+        for issue in self._issues.pages(f"{self._route}/issues", f"the tickets of {self._project}", query):
+            if not issue["pull_request"] and label in map(_label, issue["labels"].items([])):
+                found[issue["number"].number()] = issue
         return [self._ticket(found[number], number) for number in sorted(found)]
 
     def comments(self, number: int) -> list[Comment]:
         path = f"{self._route}/issues/{number}/comments"
-        return [
-            Comment(
-                str(each["id"].number()), each["user"]["login"].text("ghost"), text, each["html_url"].url()
-            )
-            for each in self._issues.pages(path, self._name(number), {"per_page": 100})
+        found = []
+        for comment in self._issues.pages(path, self._named(number), {"per_page": 100}):
             # In a workflow kess is a bot itself, and must find what it posted.
-            if posts.is_marked(text := each["body"].text("")) or each["user"]["type"].text("") != "Bot"
-        ]
+            if posts.is_marked(comment["body"].text("")) or comment["user"]["type"].text("") != "Bot":
+                found.append(_comment(comment))
+        return found
 
     def require_token(self) -> None:
         self._issues.require_token()
@@ -116,23 +114,16 @@ class GitHub:
         return repository["default_branch"].text()
 
     def pull(self, branch: str) -> Pull | None:
-        query: client.Query = {"state": "all", "head": f"{self._owner}:{branch}", "per_page": 100}
-        found = [
-            _pull(each)
-            for each in self._code.pages(
-                f"{self._route}/pulls", f"the pull requests of {self._project}", query
-            )
-            if each["head"]["ref"].text() == branch
-            and each["head"]["repo"]["id"].number(0) == each["base"]["repo"]["id"].number()
-        ]
-        return max(found, key=lambda each: each.number, default=None)
+        query: Query = {"state": "all", "head": f"{self._owner}:{branch}", "per_page": 100}
+        listed = self._code.pages(f"{self._route}/pulls", f"the pull requests of {self._project}", query)
+        found = [_pull(pull) for pull in listed if _is_from(pull, branch)]
+        return max(found, key=lambda pull: pull.number, default=None)
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": one_line(title, TITLE_LIMIT), "body": body}
+        what = f"a pull request in {self._project}"
         try:
-            return _pull(
-                self._code.write("POST", f"{self._route}/pulls", f"a pull request in {self._project}", fields)
-            )
+            return _pull(self._code.write("POST", f"{self._route}/pulls", what, fields))
         except Refused as refusal:
             if "Actions is not permitted" not in refusal.said:
                 raise
@@ -146,7 +137,8 @@ class GitHub:
         self._code.write("PATCH", f"{self._route}/pulls/{number}", what, {"body": body})
 
     def add_file(self, branch: str, base: str, path: str, text: str, message: str) -> None:
-        api, heads = self._code, f"{self._route}/git/ref/heads"
+        api = self._code
+        heads = f"{self._route}/git/ref/heads"
         what = f"the branch {branch} of {self._project}"
         if not api.find(f"{heads}/{quote(branch)}", what):
             start = api.get(f"{heads}/{quote(base)}", f"the branch {base} of {self._project}")
@@ -159,7 +151,7 @@ class GitHub:
 
     @cached_property
     def _owner(self) -> str:
-        """The name it has now: the filter for a branch does not follow a repository that has moved."""
+        """The owner's present name, since the filter for a branch does not follow a repository that has moved."""
         return self._code.get(self._route, f"the repository {self._project}")["owner"]["login"].text()
 
     def _writable(self, api: Client) -> Reply:
@@ -171,17 +163,16 @@ class GitHub:
         return repository
 
     def _issue(self, number: int) -> Reply:
-        issue = self._issues.get(f"{self._route}/issues/{number}", self._name(number))
+        issue = self._issues.get(f"{self._route}/issues/{number}", self._named(number))
         if issue["pull_request"]:
             raise refusals.no_issue(Ref(self._project, number))
         return issue
 
     def _ticket(self, issue: Reply, number: int) -> Ticket:
-        return Ticket(
-            Ref(self._project, number), issue["html_url"].url(), issue["title"].text(), issue["body"].text("")
-        )
+        ref = Ref(self._project, number)
+        return Ticket(ref, issue["html_url"].url(), issue["title"].text(), issue["body"].text(""))
 
-    def _name(self, number: int) -> str:
+    def _named(self, number: int) -> str:
         return f"the ticket {Ref(self._project, number)}"
 
 
@@ -191,14 +182,33 @@ def _label(label: Reply) -> str:
 
 def _only_reads(repository: Reply) -> bool:
     """An app's token, such as a workflow's, may be shown with no permission at all, whatever it can do."""
-    return repository["permissions"]["pull"].flag(False) and not repository["permissions"]["push"].flag(True)
+    permissions = repository["permissions"]
+    return permissions["pull"].flag(False) and not permissions["push"].flag(True)
+
+
+def _comment(comment: Reply) -> Comment:
+    return Comment(
+        str(comment["id"].number()),
+        comment["user"]["login"].text("ghost"),
+        comment["body"].text(""),
+        comment["html_url"].url(),
+    )
+
+
+def _is_from(pull: Reply, branch: str) -> bool:
+    """Whether it comes from this branch of the repository itself, and not of a fork."""
+    head = pull["head"]
+    return (
+        head["ref"].text() == branch and head["repo"]["id"].number(0) == pull["base"]["repo"]["id"].number()
+    )
 
 
 def _pull(pull: Reply) -> Pull:
-    is_open = pull["state"].text() == "open"
-    return Pull(
-        pull["number"].number(),
-        pull["html_url"].url(),
-        "open" if is_open else "merged" if pull["merged_at"] else "closed",
-        pull["body"].text(""),
-    )
+    state = _state(pull)
+    return Pull(pull["number"].number(), pull["html_url"].url(), state, pull["body"].text(""))
+
+
+def _state(pull: Reply) -> PullState:
+    if pull["state"].text() == "open":
+        return "open"
+    return "merged" if pull["merged_at"] else "closed"

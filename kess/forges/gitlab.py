@@ -1,33 +1,33 @@
 """GitLab's issues and merge requests."""
 
-import os
 import re
 from contextlib import suppress
-from typing import Literal
 from urllib.parse import quote
 
-from kess.forges import refusals
-from kess.forges.client import Client, Refused, Service, address, token, web_host
-from kess.forges.forge import Comment, ForgeError, Project, Pull, Ref, Ticket
+from kess.forges import refusals, settings
+from kess.forges.client import Client, Refused, Service
+from kess.forges.forge import Comment, ForgeError, Project, Pull, PullState, Ref, Ticket
 from kess.forges.reply import Reply
+from kess.models.providers import setting
 from kess.text import one_line
 
 _SERVICE = Service("GitLab", "GITLAB_URL", "GITLAB_TOKEN", "the api scope")
-_STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
+_STATES: dict[str, PullState] = {"merged": "merged", "closed": "closed"}
 _DEVELOPER = 30
+_BARE_HOST = re.compile(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*(:\d{1,5})?/?")
 _OLDEST_FIRST: dict[str, str | int] = {"order_by": "created_at", "sort": "asc", "per_page": 100}
 
 
 def web_hosts() -> set[str]:
-    return {web_host(_root())}
+    return {settings.web_host(_root())}
 
 
 def _root() -> str:
-    """What a person set comes before what CI sets, since the token is theirs too."""
-    host = os.environ.get("GITLAB_HOST", "").strip()
-    if not address("GITLAB_URL") and re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*(:\d{1,5})?/?", host):
+    """The server's address. What a person set comes before what CI sets, since the token is theirs too."""
+    host = setting("GITLAB_HOST")
+    if not settings.address("GITLAB_URL") and _BARE_HOST.fullmatch(host):
         return f"https://{host.rstrip('/')}"
-    named = address("GITLAB_URL", "GITLAB_HOST", "CI_API_V4_URL", "CI_SERVER_URL")
+    named = settings.address("GITLAB_URL", "GITLAB_HOST", "CI_API_V4_URL", "CI_SERVER_URL")
     return named.removesuffix("/api/v4") or "https://gitlab.com"
 
 
@@ -36,8 +36,10 @@ class GitLab:
     body_limit = 1_000_000
 
     def __init__(self, project: Project) -> None:
-        secret = token("GITLAB_TOKEN", "GL_TOKEN")
-        self._project, self._root = project, _root()
+        secret = settings.token("GITLAB_TOKEN", "GL_TOKEN")
+        self._project = project
+        self._root = _root()
+        self._pulls = f"the merge requests of {project}"
         self._path = f"/projects/{quote(project.path, safe='')}"
         auth = {"Authorization": f"Bearer {secret}"} if secret else {}
         self._client = Client(_SERVICE, f"{self._root}/api/v4", auth)
@@ -50,21 +52,12 @@ class GitLab:
         narrowed = {} if label.lower() in ("none", "any") or "," in label else {"labels": label}
         query = {"state": "opened", **narrowed, **_OLDEST_FIRST}
         issues = self._client.pages(f"{self._path}/issues", f"the tickets of {self._project}", query)
-        return [self._ticket(each) for each in issues if label in map(Reply.text, each["labels"].items())]
+        return [self._ticket(issue) for issue in issues if label in map(Reply.text, issue["labels"].items())]
 
     def comments(self, number: int) -> list[Comment]:
         """Internal notes are left out, since more people may read the record and the answer."""
         notes = self._client.pages(f"{self._path}/issues/{number}/notes", self._named(number), _OLDEST_FIRST)
-        return [
-            Comment(
-                str(each["id"].number()),
-                each["author"]["username"].text("ghost"),
-                each["body"].text(""),
-                self._note_url(number, each),
-            )
-            for each in notes
-            if not any(each[name].flag(False) for name in ("system", "internal", "confidential"))
-        ]
+        return [self._comment(number, note) for note in notes if not _is_hidden(note)]
 
     def require_token(self) -> None:
         self._client.require_token()
@@ -72,18 +65,16 @@ class GitLab:
     def require_commenting(self, number: int) -> None:
         rights = self._writable()["permissions"]
         issue = self._client.get(f"{self._path}/issues/{number}", self._named(number))
-        if issue["discussion_locked"].flag(False) and not (
-            rights["project_access"] or rights["group_access"]
-        ):
+        is_locked = issue["discussion_locked"].flag(False)
+        if is_locked and not (rights["project_access"] or rights["group_access"]):
             raise ForgeError(
                 f"{Ref(self._project, number)} is locked. Unlock it, or use a member's GITLAB_TOKEN."
             )
 
     def comment(self, number: int, markdown: str) -> str:
         path = f"{self._path}/issues/{number}/notes"
-        return self._note_url(
-            number, self._client.write("POST", path, self._named(number), {"body": markdown})
-        )
+        note = self._client.write("POST", path, self._named(number), {"body": markdown})
+        return self._note_url(number, note)
 
     def require_pulls(self) -> str:
         project = self._writable()
@@ -99,11 +90,11 @@ class GitLab:
 
     def pull(self, branch: str) -> Pull | None:
         query = {**_OLDEST_FIRST, "sort": "desc", "state": "all", "source_branch": branch}
-        pulls = self._client.pages(f"{self._path}/merge_requests", self._pulls, query)
-        own = (
-            each for each in pulls if each["source_project_id"].value == each["target_project_id"].number()
-        )
-        return next(map(_pull, own), None)
+        for pull in self._client.pages(f"{self._path}/merge_requests", self._pulls, query):
+            # A fork may have a branch of the same name.
+            if pull["source_project_id"].value == pull["target_project_id"].number():
+                return _pull(pull)
+        return None
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         new = {
@@ -118,15 +109,14 @@ class GitLab:
         self._client.write("PUT", f"{self._path}/merge_requests/{number}", self._pulls, {"description": body})
 
     def add_file(self, branch: str, base: str, path: str, text: str, message: str) -> None:
-        what, file = f"the files of {self._project}", f"{self._path}/repository/files/{quote(path, safe='')}"
+        what = f"the files of {self._project}"
+        file = f"{self._path}/repository/files/{quote(path, safe='')}"
         begun = self._client.find(f"{self._path}/repository/branches/{quote(branch, safe='')}", what)
         if not self._client.find(file, what, {"ref": branch if begun else base}):
             new = {"branch": branch, "content": text, "commit_message": message}
-            self._client.write("POST", file, what, new if begun else {**new, "start_branch": base})
-
-    @property
-    def _pulls(self) -> str:
-        return f"the merge requests of {self._project}"
+            if not begun:
+                new["start_branch"] = base
+            self._client.write("POST", file, what, new)
 
     def _named(self, number: int) -> str:
         return f"the ticket {Ref(self._project, number)}"
@@ -139,7 +129,7 @@ class GitLab:
         # Other sorts of token cannot ask for their own scopes.
         with suppress(Refused):
             scopes = self._client.get("/personal_access_tokens/self", "the token")["scopes"].items([])
-            if scopes and all(each.text().startswith(("read_", "write_")) for each in scopes):
+            if scopes and all(scope.text().startswith(("read_", "write_")) for scope in scopes):
                 raise ForgeError(
                     "GITLAB_TOKEN may not write to GitLab's API. Set it to a token with the api scope."
                 )
@@ -147,7 +137,7 @@ class GitLab:
 
     def _below_developer(self, project: Reply) -> bool:
         """False where GitLab does not say. The project's own reply leaves out a role given by an invited group."""
-        roles = (project["permissions"][each] for each in ("project_access", "group_access"))
+        roles = (project["permissions"][kind] for kind in ("project_access", "group_access"))
         if any(role["access_level"].number(0) >= _DEVELOPER for role in roles):
             return False
         with suppress(Refused):
@@ -160,10 +150,22 @@ class GitLab:
         ref = Ref(self._project, issue["iid"].number())
         return Ticket(ref, issue["web_url"].url(), issue["title"].text(), issue["description"].text(""))
 
+    def _comment(self, number: int, note: Reply) -> Comment:
+        return Comment(
+            str(note["id"].number()),
+            note["author"]["username"].text("ghost"),
+            note["body"].text(""),
+            self._note_url(number, note),
+        )
+
     def _note_url(self, number: int, note: Reply) -> str:
         return f"{self._root}/{quote(self._project.path)}/-/issues/{number}#note_{note['id'].number()}"
 
 
+def _is_hidden(note: Reply) -> bool:
+    return any(note[name].flag(False) for name in ("system", "internal", "confidential"))
+
+
 def _pull(pull: Reply) -> Pull:
-    state = _STATES.get(pull["state"].text())
-    return Pull(pull["iid"].number(), pull["web_url"].url(), state or "open", pull["description"].text(""))
+    state = _STATES.get(pull["state"].text(), "open")
+    return Pull(pull["iid"].number(), pull["web_url"].url(), state, pull["description"].text(""))

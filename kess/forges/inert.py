@@ -28,7 +28,7 @@ _TRIGGERS = tuple(
         r"\*(?=\[)",
         # Quick actions and Prow's commands.
         r"^(?:[^\w\n]|_)*/(?=[^\W_])",
-        # Trailers.
+        # A commit's trailers, such as Co-authored-by.
         r"^[^\w\n]*+[A-Za-z0-9]++-(?=[\w-]*+[ \t]*+:)|BREAKING(?= CHANGE)",
     )
 )
@@ -47,11 +47,12 @@ def inert(text: str) -> str:
 def quoted(text: str) -> str:
     """A block quote, to be followed by a blank line. Markdown that would mislead is shown as code."""
     text = inert(text).strip("\n")
-    quote = _behind("> ", text)
-    if _IMPOSING.search(re.sub(f"[*_{_SPACE}]", "", text)) or loses_words(text, to_html(quote)):
-        return _behind(">     ", text)
+    quote = _prefixed("> ", text)
+    unadorned = re.sub(f"[*_{_SPACE}]", "", text)
+    if _IMPOSING.search(unadorned) or loses_words(text, to_html(quote)):
+        return _prefixed(">     ", text)
     return quote
 
 
-def _behind(lead: str, text: str) -> str:
+def _prefixed(lead: str, text: str) -> str:
     return "\n".join(lead + line if line else ">" for line in text.split("\n"))

@@ -1,17 +1,17 @@
 """Jira's issues, on Cloud (version 3 of the API) and on Data Center (version 2)."""
 
 import json
-import os
 from base64 import b64encode
 from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import quote
 
-from kess.forges import jira_text
-from kess.forges.client import Client, Query, Service, address, token, web_host
+from kess.forges import jira_text, settings
+from kess.forges.client import Client, Query, Service
 from kess.forges.forge import Comment, ForgeError, Project, Ref, Ticket
 from kess.forges.posts import is_marked
 from kess.forges.reply import Reply
+from kess.models.providers import setting
 
 _SERVICE = Service(
     "Jira",
@@ -19,19 +19,23 @@ _SERVICE = Service(
     "JIRA_API_TOKEN",
     "the permissions Browse projects and Add comments (on Jira Cloud, set JIRA_EMAIL to its owner too)",
 )
+_URLS = ("JIRA_URL", "JIRA_BASE_URL")
 _FIELDS = "summary,description,labels"
 
 
 def web_hosts() -> set[str]:
-    return {web_host(root)} if (root := address("JIRA_URL", "JIRA_BASE_URL")) else set()
+    root = settings.address(*_URLS)
+    return {settings.web_host(root)} if root else set()
 
 
 def _auth() -> dict[str, str]:
-    user = os.environ.get("JIRA_EMAIL", "").strip() or os.environ.get("JIRA_USER", "").strip()
-    if not (secret := token("JIRA_API_TOKEN")):
+    secret = settings.token("JIRA_API_TOKEN")
+    if not secret:
         return {}
-    pair = b64encode(f"{user}:{secret}".encode(errors="replace")).decode()
-    return {"Authorization": f"Basic {pair}" if user else f"Bearer {secret}"}
+    if user := setting("JIRA_EMAIL") or setting("JIRA_USER"):
+        pair = b64encode(f"{user}:{secret}".encode(errors="replace")).decode()
+        return {"Authorization": f"Basic {pair}"}
+    return {"Authorization": f"Bearer {secret}"}
 
 
 class Jira:
@@ -39,7 +43,8 @@ class Jira:
     comment_limit = 10_000
 
     def __init__(self, project: Project) -> None:
-        self._project, self._root = project, address("JIRA_URL", "JIRA_BASE_URL")
+        self._project = project
+        self._root = settings.address(*_URLS)
         if not self._root:
             raise ForgeError(
                 f"{project} needs Jira's address. Set JIRA_URL, as in https://NAME.atlassian.net."
@@ -52,31 +57,37 @@ class Jira:
 
     def labelled(self, label: str) -> list[Ticket]:
         # JQL's strings are escaped as JSON's are.
-        key, text = (json.dumps(each, ensure_ascii=False) for each in (self._project.path, label))
+        key = json.dumps(self._project.path, ensure_ascii=False)
+        text = json.dumps(label, ensure_ascii=False)
         jql = f"project = {key} AND labels = {text} AND statusCategory != Done ORDER BY created ASC, key ASC"
-        path, query = "/3/search/jql" if self._cloud else "/2/search", {"jql": jql, "fields": _FIELDS}
-        what, tickets = f"the tickets of {self._project}", []
-        for issue in self._listed(path, what, query, "issues"):
-            if not (number := issue["key"].text().rpartition("-")[2]).isdecimal():
+        path = "/3/search/jql" if self._cloud else "/2/search"
+        query = {"jql": jql, "fields": _FIELDS}
+        tickets = []
+        for issue in self._listed(path, f"the tickets of {self._project}", query, "issues"):
+            number = issue["key"].text().rpartition("-")[2]
+            if not number.isdecimal():
                 raise issue.odd("key has no number")
             if label in map(Reply.text, issue["fields"]["labels"].items([])):
                 tickets.append(self._ticket(int(number), issue))
         if not tickets:
-            # Cloud finds nothing, and says no more, in a project that is missing or hidden.
+            # Cloud's search of a missing or hidden project only finds nothing, whereas this raises.
             self._client.get(
                 f"/2/project/{quote(self._project.path, safe='')}", f"the project {self._project}"
             )
         return tickets
 
     def comments(self, number: int) -> list[Comment]:
-        """Restricted and internal ones are left out, since more people may read the record and the answer."""
-        found, path = [], f"{self._issue(number)}/comment"
-        query = {"orderBy": "created", **({} if self._cloud else {"expand": "properties"})}
-        for each in self._listed(path, self._named(number), query, "comments"):
-            text = _readable(each["body"])
-            if is_marked(text) or not _is_hidden(each):
-                author = each["author"]["displayName"].text("Anonymous")
-                found.append(Comment(each["id"].text(), author, text, self._comment_url(number, each)))
+        """Restricted and internal comments are left out, since more people may read the record and the answer."""
+        path = f"{self._issue(number)}/comment"
+        query = {"orderBy": "created"}
+        if not self._cloud:
+            query["expand"] = "properties"
+        found = []
+        for comment in self._listed(path, self._named(number), query, "comments"):
+            text = _readable(comment["body"])
+            if is_marked(text) or not _is_hidden(comment):
+                author = comment["author"]["displayName"].text("Anonymous")
+                found.append(Comment(comment["id"].text(), author, text, self._comment_url(number, comment)))
         return found
 
     def require_token(self) -> None:
@@ -100,17 +111,20 @@ class Jira:
 
     @cached_property
     def _cloud(self) -> bool:
-        """Most routes take a bad token for a visitor, and hide tickets. The first of these refuses it."""
+        """Whether the server is Jira Cloud, and not Data Center."""
         if self._client.has_token:
+            # This route refuses a bad token. Most others take it for a visitor's, and hide tickets.
             return bool(self._client.get("/2/myself", "the token's account")["accountId"])
         return self._client.get("/2/serverInfo", "its version")["deploymentType"].text("") == "Cloud"
 
     def _listed(self, path: str, what: str, query: Query, name: str) -> Iterator[Reply]:
-        """Cloud's search pages by a token, and all else by a count."""
-        query, seen = {**query, "maxResults": 100}, 0
+        """The items under `name`, page after page. Cloud's search pages by a token, and all else by a count."""
+        query = {**query, "maxResults": 100}
+        seen = 0
         for _ in self._client.page_numbers(what):
             page = self._client.get(path, what, query)
-            yield from (items := page[name].items())
+            items = page[name].items()
+            yield from items
             seen += len(items)
             if more := page["nextPageToken"].text(""):
                 query = {**query, "nextPageToken": more}
@@ -132,7 +146,8 @@ class Jira:
         return f"{self._root}/browse/{self._key(number)}?focusedCommentId={quote(comment['id'].text())}"
 
     def _ticket(self, number: int, issue: Reply) -> Ticket:
-        url, fields = f"{self._root}/browse/{self._key(number)}", issue["fields"]
+        url = f"{self._root}/browse/{self._key(number)}"
+        fields = issue["fields"]
         return Ticket(
             Ref(self._project, number), url, fields["summary"].text(), _readable(fields["description"])
         )
@@ -140,11 +155,13 @@ class Jira:
 
 def _is_hidden(comment: Reply) -> bool:
     """Cloud flags a service desk's internal comment, and Data Center gives it only a property."""
-    desk = (
-        each["value"] for each in comment["properties"].items([]) if each["key"].value == "sd.public.comment"
-    )
-    internal = any(str(each["internal"].value).lower() == "true" for each in desk)
-    return internal or bool(comment["visibility"]) or not comment["jsdPublic"].flag(True)
+    for entry in comment["properties"].items([]):
+        if (
+            entry["key"].value == "sd.public.comment"
+            and str(entry["value"]["internal"].value).lower() == "true"
+        ):
+            return True
+    return bool(comment["visibility"]) or not comment["jsdPublic"].flag(True)
 
 
 def _readable(body: Reply) -> str:

@@ -35,20 +35,24 @@ _WIKI = {"strong": "*%s*", "em": "_%s_", "strike": "-%s-", "code": "{{%s}}"}
 
 
 def readable(body: Node) -> str:
-    """Walked with a stack, since a document may be deep."""
-    html, waiting = [], list[Node | str]([body])
+    """A document as text, by way of HTML. It is walked with a stack, since it may be deep."""
+    html = []
+    waiting: list[Node | str] = [body]
     while waiting:
-        if isinstance(node := waiting.pop(), str):
+        node = waiting.pop()
+        if isinstance(node, str):
             html.append(node)
         else:
             tag = _TAGS.get(node.get("type", ""), "div")
             html.append(f"<{tag}>{_own_html(node)}")
-            waiting += [f"</{tag}>", *({**each} for each in reversed(node.get("content") or []))]
+            waiting.append(f"</{tag}>")
+            # Copying raises on a child that is a string, which would otherwise pass for a closing tag.
+            waiting += [{**child} for child in reversed(node.get("content") or [])]
     return from_html("".join(html))
 
 
 def document(markdown: str) -> Node:
-    """Where the nodes' own weight would pass the limit, the Markdown goes as it is."""
+    """Markdown as a document. If its nodes would pass Jira's limit, it goes as one block of code."""
     content = list(_blocks(parse(to_html(markdown))))
     if len(json.dumps(content)) > _LIMIT - 100:
         content = [{"type": "codeBlock", "content": [{"type": "text", "text": markdown}]}]
@@ -60,9 +64,9 @@ def wiki(markdown: str) -> str:
 
 
 def _own_html(node: Node) -> str:
+    """A node's own words with their marks, without its children's."""
     attributes = node.get("attrs") or {}
-    names = ("text", "title", "url", "shortName", "alt")
-    text = node.get("text") or next((str(attributes[name]) for name in names if attributes.get(name)), "")
+    text = node.get("text") or _label(attributes)
     match node.get("type"):
         case "mention":
             text = "@" + (text.removeprefix("@") or str(attributes.get("id")))
@@ -82,16 +86,30 @@ def _own_html(node: Node) -> str:
     return html
 
 
+def _label(attributes: Node) -> str:
+    for name in ("text", "title", "url", "shortName", "alt"):
+        if attributes.get(name):
+            return str(attributes[name])
+    return ""
+
+
 def _blocks(element: Element, quoted: bool = False, lead: str = "") -> Iterator[Node]:
-    """Jira nests little, so lists, tables and inner quotes become paragraphs."""
+    """An element's content as nodes. `lead` is a bullet or a number for its first paragraph.
+
+    Jira nests little, so lists, tables and inner quotes become paragraphs.
+    """
     line: list[Node] = []
     number = int(element.attributes.get("start", 1)) - 1
+    # The added element ends the last paragraph.
     for child in [*element.children, Element("end")]:
         if isinstance(child, str) or child.tag in _INLINE:
-            line += _inline(child, {}) if element.tag != "tr" else []
+            if element.tag != "tr":
+                line += _inline(child, {})
             continue
         if child.tag in ("td", "th"):
-            line += [*_inline(" | " if line else "", {}), *_inline(child, {})]
+            if line:
+                line += _inline(" | ", {})
+            line += _inline(child, {})
             continue
         while line and line[-1]["type"] == "hardBreak":
             line.pop()
@@ -117,16 +135,20 @@ def _inline(child: Element | str, marks: dict[str, Node]) -> Iterator[Node]:
     if isinstance(child, str):
         # Code takes no other mark but a link.
         kept = [mark for name, mark in marks.items() if "code" not in marks or name in ("code", "a")]
-        for text in filter(None, re.split("(\n)", child)):
-            node = {"type": "text", "text": text} | ({"marks": kept} if kept else {})
-            yield {"type": "hardBreak"} if text == "\n" else node
+        for text in re.findall("\n|[^\n]+", child):
+            if text == "\n":
+                yield {"type": "hardBreak"}
+            elif kept:
+                yield {"type": "text", "text": text, "marks": kept}
+            else:
+                yield {"type": "text", "text": text}
         return
     if child.tag in _MARKS:
         marks = {**marks, child.tag: {"type": _MARKS[child.tag]}}
     elif address := child.attributes.get("href"):
         marks = {**marks, "a": {"type": "link", "attrs": {"href": address}}}
-    for each in child.children or [child.attributes.get("alt", "")]:
-        yield from _inline(each, marks)
+    for inner in child.children or [child.attributes.get("alt", "")]:
+        yield from _inline(inner, marks)
 
 
 def _wiki(node: Node) -> str:
@@ -139,9 +161,16 @@ def _wiki(node: Node) -> str:
         case "blockquote":
             return "{quote}\n" + "\n\n".join(map(_wiki, content)) + "\n{quote}"
         case "codeBlock":
-            return "{noformat}\n" + re.sub("{(?=[A-Za-z])", "{\u200b", content[0]["text"]) + "\n{noformat}"
-    # No backslash of the text's may cancel one of these.
-    text = re.sub(r"[\[\]{}|!*^]", r"\\\g<0>", node["text"].replace("\\", "\\\u200b"))
+            # The zero-width space keeps the code from ending the block, or starting any other macro.
+            code = re.sub("{(?=[A-Za-z])", "{\u200b", content[0]["text"])
+            return "{noformat}\n" + code + "\n{noformat}"
+    # The zero-width space keeps a backslash in the text from cancelling one that is added here.
+    text = node["text"].replace("\\", "\\\u200b")
+    text = re.sub(r"[\[\]{}|!*^]", r"\\\g<0>", text)
     for mark in node.get("marks", []):
-        text = f"[{text}|{mark['attrs']['href']}]" if mark["type"] == "link" else _WIKI[mark["type"]] % text
+        if mark["type"] == "link":
+            address = mark["attrs"]["href"]
+            text = f"[{text}|{address}]"
+        else:
+            text = _WIKI[mark["type"]] % text
     return text

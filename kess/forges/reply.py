@@ -10,7 +10,11 @@ from kess.forges.forge import ForgeError
 
 @dataclass(frozen=True)
 class Reply:
-    """`reply["user"]["login"].text()`. A missing key is null, as is any key of null, and null is false."""
+    """A JSON value, read as in `reply["user"]["login"].text()`.
+
+    A missing key gives null, as does any key of null. A Reply is false only if it is null, and reading null
+    gives the default or, if there is none, an error.
+    """
 
     value: Any
     service: str
@@ -26,7 +30,7 @@ class Reply:
         return replace(self, value=self._as(dict, {}).get(key), place=key)
 
     def items(self, default: list[Any] | None = None) -> list["Reply"]:
-        return [replace(self, value=each) for each in self._as(list, default)]
+        return [replace(self, value=item) for item in self._as(list, default)]
 
     def text(self, default: str | None = None) -> str:
         return str(self._as(str, default))
@@ -39,17 +43,21 @@ class Reply:
 
     def url(self) -> str:
         """An address that is safe to put in a link."""
-        if not re.fullmatch(r"https?://[^\s<>\"\\]+", url := self.text()) or not url.isprintable():
+        url = self.text()
+        if not re.fullmatch(r"https?://[^\s<>\"\\]+", url) or not url.isprintable():
             raise self.odd(f"{self.place} is not an address")
         return url
 
     def odd(self, fault: str) -> ForgeError:
+        """The error for an answer of the wrong shape."""
         return ForgeError(
             f"The answer for {self.what} is not what {self.service}'s API gives ({fault}). Check {self.url_variable}."
         )
 
     def _as(self, kind: type, default: Any) -> Any:
         value = default if self.value is None else self.value
+        if value is None:
+            raise self.odd(f"{self.place} is missing")
         if type(value) is not kind:
-            raise self.odd(f"{self.place} is {'missing' if value is None else 'of another type'}")
+            raise self.odd(f"{self.place} is of another type")
         return value

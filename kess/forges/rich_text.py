@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 _MAX_DEPTH = 30
 _EMPTY = {"br", "hr", "img", "input", "col", "meta", "link", "wbr"}
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
-_BLOCKS = {"p", "div", "section", "dl", "dt", "dd", "details", "summary", "table", "caption", *_HEADINGS}
+_BLOCKS = {"p", "div", "section", "dl", "dt", "dd", "details", "summary", "table", "caption"}
 _AROUND = {
     "b": "**",
     "strong": "**",
@@ -30,7 +30,7 @@ class Element:
 
     @property
     def words(self) -> str:
-        inner = "".join(each if isinstance(each, str) else each.words for each in self.children)
+        inner = "".join(child if isinstance(child, str) else child.words for child in self.children)
         return f"{inner}\n" if self.tag in ("br", "div", "p") else inner
 
 
@@ -49,7 +49,9 @@ def from_html(html: str) -> str:
 class _Parser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.open, self.too_deep = [Element("")], Counter[str]()
+        self.open = [Element("")]
+        # For each tag, how many were dropped for their depth and are not closed yet.
+        self.too_deep = Counter[str]()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in ("li", "p", "td", "th") and self.open[-1].tag == tag:
@@ -67,27 +69,32 @@ class _Parser(HTMLParser):
         if self.too_deep[tag]:
             self.too_deep[tag] -= 1
             self.handle_data(" ")
-        elif found := [depth for depth, each in enumerate(self.open) if each.tag == tag]:
+        elif found := [depth for depth, element in enumerate(self.open) if element.tag == tag]:
             del self.open[found[-1] :]
             self.too_deep.clear()
 
     def handle_data(self, data: str) -> None:
-        if data != " " or self.open[-1].children[-1:] != [" "]:
-            self.open[-1].children.append(data)
+        children = self.open[-1].children
+        is_second_space = data == " " and children[-1:] == [" "]
+        if not is_second_space:
+            children.append(data)
 
 
 def _inside(element: Element) -> str:
-    """Blocks ask for line ends around them, and two that meet share them."""
+    """The text of an element's children. Blocks ask for line ends around them, and two that meet share them."""
     parts: list[str] = []
-    owed, number = 0, 0
+    owed = number = 0
     for child in element.children:
         if isinstance(child, str):
             text = re.sub(r"\s+", " ", child)
+            if owed:
+                text = text.lstrip(" ")
         else:
-            number += child.tag == "li"
+            if child.tag == "li":
+                number += 1
             text = _shown(child, f"{number}. " if element.tag == "ol" else "- ")
         owed = max(owed, len(text) - len(text.lstrip("\n")))
-        if core := text.strip("\n").lstrip(" ") if owed and isinstance(child, str) else text.strip("\n"):
+        if core := text.strip("\n"):
             parts.append("\n" * owed + core)
             owed = len(text) - len(text.rstrip("\n"))
     return "".join(parts) + "\n" * owed
@@ -99,7 +106,8 @@ def _shown(element: Element, bullet: str) -> str:
         return ""
     if tag == "pre":
         code = element.words.strip("\n")
-        fence = "`" * max(3, max(map(len, re.findall("`+", code)), default=0) + 1)
+        longest_run = max((len(run) for run in re.findall("`+", code)), default=0)
+        fence = "`" * max(3, longest_run + 1)
         return f"\n\n{fence}\n{code}\n{fence}\n\n"
     if tag == "img":
         return f"[image: {attributes.get('alt') or 'no description'}]"
@@ -113,10 +121,14 @@ def _shown(element: Element, bullet: str) -> str:
         return "\n" + bullet + re.sub("\n+", "\n" + " " * len(bullet), text) + "\n"
     if tag == "blockquote":
         return "\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n")) + "\n\n"
+    if tag in _HEADINGS:
+        hashes = "#" * int(tag[1])
+        return f"\n\n{hashes} {text}\n\n"
     if tag in _BLOCKS:
-        return f"\n\n{'#' * int(tag[1]) + ' ' if tag in _HEADINGS else ''}{text}\n\n"
-    # A mention in Azure is a link that leads nowhere.
-    if tag == "a" and (address := attributes.get("href", "#")) != "#" and address != text:
+        return f"\n\n{text}\n\n"
+    # A mention in Azure is a link to #, which leads nowhere.
+    address = attributes.get("href", "#")
+    if tag == "a" and address not in ("#", text):
         return inner.replace(text, f"[{text}]({address})", 1) if text else address
     if tag in _AROUND and text:
         return inner.replace(text, f"{_AROUND[tag]}{text}{_AROUND[tag]}", 1)

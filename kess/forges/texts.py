@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from kess import markdown
 from kess.forges.inert import inert, quoted
 from kess.record import disagreements
-from kess.record.conversation import Document
+from kess.record.conversation import Document, Participant
 from kess.record.minutes import Plan
 from kess.text import counted, dollars, listing, one_line
 
-# Of the verdict, what a description has room for on every forge.
+# The length of each part of a short verdict, which then fits a pull request's body on every forge.
 _SHORT_CHARS = 700
 
 
@@ -22,39 +22,54 @@ def title(question: str) -> str:
 
 
 def speaker(model: str) -> str:
-    return f"**[{inert(one_line(model, 200)).translate(str.maketrans('[]*`<', '()___'))} agent]**"
+    name = inert(one_line(model, 200)).translate(str.maketrans("[]*`<", "()___"))
+    return f"**[{name} agent]**"
 
 
 def verdict(document: Document, *, short: bool = False) -> str:
     """The position, the dissent in the dissenters' words, and what a reader must know before relying on them."""
-    return "\n\n".join(_verdict(document, _SHORT_CHARS if short else None))
+    return "\n\n".join(_verdict(document, short))
 
 
-def _verdict(document: Document, limit: int | None) -> Iterator[str]:
+def _verdict(document: Document, short: bool) -> Iterator[str]:
     front = document.conversation
+    limit = _SHORT_CHARS if short else None
     yield f"**Verdict:** {line(front.verdict, limit)}" if front.verdict else "**Verdict**"
     yield quoted(one_line(front.position, limit)) if front.position else "None: there is no synthesis."
     if front.needs_human:
         yield "**This decision is left to a person.**"
-    found = [each for _, each in disagreements.recorded(front, document.sections)]
-    against = [each for each in found if each.type in ("dissent", "objection")]
-    for each in against[: 2 if limit else None]:
-        who, claim = line(listing(each.speakers), 100), line(each.claim, limit and limit // 2)
-        yield f"**{each.type.capitalize()}**, by {who}: {claim}"
-        yield from (quoted(quote.text) for quote in each.quotes if not limit)
-    if limit and len(against) > 2:
-        yield f"And {len(against) - 2} more, in the conversation."
+    yield from _dissent(document, short)
+    heard = front.participants[:6] if short else front.participants
+    yield f"Heard: {listing(_seat(participant) for participant in heard)}. This was written by language models."
+
+
+def _dissent(document: Document, short: bool) -> Iterator[str]:
+    recorded = [found for _, found in disagreements.recorded(document.conversation, document.sections)]
+    against = [found for found in recorded if found.type in ("dissent", "objection")]
+    shown = against[:2] if short else against
+    for dissent in shown:
+        who = line(listing(dissent.speakers), 100)
+        claim = line(dissent.claim, _SHORT_CHARS // 2 if short else None)
+        yield f"**{dissent.type.capitalize()}**, by {who}: {claim}"
+        if not short:
+            yield from (quoted(quote.text) for quote in dissent.quotes)
+    if len(against) > len(shown):
+        yield f"And {len(against) - len(shown)} more, in the conversation."
     if not against:
         yield "**Dissent:** none is recorded."
-    if tensions := len(found) - len(against):
+    if tensions := len(recorded) - len(against):
         yield f"The conversation also records {counted(tensions, 'tension')}."
-    seats = (
-        f"{line(each.name, 60)} ({line(each.served or each.requested, 60)}"
-        f"{'' if each.outcome == 'answered' else ', absent' if each.outcome == 'failed' else f', {each.outcome}'}"
-        f"{', not the model requested' * each.substituted})"
-        for each in front.participants[: 6 if limit else None]
-    )
-    yield f"Heard: {listing(seats)}. This was written by language models."
+
+
+def _seat(participant: Participant) -> str:
+    facts = [line(participant.served or participant.requested, 60)]
+    if participant.outcome == "failed":
+        facts.append("absent")
+    elif participant.outcome != "answered":
+        facts.append(participant.outcome)
+    if participant.substituted:
+        facts.append("not the model requested")
+    return f"{line(participant.name, 60)} ({', '.join(facts)})"
 
 
 def account(document: Document, tokens: tuple[int, int], link: str | None) -> str:
@@ -65,11 +80,17 @@ def account(document: Document, tokens: tuple[int, int], link: str | None) -> st
 
 def pull_body(document: Document, cost: str, others: Sequence[str], limit: int) -> str:
     """What is too long for the forge is shortened, and stands whole in the pull request's file."""
-    links = [f"Ticket: {url}" for url in [document.conversation.ticket] if url]
-    links += ["The same decision elsewhere:\n" + "\n".join(f"- {url}" for url in others)] if others else []
-    bodies = ["\n\n".join([verdict(document, short=short), cost, *links]) for short in (False, True)]
-    bodies.append("\n\n".join([cost, *links]))
-    return next((each for each in bodies if len(each.encode()) <= limit), bodies[-1][:limit])
+    links = []
+    if document.conversation.ticket:
+        links.append(f"Ticket: {document.conversation.ticket}")
+    if others:
+        links.append("The same decision elsewhere:\n" + "\n".join(f"- {url}" for url in others))
+    ending = "\n\n".join([cost, *links])
+    for short in (False, True):
+        body = f"{verdict(document, short=short)}\n\n{ending}"
+        if len(body.encode()) <= limit:
+            return body
+    return ending[:limit]
 
 
 def decision_record(document: Document, cost: str) -> str:
@@ -80,14 +101,18 @@ def decision_record(document: Document, cost: str) -> str:
 
 
 def problem(plan: Plan, waits: bool) -> str:
+    """The opening post of a discussion. `waits` says that people's comments join between rounds."""
     parts = [quoted(plan.question)]
-    parts += ["**Notes**", quoted(plan.notes)] if plan.notes else []
-    parts += [f"Ticket: {plan.ticket_url}"] if plan.ticket_url else []
+    if plan.notes:
+        parts += ["**Notes**", quoted(plan.notes)]
+    if plan.ticket_url:
+        parts.append(f"Ticket: {plan.ticket_url}")
     parts.append("**Prior decisions**" if plan.recalled else "**Prior decisions:** none was recalled.")
-    parts += [quoted(f"{each.title} {each.text}") for each in plan.recalled]
-    joining = " Between rounds, comments from people with write access join as turns of their own." * waits
-    parts.append(f"Language models will answer below, by the {line(plan.protocol)} protocol.{joining}")
-    return "\n\n".join(parts)
+    parts += [quoted(f"{decision.title} {decision.text}") for decision in plan.recalled]
+    method = f"Language models will answer below, by the {line(plan.protocol)} protocol."
+    if waits:
+        method += " Between rounds, comments from people with write access join as turns of their own."
+    return "\n\n".join([*parts, method])
 
 
 def turn(name: str, number: int, points: Sequence[str]) -> str:
@@ -96,15 +121,14 @@ def turn(name: str, number: int, points: Sequence[str]) -> str:
 
 def synthesis(document: Document) -> str:
     """The claims of the synthesis's own section, without the quotes, which stand above."""
-    blocks = (
-        block
-        for each in document.sections
-        if each.heading == "Synthesis" and not each.turn
-        for block in each.blocks
-    )
-    prose = [
-        markdown.plain(each.text) if each.kind == "prose" else each.text
-        for each in blocks
-        if each.kind != "citation"
-    ]
-    return quoted("\n\n".join(prose[:-1]))
+    paragraphs = []
+    for section in document.sections:
+        if section.heading != "Synthesis" or section.turn:
+            continue
+        for block in section.blocks:
+            if block.kind == "prose":
+                paragraphs.append(markdown.plain(block.text))
+            elif block.kind != "citation":
+                paragraphs.append(block.text)
+    # The last is the cost and the links to the receipts.
+    return quoted("\n\n".join(paragraphs[:-1]))
