@@ -55,14 +55,6 @@ def searches_by_itself(seat: Seat) -> bool:
     return seat.provider == "anthropic"
 
 
-def open_web(searxng: str) -> "Web":
-    """The web tools, which search through SearXNG at this address unless it is empty."""
-    # It imports httpx2, which a run without --research must not pay for.
-    from kess.evidence.web import Web
-
-    return Web(searxng)
-
-
 class Kit:
     def __init__(self, files: Files | None, web: "Web | None") -> None:
         self._files, self._web = files, web
