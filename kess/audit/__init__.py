@@ -1,65 +1,62 @@
 """Every check of one conversation against its receipts. It reads what is stored, and makes nothing anew."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 from kess.audit import front_page, judgment, lines, sight, synthesis, tombstones, turns
-from kess.audit.account import RECORDED, Account, linked
-from kess.audit.fault import Fault, unreadable
+from kess.audit.account import Account, linked_runs
+from kess.audit.fault import Fault
 from kess.audit.files import Receipts
 from kess.markdown import Section
 from kess.record.conversation import Conversation
 from kess.record.receipts import Attempt, Call, file_of
 
-__all__ = [
-    "RECORDED",
-    "Fault",
-    "Receipts",
-    "answers",
-    "faults",
-    "faults_in_receipts",
-    "guarded",
-    "unreadable",
-]
+__all__ = ["Fault", "Receipts", "answers", "faults", "faults_in_receipts", "guarded"]
 
-# The schema leaves parts of a receipt open, and an export reads receipts without it.
-_ODD = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
+# What a value of the wrong type makes a check raise. The schema leaves parts of a receipt open, and an export
+# reads receipts without it.
+_ODD_VALUE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _CHECKS = (front_page.faults, turns.faults, synthesis.faults, judgment.faults, lines.of_page)
 
 
 def faults(front: Conversation, sections: Sequence[Section], receipts: Receipts) -> list[Fault]:
-    """All that disagrees, given every attempt at the conversation. It never raises."""
+    """Every way in which a conversation disagrees with its receipts. It never raises."""
     # Every other check would only repeat these.
     if receipts.faults:
         return receipts.faults
     attempts = receipts.attempts
     if front.status == "unverifiable":
+        if not attempts:
+            return []
         message = "It has receipts, but has lost the front matter that kess wrote."
-        return [Fault(front.path, "line 1", "schema", message)] if attempts else []
+        return [Fault(front.path, "line 1", "schema", message)]
     if front.status == "retracted":
-        return guarded(front.path, lambda: tombstones.faults(front, sections, attempts))
+        return guarded(front.path, tombstones.faults(front, sections, attempts))
     if not attempts:
-        unlinked = Fault(front.path, "Synthesis", "receipts", "Its receipts are missing.")
-        return list(lines.absent(front.id, linked(sections))) or [unlinked]
+        if runs := linked_runs(sections):
+            return list(lines.absent(front.id, runs))
+        return [Fault(front.path, "Synthesis", "receipts", "Its receipts are missing.")]
+    found = guarded(front.path, _faults_in_page(front, sections, attempts)) + faults_in_receipts(attempts)
+    return list(dict.fromkeys(found))
 
-    def of_page() -> Iterator[Fault]:
-        account = Account(front, sections, attempts)
-        if missing := list(lines.missing(account)):
-            # Every other check would only repeat this.
-            yield from missing
-            return
-        for check in _CHECKS:
-            yield from guarded(front.path, lambda: check(account))  # noqa: B023
 
-    return list(dict.fromkeys([*guarded(front.path, of_page), *faults_in_receipts(attempts)]))
+def _faults_in_page(
+    front: Conversation, sections: Sequence[Section], attempts: Sequence[Attempt]
+) -> Iterator[Fault]:
+    account = Account(front, sections, attempts)
+    if missing := list(lines.missing(account)):
+        # Every other check would only repeat this.
+        yield from missing
+        return
+    for check in _CHECKS:
+        yield from guarded(front.path, check(account))
 
 
 def faults_in_receipts(attempts: Sequence[Attempt]) -> list[Fault]:
-    """Those that need no conversation, and so also serve a failed plan, a look or a study."""
+    """The faults that need no conversation to be found, as for a failed plan, a look or a study."""
     if not attempts:
         return []
     file = file_of(attempts[-1].plan.conversation, attempts[-1].run)
-    return [*guarded(file, lambda: lines.faults(attempts)), *guarded(file, lambda: sight.faults(attempts))]
+    return guarded(file, lines.faults(attempts)) + guarded(file, sight.faults(attempts))
 
 
 def answers(
@@ -68,23 +65,26 @@ def answers(
     """By turn, the call whose reply a section holds, and whether the rest of the section is true to it."""
     if not attempts:
         return {}
-    with suppress(*_ODD):
+    found = {}
+    try:
         account = Account(front, sections, attempts)
-        return {
-            section.turn: (call, not any(turns.of_section(account, section, call)))
-            for section in account.turns
-            if (call := account.calls.get(section.turn)) and turns.holds(section, call)
-        }
-    return {}
+        for section in account.turns:
+            call = account.calls.get(section.turn)
+            if call and turns.holds(section, call):
+                is_sound = not any(turns.of_section(account, section, call))
+                found[section.turn] = call, is_sound
+    except _ODD_VALUE:
+        return {}
+    return found
 
 
-def guarded(file: str, check: Callable[[], Iterable[Fault]]) -> list[Fault]:
-    """A check's faults, and one more if a value in the receipts stopped it."""
+def guarded(file: str, check: Iterator[Fault]) -> list[Fault]:
+    """Run a generator of faults to its end, and add one more if a value in the receipts stops it."""
     found = []
     try:
-        for fault in check():
+        for fault in check:
             found.append(fault)
-    except _ODD:
+    except _ODD_VALUE:
         message = "The receipts hold a value that kess does not write, so not all could be checked."
         found.append(Fault(file, "receipts", "schema", message))
     return found

@@ -21,23 +21,30 @@ _LINK = re.compile(rf"\.({RUN})\.jsonl\)")
 
 
 class Account:
-    """`calls` has the call behind each turn's section, and `points` the text of each of their points."""
+    """What every check of a page needs, worked out once.
+
+    `turns` are the sections that hold a turn. By turn, `calls` has the call behind the section and `outcomes` how
+    it ended. `spoke` lists the turns with an answer, and `points` has the text of their points by id.
+    """
 
     def __init__(self, front: Conversation, sections: Sequence[Section], attempts: Sequence[Attempt]) -> None:
         self.front, self.sections = front, sections
         self.closing = _closing(sections)
-        self.linked = linked(sections)
+        self.linked = linked_runs(sections)
         self.runs = {attempt.run: attempt for attempt in attempts}
         # Another clone may have failed at the same plan meanwhile, unknown to the one that wrote the page.
         self.attempts = [self.runs[run] for run in self.linked if run in self.runs] or list(attempts)
         self.last = self.attempts[-1]
-        self.plan, self.result = self.last.plan, self.last.result
+        self.plan = self.last.plan
+        self.result = self.last.result
         self.outline = outline_of(self.plan.protocol)
         self.synthesis = _synthesis(self.result) if self.result and self.result.synthesis else None
-        self.names = {each.seat: one_line(each.name) for each in front.participants}
+        self.names = {who.seat: one_line(who.name) for who in front.participants}
         self.turns = [section for section in sections if section.turn]
         self._exchanges = _exchanges(self.attempts)
-        self.calls = {each.turn: self._behind(each) for each in self.turns if self.exchanges(each.turn)}
+        self.calls = {
+            section.turn: self._call_behind(section) for section in self.turns if self.exchanges(section.turn)
+        }
         self.outcomes = {turn: replies.outcome(call) for turn, call in self.calls.items()}
         self.spoke = [turn for turn, how in self.outcomes.items() if how in ("answered", "truncated")]
         self.points = {point.id: point.text for turn in self.spoke for point in self.calls[turn].points}
@@ -55,11 +62,12 @@ class Account:
 
     def cited(self, claim: Claim) -> list[str]:
         """The turns that a claim cites, in the order of the page."""
-        turns = {point.rpartition("-")[0] for point in claim.points}
+        turns = {turn_of(point) for point in claim.points}
         return [turn for turn in self.spoke if turn in turns]
 
     def named(self, turns: Iterable[str]) -> str:
-        return listing(self.names.get(seat, seat) for seat in dict.fromkeys(map(seat_of, turns)))
+        """The speakers of these turns, as in `Vera and Maren`."""
+        return listing(self.names.get(seat, seat) for seat in seats_of(turns))
 
     def models(self, turns: Iterable[str]) -> set[str]:
         calls = (self.calls[turn] for turn in turns)
@@ -70,31 +78,53 @@ class Account:
     def fault(self, place: str, check: str, message: str) -> Fault:
         return Fault(self.front.path, place, check, message)
 
-    def _behind(self, section: Section) -> Call:
+    def _call_behind(self, section: Section) -> Call:
+        """Of several attempts' calls, prefer one with the section's points, and then one to the speaker's model."""
         calls = [exchange[-1] for exchange in self.exchanges(section.turn)]
         if len(calls) == 1:
             return calls[0]
         shown = [block.text for block in section.blocks if block.kind == "point"]
-        seats = [each for each in self.front.participants if each.seat == seat_of(section.turn)]
         alike = [call for call in calls if [point.text for point in call.points] == shown] or calls
-        return next((call for call in alike if seats and call.requested == seats[0].requested), alike[0])
+        models = [who.requested for who in self.front.participants if who.seat == seat_of(section.turn)]
+        for call in alike:
+            if models and call.requested == models[0]:
+                return call
+        return alike[0]
 
 
-def linked(sections: Sequence[Section]) -> list[str]:
+def linked_runs(sections: Sequence[Section]) -> list[str]:
     """The runs whose receipts the page's last line links to."""
     return _LINK.findall(_closing(sections))
 
 
 def _closing(sections: Sequence[Section]) -> str:
-    return "".join(block.text for section in sections[-1:] for block in section.blocks[-1:])
+    """The page's last line, which gives the cost and links to the receipts."""
+    if not sections or not sections[-1].blocks:
+        return ""
+    return sections[-1].blocks[-1].text
 
 
 def seat_of(turn: str) -> str:
+    """`vera` for `vera-2`."""
     return turn.rpartition("-")[0]
 
 
+def seats_of(turns: Iterable[str]) -> list[str]:
+    """Each seat once, in the order of its first turn."""
+    return list(dict.fromkeys(map(seat_of, turns)))
+
+
+def turn_of(point: str) -> str:
+    """`vera-2` for `vera-2-5`."""
+    return point.rpartition("-")[0]
+
+
 def _exchanges(attempts: Sequence[Attempt]) -> dict[str, list[list[Call]]]:
-    """An attempt's last try at a turn stands. The last attempt may reuse that of any earlier one."""
+    """By turn, the exchanges that a page may rest on, latest first. An exchange is a call and its repairs.
+
+    Within an attempt only the last try counts. If the last attempt did not ask for a turn, it may have reused
+    the reply from any earlier one.
+    """
     found: dict[str, list[list[Call]]] = {}
     for attempt in attempts:
         made: dict[str, list[Call]] = {}
@@ -105,8 +135,9 @@ def _exchanges(attempts: Sequence[Attempt]) -> dict[str, list[list[Call]]]:
             else:
                 made[call.turn] = [call]
         for turn, calls in made.items():
-            earlier = () if attempt is attempts[-1] else found.get(turn, ())
-            found[turn] = [calls, *(each for each in earlier if each[0].reply is not None)]
+            earlier = [] if attempt is attempts[-1] else found.get(turn, [])
+            answered = [exchange for exchange in earlier if exchange[0].reply is not None]
+            found[turn] = [calls, *answered]
     return found
 
 
@@ -125,6 +156,6 @@ def _synthesis(result: Any) -> Synthesis:
         dropped=stored["dropped"],
         labels=stored["labels"],
         sequel=result.sequel,
-        claims={name: tuple(map(claim, each)) for name, each in stored.get("claims", {}).items()},
+        claims={name: tuple(map(claim, claims)) for name, claims in stored.get("claims", {}).items()},
         words=stored.get("words", {}),
     )

@@ -22,9 +22,10 @@ def in_call(attempt: Attempt, call: Call, check: str, message: str) -> Fault:
 
 
 def unreadable(file: str, error: KessError | str, place: str = "line 1") -> Fault:
-    """A reader's complaint, which may open with the file, and then with a line or a key."""
+    """The error from reading a file, as a fault. A line or a key that the error opens with becomes its place."""
     said = str(error)
-    if found := re.match(rf"{re.escape(file)}(?:, (line \d+): |: (?:([\w.\[\]]+): )?)", said):
-        place, said = found[1] or found[2] or place, said[found.end() :]
+    if found := re.match(rf"{re.escape(file)}(?:, (?P<line>line \d+): |: (?:(?P<key>[\w.\[\]]+): )?)", said):
+        place = found["line"] or found["key"] or place
+        said = said[found.end() :]
         said = said[:1].upper() + said[1:]
     return Fault(file, place, "schema", said)

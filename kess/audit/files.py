@@ -38,6 +38,7 @@ class Receipts:
 
 
 def _misfits(name: str, lines: list[tuple[int, Any]]) -> Iterator[Fault]:
+    """A fault for each line that breaks the schema."""
     if lines and isinstance(lines[0][1], dict):
         schemas.refuse_newer(lines[0][1], name)
     for number, line in lines:
@@ -50,11 +51,11 @@ def _misfits(name: str, lines: list[tuple[int, Any]]) -> Iterator[Fault]:
 
 
 def _out_of_order(name: str, lines: list[tuple[int, Any]], data: bytes) -> Iterator[Fault]:
-    """Only a run that was killed can leave a torn line, and it has no result."""
+    """The plan comes once and the result last. Only a killed run leaves a torn line, and it has no result."""
     for number, line in lines[1:]:
         if line["kind"] == "plan":
             yield Fault(name, f"line {number}", "schema", "A file of receipts has one plan.")
+        # A torn last line is not among `lines`, so the line ends are counted too.
         elif line["kind"] == "result" and (number < len(lines) or data.rstrip().count(b"\n") >= number):
-            yield Fault(
-                name, f"line {number + 1}", "schema", "Nothing follows the result in a file of receipts."
-            )
+            message = "Nothing follows the result in a file of receipts."
+            yield Fault(name, f"line {number + 1}", "schema", message)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kess.audit import Fault
+from kess.audit.fault import Fault
 from kess.errors import KessError
 from kess.git import GitError, NoGit, Repository, blobs
 from kess.record import conversation, front_matter, receipts
@@ -23,14 +23,17 @@ from kess.text import stem
 _AS_STORED = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}
 _WALK = ("--full-history", "--topo-order", "--reverse", "--root", "-c", "--no-follow", "--no-show-signature")
 _FORM = ("--format=%H", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-color", "--no-relative")
+# Stands for the blob of a file that is not there.
+_REMOVED = ""
 
 
 @dataclass
 class Past:
-    """`first` has the commit of each blob that the file began as. There are two if two branches added it."""
+    """The versions of one file."""
 
+    # The commit of each blob that the file began as. There are two if two branches added it.
     first: dict[str, str] = field(default_factory=dict)
-    # The last commit that made it each blob. A removal's blob is empty.
+    # The last commit that made it each blob, or that removed it.
     became: dict[str, str] = field(default_factory=dict)
 
 
@@ -57,45 +60,52 @@ def read(folder: Folder) -> History:
     log = git.run("log", *_WALK, *_FORM, "HEAD", "--", "conversations", env=_AS_STORED)
     files: dict[str, Past] = defaultdict(Past)
     for commit, path, how, blob in _changes(log):
-        if receipts.NAME.fullmatch(name := path.removeprefix(prefix)) or conversation.is_document(name):
-            past = files[name]
-            if set(how) == {"A"} and "" not in past.became:
-                past.first.setdefault(blob, commit)
-            past.became[blob if blob.strip("0") else ""] = commit
+        name = path.removeprefix(prefix)
+        if not (receipts.NAME.fullmatch(name) or conversation.is_document(name)):
+            continue
+        past = files[name]
+        is_added, was_removed = set(how) == {"A"}, _REMOVED in past.became
+        if is_added and not was_removed:
+            past.first.setdefault(blob, commit)
+        is_removal = not blob.strip("0")
+        past.became[_REMOVED if is_removal else blob] = commit
     return History("shallow" if shallow == "true" else "whole", dict(files))
 
 
 def faults(folder: Folder, files: Mapping[str, Past], retracted: Collection[str]) -> Iterator[Fault]:
-    """`retracted` has the ids of the conversations that are now tombstones."""
-    changed = [
-        (name, blob)
-        for name, past in files.items()
-        for blob in past.first
-        if blob not in _blobs(_content(folder, name), blob)
-    ]
+    """`retracted` has the ids of the conversations that are tombstones."""
+    changed = []
+    for name, past in files.items():
+        for blob in past.first:
+            if blob not in _blobs(_content(folder, name), blob):
+                changed.append((name, blob))
     originals = _originals(folder, {blob for _, blob in changed})
     for name, blob in changed:
         past, now = files[name], _content(folder, name)
         if _may_differ(name, originals.get(blob), now, retracted):
             continue
-        commit = next((past.became[each] for each in _blobs(now, blob) if each in past.became), None)
         first = past.first[blob][:10]
-        place = f"commit {commit[:10]}" if commit else "working tree"
-        if not commit and now is None and not Repository(folder.root).ask("ls-tree", "HEAD", "--", name):
+        commits = [past.became[current] for current in _blobs(now, blob) if current in past.became]
+        if commits:
+            place = f"commit {commits[0][:10]}"
+        elif now is None and not Repository(folder.root).ask("ls-tree", "HEAD", "--", name):
             place = f"a merge after {first}"
+        else:
+            place = "working tree"
         what = "removed" if now is None else "rewritten"
         yield Fault(name, place, "history", f"It was {what}. Restore it from commit {first}.")
 
 
 def _changes(log: str) -> Iterator[tuple[str, str, str, str]]:
     """Commit, path, a letter for each parent, and the new blob. A merge lists what it took from no parent."""
-    commit, fields = "", iter(log.split("\0"))
-    for each in fields:
-        if each.lstrip("\n").startswith(":"):
-            *_, blob, how = each.split()
-            yield commit, next(fields), how, blob
-        elif each.strip():
-            commit = each.strip()
+    commit, entries = "", iter(log.split("\0"))
+    for entry in entries:
+        if entry.lstrip("\n").startswith(":"):
+            *_, blob, how = entry.split()
+            path = next(entries)
+            yield commit, path, how, blob
+        elif entry.strip():
+            commit = entry.strip()
 
 
 def _content(folder: Folder, name: str) -> bytes | None:
@@ -105,14 +115,15 @@ def _content(folder: Folder, name: str) -> bytes | None:
 
 
 def _blobs(data: bytes | None, like: str) -> Iterator[str]:
-    """The ids that git may have for this content, with its line ends and with kess's."""
+    """The ids that git may have for this content, with LF line ends and with its own. `like` shows the kind of hash."""
     if data is None:
-        yield ""
+        yield _REMOVED
         return
     kind = "sha1" if len(like) == 40 else "sha256"
-    for each in (_with_lf(data), data) if b"\r" in data else (data,):
-        digest = hashlib.new(kind, b"blob %d\0" % len(each), usedforsecurity=False)
-        digest.update(each)
+    contents = (_with_lf(data), data) if b"\r" in data else (data,)
+    for content in contents:
+        digest = hashlib.new(kind, b"blob %d\0" % len(content), usedforsecurity=False)
+        digest.update(content)
         yield digest.hexdigest()
 
 
@@ -121,7 +132,7 @@ def _with_lf(data: bytes) -> bytes:
 
 
 def _originals(folder: Folder, ids: Iterable[str]) -> dict[str, bytes]:
-    """Those that this clone holds."""
+    """The content of each of these blobs that this clone holds."""
     with suppress(GitError):
         held = blobs.read(Repository(folder.root), ids, _AS_STORED)
         return {blob: _with_lf(data) for blob, data in held.items()}
@@ -129,26 +140,31 @@ def _originals(folder: Folder, ids: Iterable[str]) -> dict[str, bytes]:
 
 
 def _may_differ(name: str, original: bytes | None, now: bytes | None, retracted: Collection[str]) -> bool:
-    """`original` is None in a partial clone that lacks it."""
+    """Whether a file's change is allowed. `original` is None in a partial clone that lacks it."""
     if now is not None and _with_lf(now) == original:
         return True
-    if not (receipt := receipts.NAME.fullmatch(name)):
-        if now is not None and stem(name) in retracted:
-            return True
-        if original is None:
-            plan = stem(name)
-            return not (re.fullmatch(receipts.ID, plan) and name == conversation.file_of(plan))
-        # What a person wrote is theirs to change.
-        return not front_matter.is_kess(original.decode(errors="replace"))
+    if receipt := receipts.NAME.fullmatch(name):
+        return _receipts_may_differ(name, original, now, is_retracted=receipt["id"] in retracted)
+    if now is not None and stem(name) in retracted:
+        return True
+    # What a person wrote is theirs to change. Without the original, only the file's name tells who wrote it.
     if original is None:
-        return now is not None and receipt["id"] in retracted
+        plan = stem(name)
+        return not (re.fullmatch(receipts.ID, plan) and name == conversation.file_of(plan))
+    return not front_matter.is_kess(original.decode(errors="replace"))
+
+
+def _receipts_may_differ(name: str, original: bytes | None, now: bytes | None, *, is_retracted: bool) -> bool:
+    if original is None:
+        return now is not None and is_retracted
     before, after = _attempt(name, original), _attempt(name, now or b"")
     if before is None:
         return True
     # Someone may commit the receipts of a run that is still under way.
-    if not before.result and _with_lf(now or b"").startswith(original[: original.rfind(b"\n") + 1]):
+    whole_lines = original[: original.rfind(b"\n") + 1]
+    if not before.result and _with_lf(now or b"").startswith(whole_lines):
         return True
-    if not (after and receipt["id"] in retracted):
+    if not (after and is_retracted):
         return False
     return before.charges() == after.charges() or not before.result
 

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from kess import schemas
-from kess.audit import RECORDED, Fault, unreadable
-from kess.audit.lines import ROUNDING
+from kess.audit.account import RECORDED
+from kess.audit.fault import Fault, unreadable
+from kess.audit.lines import ROUNDING, is_conversation
 from kess.errors import KessError
 from kess.record import conversation, receipts, runlog
 from kess.record.folder import Folder
@@ -14,19 +15,21 @@ from kess.record.receipts import Attempt
 
 
 def faults(folder: Folder, attempt: Attempt, *, has_page: bool) -> Iterator[Fault]:
-    """A run that is under way, or was killed, has no entry yet."""
+    """Where a run's entry disagrees with its receipts."""
     name, plan, result = runlog.file_of(attempt.run), attempt.plan, attempt.result
     try:
-        if (entry := _read(folder, name)) is None:
-            return
+        entry = _read(folder, name)
     except KessError as error:
         yield unreadable(name, error)
+        return
+    # A run that is under way, or was killed, has no entry yet.
+    if entry is None:
         return
     if not abs(entry["cost_usd"] - attempt.cost_usd) <= ROUNDING:
         message = f"It is {entry['cost_usd']}, and the receipts add up to {attempt.cost_usd}."
         yield Fault(name, "cost_usd", "cost", message)
     stored: dict[str, object] = {"run": attempt.run, "record": plan.record}
-    stored["conversation"] = None if "--" in plan.conversation else plan.conversation
+    stored["conversation"] = plan.conversation if is_conversation(plan) else None
     outcome = result.outcome if result else "interrupted"
     if outcome != "retracted":
         stored["input_tokens"], stored["output_tokens"] = attempt.tokens
@@ -41,7 +44,10 @@ def faults(folder: Folder, attempt: Attempt, *, has_page: bool) -> Iterator[Faul
 
 
 def without_receipts(folder: Folder, name: str, pages: Collection[str]) -> Iterator[tuple[str | None, Fault]]:
-    """Each fault with the conversation that it concerns. A reminder or a merge is logged, and makes no call."""
+    """The faults of an entry that has no receipts, each with the conversation that it concerns.
+
+    Not every entry needs them: a reminder or a merge is logged, and makes no call.
+    """
     try:
         entry = _read(folder, name) or {}
     except KessError as error:
@@ -61,7 +67,8 @@ def _lost(log: str, plan: str) -> Fault:
 
 
 def _read(folder: Folder, name: str) -> Mapping[str, Any] | None:
-    if (text := folder.read(name, runlog.MAX_BYTES)) is None:
+    text = folder.read(name, runlog.MAX_BYTES)
+    if text is None:
         return None
     try:
         entry = json.loads(text)

@@ -1,9 +1,10 @@
 """The right of reply stands as it was given, and no objection is missing."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kess.audit import replies
-from kess.audit.account import PERSON, Account, seat_of
+from kess.audit.account import PERSON, Account, seats_of
 from kess.audit.reader import Mismatch, Reader, attributes, require
 from kess.record.receipts import Call
 from kess.text import printable
@@ -12,53 +13,62 @@ from kess.text import printable
 _VERDICTS = {"fair": " is fair", "misrepresented": " objects"}
 
 
+class _Reply(NamedTuple):
+    call: Call
+    verdict: str
+    comment: str
+
+
 def objectors(account: Account) -> list[str]:
     """The names of those who object, whichever attempt's reply stands."""
     return [
-        account.names.get(seat, seat)
-        for seat, given in _given(account)
-        if given and all(each and each[1] != "fair" for each in given)
+        name
+        for name, given in _replies_by_name(account)
+        if given and all(reply and reply.verdict != "fair" for reply in given)
     ]
 
 
 def read(account: Account, reader: Reader) -> None:
     try:
-        for place, (seat, given) in enumerate(_given(account)):
-            if not place:
+        for place, (name, given) in enumerate(_replies_by_name(account)):
+            if place == 0:
                 reader.line("the right of reply", opens="### ")
-            _read_one(reader, account.names.get(seat, seat), given)
+            _read_one(reader, name, given)
     except Mismatch as found:
         raise Mismatch(str(found), "Right of reply", "reply") from None
 
 
-def _read_one(reader: Reader, name: str, given: Sequence[tuple[Call, str, str] | None]) -> None:
+def _read_one(reader: Reader, name: str, given: Sequence[_Reply | None]) -> None:
     what = f"the reply of {name}"
     line = reader.line(what, opens=f"**{name}")
-    rest = line[len(name) + 2 :]
-    if None in given and not rest.startswith(tuple(_VERDICTS.values())):
+    rest = line.removeprefix(f"**{name}")
+    shown_as_missing = not rest.startswith(tuple(_VERDICTS.values()))
+    if shown_as_missing and None in given:
         return
     comments = [
-        comment
-        for call, verdict, comment in filter(None, given)
-        if rest.startswith(_VERDICTS[verdict]) and attributes(rest, call)
+        reply.comment
+        for reply in given
+        if reply and rest.startswith(_VERDICTS[reply.verdict]) and attributes(rest, reply.call)
     ]
     require(comments, line, what)
+    # An empty comment has no quote.
     if all(comments) or reader.at("quote"):
         reader.quote(what, *comments)
 
 
-def _given(account: Account) -> Iterator[tuple[str, list[tuple[Call, str, str] | None]]]:
-    """For each seat that was to be asked, what each of its exchanges came to."""
+def _replies_by_name(account: Account) -> Iterator[tuple[str, list[_Reply | None]]]:
+    """Each speaker who had a right of reply, with what each exchange gave: None if nothing usable."""
     asked = account.plan.right_of_reply or any(call.step == "reply" for call in account.last.calls)
     if asked and account.synthesis and account.judging:
-        agents = (turn for turn in account.spoke if account.calls[turn].step != PERSON)
-        for seat in dict.fromkeys(map(seat_of, agents)):
-            yield seat, list(map(_verdict, account.exchanges(f"{seat}-reply")))
+        for seat in seats_of(turn for turn in account.spoke if account.calls[turn].step != PERSON):
+            given = [_reply(exchange) for exchange in account.exchanges(f"{seat}-reply")]
+            yield account.names.get(seat, seat), given
 
 
-def _verdict(exchange: Sequence[Call]) -> tuple[Call, str, str] | None:
+def _reply(exchange: Sequence[Call]) -> _Reply | None:
     for call in filter(replies.spoke, reversed(exchange)):
         for data in replies.objects(call):
+            # A tuple, since a model's verdict may be a list, which a dict cannot look up.
             if data.get("verdict") in tuple(_VERDICTS) and isinstance(data.get("comment"), str):
-                return call, data["verdict"], printable(data["comment"]).strip()
+                return _Reply(call, data["verdict"], printable(data["comment"]).strip())
     return None

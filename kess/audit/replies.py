@@ -9,12 +9,14 @@ from kess.record.receipts import Call
 from kess.record.speech import json_objects, spoken
 from kess.text import printable
 
+# The id of a turn that has a section, such as `vera-2`.
 SPEECH = re.compile(r".+-\d+")
 
 _objects = lru_cache(64)(json_objects)
 
 
 def words(call: Call) -> str:
+    """The reply without its reasoning trace."""
     return _spoken(call.reply or "")
 
 
@@ -44,10 +46,13 @@ def strings(value: object) -> Iterator[str]:
     """Every text in some JSON, however deep, but not its keys."""
     left = [value]
     while left:
-        if isinstance(each := left.pop(), str):
-            yield each
-        elif isinstance(each, (dict, list, tuple)):
-            left += each.values() if isinstance(each, dict) else each
+        item = left.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            left += item.values()
+        elif isinstance(item, list | tuple):
+            left += item
 
 
 def letters(text: str) -> str:

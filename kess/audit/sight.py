@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from operator import itemgetter
+from typing import NamedTuple
 
 from kess.audit import replies
 from kess.audit.fault import Fault, in_call
@@ -16,9 +17,11 @@ from kess.record.receipts import Attempt, Call
 SHORTEST, LONGEST = 24, 80
 # A consortium's frame reaches every later prompt as values, and not through `sees`.
 _COMMON = "frame"
+# A seat's first turn, the scores that go with it, and a framing.
 _INDEPENDENT = re.compile(r"(?P<seat>.+)-1(?:-scores)?|.+-framing")
+# What opens a heading or an item of a list, and may be stripped from a point before it is shown.
 _MARKER = "0123456789.)-*+•# "
-_END = itemgetter(slice(1 - SHORTEST, None))
+_ENDING = itemgetter(slice(1 - SHORTEST, None))
 
 
 def faults(attempts: Sequence[Attempt]) -> Iterator[Fault]:
@@ -26,90 +29,130 @@ def faults(attempts: Sequence[Attempt]) -> Iterator[Fault]:
     made = [(attempt, call) for attempt in attempts for call in attempt.calls if not call.trial]
     turns = {call.turn for _, call in made}
     for attempt, call in made:
-        alone = outline_of(attempt.plan.protocol).built_in and _INDEPENDENT.fullmatch(call.turn)
-        own = (f"{alone['seat']}-framing", f"{alone['seat']}-1") if alone and alone["seat"] else ()
+        allowed = _may_see(attempt, call)
         for seen in call.sees:
             if seen not in turns:
                 yield in_call(attempt, call, "receipts", f"{call.turn} saw {seen}, which has no receipt.")
-            elif alone and seen not in (*own, _COMMON):
+            elif allowed is not None and seen not in allowed:
                 yield in_call(
                     attempt, call, "independence", f"{call.turn} is to be independent, and saw {seen}."
                 )
     yield from _Search(made).faults()
 
 
+def _may_see(attempt: Attempt, call: Call) -> tuple[str, ...] | None:
+    """All that an independent turn may see, or None if the turn need not be independent."""
+    if not outline_of(attempt.plan.protocol).built_in:
+        return None
+    independent = _INDEPENDENT.fullmatch(call.turn)
+    if not independent:
+        return None
+    if seat := independent["seat"]:
+        return _COMMON, f"{seat}-framing", f"{seat}-1"
+    return (_COMMON,)
+
+
+class _Source(NamedTuple):
+    """A reply, in the forms in which it is looked for."""
+
+    text: str
+    traces: set[str]
+    openings: list[str]
+
+
 class _Search:
-    """Requests are blinded and cut, so it looks for single sentences, and for the opening of each point."""
+    """Looks through each request for the words of replies that it did not declare.
+
+    Requests are blinded and cut, so it looks for single sentences, and for the opening of each point. A call is
+    known by its place in `made`.
+    """
 
     def __init__(self, made: Sequence[tuple[Attempt, Call]]) -> None:
         self._made = made
-        self._asked = [_asked(call) for _, call in made]
+        self._calls = [call for _, call in made]
+        self._asked = [_asked(call) for call in self._calls]
         self._said: dict[str, list[str]] = defaultdict(list)
-        # By the place of a call: its words, their traces, and the openings of its points.
-        self._sources: dict[int, tuple[str, set[str], list[str]]] = {}
-        for place, (_, call) in enumerate(made):
+        self._sources: dict[int, _Source] = {}
+        for place, call in enumerate(self._calls):
             text = replies.words(call)
             if not call.points and (data := replies.objects(call)):
                 self._said[call.turn].append(text)
                 text = "\n".join(replies.strings(data))
             self._said[call.turn].append(text)
             if call.turn != _COMMON:
-                openings = (point.text[:LONGEST].lstrip(_MARKER).partition("\n")[0] for point in call.points)
-                self._sources[place] = (
-                    text,
-                    _traces(text),
-                    [each for each in openings if len(each) >= SHORTEST],
-                )
+                self._sources[place] = _Source(text, _traces(text), _openings(call))
 
     def faults(self) -> Iterator[Fault]:
         reported = set()
         for place, (attempt, call) in enumerate(self._made):
             for phrase, source in self._suspects(place):
-                pair = call.turn, self._made[source][1].turn
-                if pair not in reported and not self._is_honest(phrase, place, source):
-                    reported.add(pair)
-                    message = f"The request of {pair[0]} holds {pair[1]}, which it did not declare: {quoted(phrase)}."
+                other = self._calls[source].turn
+                if (call.turn, other) not in reported and not self._is_honest(phrase, place, source):
+                    reported.add((call.turn, other))
+                    message = f"The request of {call.turn} holds {other}, which it did not declare: {quoted(phrase)}."
                     yield in_call(attempt, call, "independence", message)
 
     def _suspects(self, place: int) -> Iterator[tuple[str, int]]:
-        call, asked = self._made[place][1], self._asked[place]
+        """Each phrase that a request shares with an undeclared reply, and the place of that reply."""
+        call, asked = self._calls[place], self._asked[place]
         declared, traces = {call.turn, *call.sees}, _traces(asked)
-        for source, (text, its_traces, openings) in self._sources.items():
-            if self._made[source][1].turn in declared:
+        for source, reply in self._sources.items():
+            if self._calls[source].turn in declared:
                 continue
-            for opening in filter(asked.__contains__, openings):
-                yield opening, source
-            if not traces.isdisjoint(its_traces):
-                endings = {each[-SHORTEST:] for each in _sentences(asked)}
-                alike = (each for each in _sentences(text) if each[-SHORTEST:] in endings)
-                phrases = (each[-LONGEST:].lstrip(_MARKER) for each in alike)
-                yield from ((each, source) for each in phrases if len(each) >= SHORTEST and each in asked)
+            for opening in reply.openings:
+                if opening in asked:
+                    yield opening, source
+            if not traces.isdisjoint(reply.traces):
+                for phrase in _shared_sentences(reply.text, asked):
+                    yield phrase, source
 
     def _is_honest(self, phrase: str, place: int, source: int) -> bool:
         """Whether the words can have come from anywhere but the turn that also said them."""
-        (attempt, call), other = self._made[place], self._made[source][1]
+        attempt, call = self._made[place]
+        other = self._calls[source]
         turns = {call.turn, *call.sees, _COMMON}
         # A small judge's position is a speaker's own sentence.
         if "synthesis" in call.sees and attempt.plan.orchestrator.brief:
-            turns.update(seen for _, each in self._made if each.turn == "synthesis" for seen in each.sees)
+            for judging in self._calls:
+                if judging.turn == "synthesis":
+                    turns.update(judging.sees)
         if any(phrase in text for turn in turns for text in self._said.get(turn, ())):
             return True
         # What the other was itself given, it only repeats.
         if any(phrase in text for text in replies.strings([other.request, asdict(attempt.plan)])):
             return True
         # Words in every request of a step that came first are its prompt's, or the charter's.
-        alike = (self._asked[n] for n, (_, each) in enumerate(self._made) if each.step == call.step)
-        return place < source and call.step != other.step and all(phrase in each for each in alike)
+        if place >= source or call.step == other.step:
+            return False
+        requests = zip(self._calls, self._asked, strict=True)
+        return all(phrase in asked for peer, asked in requests if peer.step == call.step)
 
 
 def _asked(call: Call) -> str:
-    """A tool's results are no part of it: a file may hold any words."""
-    return "\n".join([call.request["system"], *(each["content"] for each in call.request["messages"])])
+    """The text of a request, without the results of tools, since a file may hold any words."""
+    return "\n".join([call.request["system"], *(message["content"] for message in call.request["messages"])])
+
+
+def _openings(call: Call) -> list[str]:
+    """The start of each point's first line, where that is long enough to be the speaker's own."""
+    openings = (point.text[:LONGEST].lstrip(_MARKER).partition("\n")[0] for point in call.points)
+    return [opening for opening in openings if len(opening) >= SHORTEST]
 
 
 def _traces(text: str) -> set[str]:
-    """Texts that share a sentence share one of these, which are far quicker to find than sentences."""
-    return set(map(_END, text.replace("\n", ".").replace("?", ".").replace("。", ".").split("."))) - {""}
+    """The characters before each stop. Texts that share a sentence share one, and these are far quicker to find."""
+    pieces = text.replace("\n", ".").replace("?", ".").replace("。", ".").split(".")
+    return set(map(_ENDING, pieces)) - {""}
+
+
+def _shared_sentences(reply: str, request: str) -> Iterator[str]:
+    """The end of each sentence of the reply that also ends a sentence of the request."""
+    endings = {sentence[-SHORTEST:] for sentence in _sentences(request)}
+    for sentence in _sentences(reply):
+        if sentence[-SHORTEST:] in endings:
+            phrase = sentence[-LONGEST:].lstrip(_MARKER)
+            if len(phrase) >= SHORTEST and phrase in request:
+                yield phrase
 
 
 def _sentences(text: str) -> list[str]:

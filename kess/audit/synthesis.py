@@ -3,57 +3,45 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from kess.audit import objections
 from kess.audit.account import Account, seat_of
 from kess.audit.fault import Fault
 from kess.audit.reader import Mismatch, Reader, attributes, quoted, read, require, was_cut
 from kess.markdown import Block, Section
-from kess.record.minutes import Claim, Synthesis
+from kess.record.minutes import Claim, NextSteps, Synthesis
 from kess.text import one_line
 
+# The headings that are not a protocol's own.
 _FIXED = ("", "Question", "Position", "Dissent", "Sources", "Synthesis")
 
 
 def faults(account: Account) -> Iterator[Fault]:
+    synthesis = account.synthesis
     own = [section for section in account.sections if not section.turn]
     findings = [section for section in own if section.heading not in _FIXED]
-    yield from _outline(account, findings)
-    steps = {"Position": _position, "Dissent": _dissent} if (synthesis := account.synthesis) else {}
+    yield from _order(account, findings)
     for section in own:
         for block in section.blocks:
             if block.kind == "citation" and (flaw := _misquoted(account, block, section.heading)):
                 yield account.fault(block.point, "quote", f"Its quote under {section.heading} {flaw}.")
         if section.heading == "Synthesis":
             yield from read(account, section, "synthesis", partial(_closing, account))
-        elif synthesis and section.heading in steps:
-            yield from read(
-                account, section, "synthesis", partial(steps[section.heading], account, synthesis)
-            )
+        elif synthesis and section.heading == "Position":
+            yield from read(account, section, "synthesis", partial(_position, account, synthesis))
+        elif synthesis and section.heading == "Dissent":
+            yield from read(account, section, "synthesis", partial(_dissent, account, synthesis))
     if account.outline.built_in and findings:
-        whole = Section(findings[0].heading, tuple(block for each in findings for block in each.blocks))
+        blocks = tuple(block for section in findings for block in section.blocks)
+        whole = Section(findings[0].heading, blocks)
         yield from read(account, whole, "synthesis", partial(_findings, account))
 
 
-def _outline(account: Account, findings: Sequence[Section]) -> Iterator[Fault]:
-    plan, synthesis, count = account.plan, account.synthesis, len(findings)
-    if account.outline.built_in:
-        claims = [bool(each) for each in synthesis.claims.values()] if synthesis else []
-        # The topic shares a section with the first list of claims.
-        if synthesis and synthesis.words.get("topic"):
-            claims[:1] = [True]
-        voted = account.outline.votes_on_proposals and plan.settings.get("proposers", 1) > 1
-        count = account.outline.workings + sum(claims) + voted
-    asks = plan.notes or plan.answers or plan.question != account.front.title
-    due = ["", *["Question"] * bool(asks), *["Position", "Dissent"] * bool(synthesis)]
-    due += [
-        *(each.heading for each in findings[:count]),
-        *["the protocol's workings"] * (count - len(findings)),
-    ]
-    due += [each.turn for each in account.turns]
-    due += [*["Sources"] * bool(plan.recalled or plan.sources or plan.research), "Synthesis"]
-    shown = [each.turn or each.heading for each in account.sections]
-    for wanted, found in zip([*due, None], [*shown, None], strict=False):
+def _order(account: Account, findings: Sequence[Section]) -> Iterator[Fault]:
+    """The first section that is missing or out of place."""
+    shown = [section.turn or section.heading for section in account.sections]
+    for wanted, found in zip_longest(_sections_due(account, findings), shown):
         if wanted == found:
             continue
         if wanted is not None and wanted not in shown:
@@ -63,26 +51,63 @@ def _outline(account: Account, findings: Sequence[Section]) -> Iterator[Fault]:
         return
 
 
+def _sections_due(account: Account, findings: Sequence[Section]) -> list[str]:
+    """The turn or heading of each section that the receipts call for, in order."""
+    plan = account.plan
+    count = _findings_due(account) if account.outline.built_in else len(findings)
+    due = [""]
+    if plan.notes or plan.answers or plan.question != account.front.title:
+        due.append("Question")
+    if account.synthesis:
+        due += ["Position", "Dissent"]
+    # A protocol's own headings are free, so only their number is checked.
+    due += [section.heading for section in findings[:count]]
+    due += ["the protocol's workings"] * (count - len(findings))
+    due += [section.turn for section in account.turns]
+    if plan.recalled or plan.sources or plan.research:
+        due.append("Sources")
+    return [*due, "Synthesis"]
+
+
+def _findings_due(account: Account) -> int:
+    """How many sections of its own a built-in protocol wrote."""
+    count = account.outline.workings
+    if synthesis := account.synthesis:
+        is_filled = [bool(claims) for claims in synthesis.claims.values()]
+        # The topic shares a section with the first list of claims.
+        if synthesis.words.get("topic"):
+            is_filled[:1] = [True]
+        count += sum(is_filled)
+    if account.outline.votes_on_proposals and account.plan.settings.get("proposers", 1) > 1:
+        count += 1
+    return count
+
+
 def _misquoted(account: Account, block: Block, heading: str) -> str:
-    if (point := account.points.get(block.point)) is None:
+    """What is wrong with a quote, or nothing."""
+    point = account.points.get(block.point)
+    if point is None:
         return "cites no point that anyone made"
     turn, _, number = block.point.rpartition("-")
     name = account.named([turn])
     if not block.label.startswith(f"{name}, "):
         return f"is labelled {quoted(block.label)}, and the point is by {name}"
-    if re.findall(r"\d+", block.label[len(name) :]) not in ([number], [turn.rpartition("-")[2], number]):
+    # The label ends in `point 5`, or in `point 2.5` where there are rounds.
+    round_number = turn.rpartition("-")[2]
+    if re.findall(r"\d+", block.label[len(name) :]) not in ([number], [round_number, number]):
         return f"is labelled {quoted(block.label)}, which is another point"
     part = block.text.removesuffix(" …")
-    if block.text == point or (
-        part and part != block.text and point.startswith(part) and heading != "Dissent"
-    ):
+    is_excerpt = part and part != block.text and point.startswith(part)
+    # Dissent is quoted whole.
+    if block.text == point or (is_excerpt and heading != "Dissent"):
         return ""
     return f"is not what the point says: {quoted(block.text)}"
 
 
 def _citations(reader: Reader, claim: Claim) -> None:
     for point in claim.points:
-        if (found := reader.take("citation", f"the quote of {point}").point) != point:
+        found = reader.take("citation", f"the quote of {point}").point
+        if found != point:
             raise Mismatch(f"{quoted(claim.text)} cites {point}, and not {found}.")
 
 
@@ -105,8 +130,9 @@ def _dissent(account: Account, synthesis: Synthesis, reader: Reader) -> None:
     if not synthesis.dissent:
         line = reader.line("the note that there is no dissent")
         require(not line.startswith("*"), line, "the dissent")
-    lists = (synthesis.agreements, synthesis.tensions, synthesis.dissent, *synthesis.claims.values())
-    claims = (synthesis.position, *(claim for each in lists for claim in each))
+    claims = [synthesis.position, *synthesis.agreements, *synthesis.tensions, *synthesis.dissent]
+    for more in synthesis.claims.values():
+        claims += more
     heard = {point.rsplit("-", 2)[0] for claim in claims for point in claim.points}
     unheard = [turn for turn in account.spoke if seat_of(turn) not in heard]
     if unheard and synthesis.labels:
@@ -117,25 +143,31 @@ def _dissent(account: Account, synthesis: Synthesis, reader: Reader) -> None:
 
 def _findings(account: Account, reader: Reader) -> None:
     """Tallies and matrices are the program's own sums, which no receipt holds. The claims among them are stored."""
-    for claims in account.synthesis.claims.values() if account.synthesis else ():
-        for claim in claims:
-            while reader.at("prose") and not reader.at("prose", "**"):
-                reader.take("prose", "")
-            reader.exactly("a claim", f"**{one_line(claim.text)}**")
-            _citations(reader, claim)
+    if account.synthesis:
+        for claims in account.synthesis.claims.values():
+            for claim in claims:
+                _skip_workings(reader)
+                reader.exactly("a claim", f"**{one_line(claim.text)}**")
+                _citations(reader, claim)
+    _skip_workings(reader)
+
+
+def _skip_workings(reader: Reader) -> None:
+    """Go on to the next claim, which is in bold."""
     while reader.at("prose") and not reader.at("prose", "**"):
         reader.take("prose", "")
 
 
 def _closing(account: Account, reader: Reader) -> None:
-    if (synthesis := account.synthesis) and account.judging:
+    synthesis = account.synthesis
+    if synthesis and account.judging:
         _byline(account, synthesis, reader)
         reader.line("the heading of the reasons", opens="### ")
         reader.exactly("the judge's reasoning", synthesis.reasons)
         _citations(reader, synthesis.position)
         _claims(account, synthesis.agreements, "an agreement", reader)
         _claims(account, synthesis.tensions, "a tension", reader)
-        _sequel(synthesis, reader)
+        _next_steps(synthesis.sequel, reader)
         objections.read(account, reader)
         reader.line("the heading of what was checked", opens="### ")
         reader.line("what was checked")
@@ -160,12 +192,15 @@ def _claims(account: Account, claims: Sequence[Claim], what: str, reader: Reader
     if claims:
         reader.line(f"the heading of {what}", opens="### ")
     for claim in claims:
-        stated, turns = f"**{one_line(claim.text)}** *", account.cited(claim)
+        # The line is like `**The claim.** *Held by Vera and Maren (2 distinct models), for the same reasons.*`
+        stated = f"**{one_line(claim.text)}** *"
+        turns = account.cited(claim)
         rest = reader.line(what, opens=stated, closes=".*")[len(stated) : -1]
         holders = account.named(turns)
         if claim.kind in ("same", "different"):
             # The last cited turn of each speaker gives its model.
-            models = len(account.models({seat_of(turn): turn for turn in turns}.values()))
+            last_turns = {seat_of(turn): turn for turn in turns}
+            models = len(account.models(last_turns.values()))
             sound = f" {claim.kind} " in rest.partition(f" by {holders} ({models} ")[2]
         else:
             sound = rest.endswith(f" {claim.kind}, between {holders}.")
@@ -173,13 +208,12 @@ def _claims(account: Account, claims: Sequence[Claim], what: str, reader: Reader
         _citations(reader, claim)
 
 
-def _sequel(synthesis: Synthesis, reader: Reader) -> None:
-    sequel = synthesis.sequel
-    if sequel.proposal or sequel.follow_ups or sequel.revisit_days:
+def _next_steps(steps: NextSteps, reader: Reader) -> None:
+    if steps.proposal or steps.follow_ups or steps.revisit_days:
         reader.line("the heading of what should follow", opens="### ")
-    if sequel.proposal:
-        reader.line("the proposal", f"** [{one_line(sequel.proposal)}](")
-    for question in sequel.follow_ups:
+    if steps.proposal:
+        reader.line("the proposal", f"** [{one_line(steps.proposal)}](")
+    for question in steps.follow_ups:
         reader.line("a suggested question", closes=f"** {one_line(question)}")
-    if sequel.revisit_days:
-        reader.line("when to revisit", f" {sequel.revisit_days} ")
+    if steps.revisit_days:
+        reader.line("when to revisit", f" {steps.revisit_days} ")

@@ -11,18 +11,21 @@ from kess.record.receipts import Attempt, file_of
 
 def faults(front: Conversation, sections: Sequence[Section], attempts: Sequence[Attempt]) -> Iterator[Fault]:
     kinds = [[block.kind for block in section.blocks] for section in sections]
-    said = front.position or front.verdict or front.participants or front.orchestrator
-    if said or kinds not in ([["prose"]], [["prose", "quote"]]):
+    says_more = front.position or front.verdict or front.participants or front.orchestrator
+    if says_more or kinds not in ([["prose"]], [["prose", "quote"]]):
         message = "It says that it is retracted, and holds more than a notice and a reason."
         yield Fault(front.path, "status", "retraction", message)
     for attempt in attempts:
         plan, result = attempt.plan, attempt.result
-        words = attempt.calls or attempt.tool_uses or plan.question or plan.notes or plan.answers
-        if words or not result or result.outcome not in CHARGES_ONLY or result.synthesis:
+        has_words = attempt.calls or attempt.tool_uses or plan.question or plan.notes or plan.answers
+        ends_as_tombstone = result and result.outcome in CHARGES_ONLY and not result.synthesis
+        if has_words or not ends_as_tombstone:
             message = f"Its conversation is retracted, and it is no tombstone. Run `kess retract {front.id}`."
             yield Fault(file_of(plan.conversation, attempt.run), "line 1", "retraction", message)
     # The page's cost left out any attempt that another clone made meanwhile, so the receipts may have more.
     total = sum(attempt.cost_usd for attempt in attempts)
-    if front.cost_usd > total + ROUNDING or (len(attempts) == 1 and front.cost_usd < total - ROUNDING):
+    is_too_high = front.cost_usd > total + ROUNDING
+    is_too_low = len(attempts) == 1 and front.cost_usd < total - ROUNDING
+    if is_too_high or is_too_low:
         message = f"It is {front.cost_usd}, and the receipts add up to {round(total, 6)}."
         yield Fault(front.path, "cost_usd", "cost", message)
