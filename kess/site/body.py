@@ -13,22 +13,24 @@ _TAKEN = ("main", "sight", "corrections", "checks")
 
 
 class Body:
-    """`marks` holds, by a block's identity, its anchor and the HTML that follows it."""
+    """A `typed` document is one that kess did not write."""
 
     def __init__(self, sections: Iterable[Section], resolve: Resolve, *, typed: bool) -> None:
-        self.marks: dict[int, tuple[str, str]] = {}
+        # By a block's identity: its anchor, and the HTML that follows it.
+        self._marks: dict[int, tuple[str, str]] = {}
         self._resolve, self._typed = resolve, typed
         self._ids = set(_TAKEN)
         self._counts: dict[str, int] = {}
         for section in sections:
-            self._ids.update((section.turn, *(each.point for each in section.blocks if each.kind == "point")))
+            self._ids.add(section.turn)
+            self._ids.update(block.point for block in section.blocks if block.kind == "point")
 
     def mark(self, block: Block, anchor: str, after: str) -> None:
         self._ids.add(anchor)
-        self.marks[id(block)] = anchor, after
+        self._marks[id(block)] = anchor, after
 
     def anchor(self, heading: str) -> str:
-        """As a forge spells it, so that a link written for the Markdown also holds here."""
+        """A new anchor, spelt as a forge would, so that a link written for the Markdown also holds here."""
         anchor = stem = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") or "section"
         while anchor in self._ids:
             self._counts[stem] = self._counts.get(stem, 0) + 1
@@ -43,16 +45,17 @@ class Body:
             return f'<{level} id="{self.anchor(html.text_of(inner))}">{inner}</{level}>'
 
         # A model's link could pass for the record's own. In a typed document nothing tells them apart.
-        quoted = self._resolve if self._typed else None
+        resolve_quoted = self._resolve if self._typed else None
         parts = []
         for block in section.blocks:
             if block.kind == "prose":
                 part = html.prose(block.text, self._resolve, heading)
-                if mark := self.marks.get(id(block)):
-                    part = f'<div class="claim" id="{mark[0]}">{part}{mark[1]}</div>\n'
+                if id(block) in self._marks:
+                    anchor, after = self._marks[id(block)]
+                    part = f'<div class="claim" id="{anchor}">{part}{after}</div>\n'
                 parts.append(part)
                 continue
-            words, point = html.words(block.text, quoted), block.point
+            words, point = html.words(block.text, resolve_quoted), block.point
             if block.kind == "point":
                 parts.append(
                     f'<div class="point" id="{point}"><div dir="auto">{words}</div><a class="number" href="#{point}" '

@@ -17,6 +17,7 @@ from kess.site.links import Check, Links, as_url, page_of, way_up
 from kess.site.volumes import Volume, digest
 from kess.text import stem
 from kess.views import summaries
+from kess.views.search.terms import FILLER_WORDS
 from kess.views.standing import Standing
 from kess.views.summaries import Listed, Proposed, Summary
 
@@ -28,12 +29,13 @@ T = TypeVar("T")
 
 
 class Site:
-    """One that is `published` stands alone: it holds the Markdown, the receipts and a full-text index."""
+    """A `published` site stands alone: it holds the Markdown, the receipts and a full-text index."""
 
     def __init__(self, standing: Standing, *, published: bool = False, url: str = "") -> None:
         self._standing, self._published = standing, published
         url = url or (standing.config.site_url if standing.config else "")
         self._templates = templating.environment(standing.name, url)
+        # Part of the key of every page that shows the record's name or address.
         self._everywhere = digest(standing.name, url)[:8]
         self._documents = Documents(standing, Links(standing, published=published))
         self._volumes = volumes.bind(standing.summaries)
@@ -44,17 +46,22 @@ class Site:
 
     def pages(self) -> Iterator[Page]:
         keys = self._documents.keys()
-        by_volume = {v.name: digest(*(keys[each.path] for each in v.members)) for v in self._volumes}
+        by_volume = {
+            volume.name: digest(*(keys[member.path] for member in volume.members)) for volume in self._volumes
+        }
         every = [*self._of_documents(keys), *self._lists(keys, by_volume), *self._search(by_volume)]
         every += self._overviews()
         html = (page.path for page in every if page.path.endswith(".html"))
         every += self._sitemap([path for path in html if not path.startswith("compare/")])
-        every += self._copies() if self._published else ()
+        if self._published:
+            every += self._copies()
         self._paths.update(page.path for page in every)
         yield from every
         self._check.finish()
-        for path, text in self._words.files() if self._published else ():
-            yield Page(path, "", partial(_given, text))
+        # Last, since the index is filled as the documents' pages are made.
+        if self._published:
+            for path, text in self._words.files():
+                yield Page(path, "", partial(_given, text))
 
     def _kept(self, path: str) -> str:
         with suppress(KessError):
@@ -62,7 +69,8 @@ class Site:
         return ""
 
     def _page(self, path: str, template: str, key: str, values: Callable[[list[str]], Values]) -> Page:
-        return Page(path, key and self._everywhere + key, partial(self._render, path, template, values))
+        whole_key = self._everywhere + key if key else ""
+        return Page(path, whole_key, partial(self._render, path, template, values))
 
     def _render(
         self, path: str, template: str, values: Callable[[list[str]], Values], notes: list[str]
@@ -75,13 +83,13 @@ class Site:
     def _of_documents(self, keys: dict[str, str]) -> Iterator[Page]:
         # Not through `_page`, whose second partial would be made for thousands of pages that are kept.
         conversation, everywhere, originals = self._conversation, self._everywhere, self._documents.originals
-        for each in self._standing.summaries:
-            yield Page(page_of(each.path), everywhere + keys[each.path], partial(conversation, each))
-        for each in self._standing.summaries:
-            if original := originals.get(each.path):
-                key = f"{original.path} {original.stamp} {each.stamp}"
-                values = partial(self._documents.comparison, original, each)
-                yield self._page(comparison_of(each.path), "compare.html", key, values)
+        for summary in self._standing.summaries:
+            yield Page(page_of(summary.path), everywhere + keys[summary.path], partial(conversation, summary))
+        for summary in self._standing.summaries:
+            if original := originals.get(summary.path):
+                key = f"{original.path} {original.stamp} {summary.stamp}"
+                values = partial(self._documents.comparison, original, summary)
+                yield self._page(comparison_of(summary.path), "compare.html", key, values)
         for proposed in self._standing.proposals:
             key, values = self._documents.proposal_key(proposed), partial(self._proposal, proposed)
             yield self._page(page_of(proposed.path), "proposal.html", key, values)
@@ -97,41 +105,42 @@ class Site:
         return values
 
     def _index(self, path: str, title: str, sections: Sequence[Section]) -> None:
-        if self._published:
-            texts = (
-                text
-                for each in sections
-                for text in (each.heading, *(block.text for block in each.blocks if block.kind != "citation"))
-            )
-            self._words.add(as_url(page_of(path)), title, "\n".join(texts))
+        if not self._published:
+            return
+        texts = []
+        for section in sections:
+            texts.append(section.heading)
+            texts += [block.text for block in section.blocks if block.kind != "citation"]
+        self._words.add(as_url(page_of(path)), title, "\n".join(texts))
 
     def _lists(self, keys: dict[str, str], by_volume: dict[str, str]) -> Iterator[Page]:
         standing = self._standing
 
-        def line(summary: Summary) -> str:
+        def position_key(summary: Summary) -> str:
             if summary.path not in standing.earlier:
                 return keys[summary.path]
             asked = standing.lines[summary.question]
-            return f"{len(asked)} {' '.join(keys[each.path] for each in asked[-HISTORY - 1 :])}"
+            return f"{len(asked)} {' '.join(keys[earlier.path] for earlier in asked[-HISTORY - 1 :])}"
 
         def page(path: str, name: str, members: Sequence[object], key: str, older: Sequence[object]) -> Page:
             values = {"members": members, "older": older, "standing": standing, "history": HISTORY}
             return self._page(path, f"{name}.html", key, partial(_given, values))
 
         def names(listed: Sequence[Volume[Summary]] | Sequence[Volume[Proposed]]) -> str:
-            return " ".join(each.name for each in listed)
+            return " ".join(volume.name for volume in listed)
 
-        current = [
-            v.only(lambda each: each.decided and each.path not in standing.later) for v in self._volumes
-        ]
+        def is_current(summary: Summary) -> bool:
+            return summary.decided and summary.path not in standing.later
+
+        current = [volume.only(is_current) for volume in self._volumes]
         for path, members, older in volumes.paged("positions", current):
-            yield page(path, "positions", members, digest(names(older), *map(line, members)), older)
-        disputed = [each.only(standing.disputes) for each in self._volumes]
+            yield page(path, "positions", members, digest(names(older), *map(position_key, members)), older)
+        disputed = [volume.only(standing.disputes) for volume in self._volumes]
         for path, members, older in volumes.paged("disagreements", disputed):
-            key = digest(names(older), *(keys[each.path] for each in members))
+            key = digest(names(older), *(keys[member.path] for member in members))
             yield page(path, "disagreements", members, key, older)
         for path, proposed, before in volumes.paged("proposals", self._proposed):
-            key = digest(names(before), *(each.stamp for each in proposed))
+            key = digest(names(before), *(member.stamp for member in proposed))
             # The folder proposals/ belongs to the documents.
             yield page(path.replace("proposals/", "archive/proposals-"), "proposals", proposed, key, before)
         for number, volume in enumerate(self._volumes):
@@ -145,30 +154,26 @@ class Site:
             return search.shard(map(self._entry, members))
 
         def proposals(members: Sequence[Proposed], notes: list[str]) -> str:
-            return search.shard(
-                search.Entry(
-                    as_url(page_of(each.path)), each.title, each.date[:10], "", f"proposal, {each.status}"
-                )
-                for each in map(Proposed.proposal, members)
-            )
+            return search.shard(map(_proposal_entry, members))
 
         shards = []
         for volume in self._volumes:
-            shards.append(
-                Page(
-                    f"search/{volume.name}.js", by_volume[volume.name], partial(conversations, volume.members)
-                )
-            )
+            key = by_volume[volume.name]
+            shards.append(Page(f"search/{volume.name}.js", key, partial(conversations, volume.members)))
         for bound in self._proposed:
-            key = digest(*(each.stamp for each in bound.members))
+            key = digest(*(member.stamp for member in bound.members))
             shards.append(Page(f"search/proposals-{bound.name}.js", key, partial(proposals, bound.members)))
-        values = {"shards": [each.path for each in shards], "full_text": self._published}
+        values = {"shards": [shard.path for shard in shards], "full_text": self._published}
         yield from shards
         yield self._page("search.html", "search.html", digest(repr(values)), partial(_given, values))
 
     def _entry(self, summary: Summary) -> search.Entry:
         front = summary.front()
-        note = "superseded" if front.path in self._standing.later else "corrected" * bool(front.corrections)
+        note = ""
+        if front.path in self._standing.later:
+            note = "superseded"
+        elif front.corrections:
+            note = "corrected"
         return search.Entry(
             as_url(page_of(front.path)), front.title, front.date[:10], front.position or "", note
         )
@@ -176,7 +181,7 @@ class Site:
     def _overviews(self) -> Iterator[Page]:
         standing = self._standing
         current, days = standing.current(), figures.spend(standing)
-        latest = standing.summaries[: -FEED - 1 : -1]
+        latest = standing.summaries[-FEED:][::-1]
         shared = {"standing": standing, "latest": latest, "current": current, "last": standing.last_activity}
         home = {
             "most": HOME,
@@ -190,15 +195,13 @@ class Site:
             "spend.html", "spend.html", "", lambda _: {"days": days, "months": figures.by_month(days)}
         )
         months = {"volumes": self._volumes}
-        key = digest(*(each.name for each in self._volumes))
+        key = digest(*(volume.name for volume in self._volumes))
         yield self._page("archive.html", "archive.html", key, partial(_given, months))
         yield self._page("method.html", "method.html", "fixed", partial(_given, {}))
         for name in ("kess.css", "search.js"):
             yield Page(name, "fixed", partial(self._asset, name))
 
     def _asset(self, name: str, notes: list[str]) -> str:
-        from kess.views.search.terms import FILLER_WORDS
-
         return f"/* {MARK} */\n{self._templates.get_template(name).render(filler=FILLER_WORDS)}"
 
     def _sitemap(self, paths: Sequence[str]) -> Iterator[Page]:
@@ -219,12 +222,19 @@ class Site:
             return self._standing.folder.read_bytes(name, receipts.MAX_BYTES) or b""
 
         every: list[Listed] = [*self._standing.summaries, *self._standing.proposals]
-        for each in every:
-            plan = stem(each.path) if isinstance(each, Summary) else ""
-            added = self._standing.contents.corrections.get(each.path, ())
-            for name in (each.path, *added, *summaries.receipts_of(self._standing.contents, plan)):
+        for document in every:
+            plan = stem(document.path) if isinstance(document, Summary) else ""
+            added = self._standing.contents.corrections.get(document.path, ())
+            for name in (document.path, *added, *summaries.receipts_of(self._standing.contents, plan)):
                 yield Page(name, "", partial(copy, name))
 
 
+def _proposal_entry(proposed: Proposed) -> search.Entry:
+    proposal = proposed.proposal()
+    url, note = as_url(page_of(proposal.path)), f"proposal, {proposal.status}"
+    return search.Entry(url, proposal.title, proposal.date[:10], "", note)
+
+
 def _given(value: T, notes: list[str]) -> T:
+    """For a page whose text or values are ready, and which has nothing to note."""
     return value

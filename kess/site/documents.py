@@ -42,17 +42,17 @@ class Part:
 class Documents:
     def __init__(self, standing: Standing, links: Links) -> None:
         self._standing, self._links = standing, links
-        self._proposals = {each.path: each for each in standing.proposals}
+        self._proposals = {proposed.path: proposed for proposed in standing.proposals}
 
     def keys(self) -> dict[str, str]:
-        """Of each conversation's page, by the document's path. Most depend on no other document."""
+        """By a conversation's path, a text that changes whenever its page would. Most depend on no other document."""
         standing = self._standing
-        keys = {each.path: each.stamp for each in standing.summaries}
-        for each in standing.summaries:
-            if each.links:
-                keys[each.path] += " ".join(map(self._links.state, each.links))
-            if each.question in standing.revisits and each.path not in standing.later:
-                keys[each.path] += standing.revisits[each.question]
+        keys = {summary.path: summary.stamp for summary in standing.summaries}
+        for summary in standing.summaries:
+            if summary.links:
+                keys[summary.path] += " ".join(map(self._links.state, summary.links))
+            if summary.question in standing.revisits and summary.path not in standing.later:
+                keys[summary.path] += standing.revisits[summary.question]
         for name, others in (
             ("beside", self.originals),
             ("after", standing.earlier),
@@ -67,9 +67,10 @@ class Documents:
     @cached_property
     def originals(self) -> dict[str, Summary]:
         """By path, what a conversation is set beside: the one that it replays, or else the one that it supersedes."""
-        every, found = self._standing.summaries, dict(self._standing.earlier)
-        replays = {each.path: each.replays for each in every if each.replays}
-        by_id = {stem(each.path): each for each in every} if replays else {}
+        every = self._standing.summaries
+        found = dict(self._standing.earlier)
+        replays = {summary.path: summary.replays for summary in every if summary.replays}
+        by_id = {stem(summary.path): summary for summary in every} if replays else {}
         for path, replayed in replays.items():
             found.pop(path, None)
             if replayed in by_id:
@@ -78,7 +79,7 @@ class Documents:
 
     def comparison(self, first: Summary, second: Summary, notes: list[str]) -> Values:
         fronts = first.front(), second.front()
-        documents = (Document(each, conversation.sections(self._standing.folder, each)) for each in fronts)
+        documents = (Document(front, conversation.sections(self._standing.folder, front)) for front in fronts)
         return {"comparison": compare(*documents)}
 
     def conversation(self, summary: Summary, notes: list[str]) -> tuple[Values, list[Section]]:
@@ -87,15 +88,16 @@ class Documents:
         files = summaries.receipts_of(standing.contents, front.id)
         stored = audit.Receipts.read(standing.folder, files)
         calls, faults = _calls(stored.attempts), audit.faults(front, sections, stored)
-        notes += (f"{each.file}, {each.place}: {each.message}" for each in faults[:1])
+        if faults:
+            notes.append(f"{faults[0].file}, {faults[0].place}: {faults[0].message}")
         typed = front.status == "unverifiable"
         body = Body(sections, partial(self._links.resolve, front.path, files, notes), typed=typed)
         recorded = list(standing.recorded(summary)) if summary.sides else []
-        for (block, _), each in zip(disagreements.recorded(front, sections), recorded, strict=False):
+        for (block, _), disagreement in zip(disagreements.recorded(front, sections), recorded, strict=False):
             if block:
-                body.mark(block, each.anchor, _state(each, way_up(front.path)))
+                body.mark(block, disagreement.anchor, _state(disagreement, way_up(front.path)))
         parts = list(_parts(front, sections, body, calls))
-        names = {each.seat: each.name for each in filter(None, (*front.participants, front.orchestrator))}
+        names = {who.seat: who.name for who in (*front.participants, front.orchestrator) if who}
         order = {part.turn: number for number, part in enumerate(parts) if part.turn}
         proposal = self._proposals.get(proposals.file_of(front.id))
         values = {
@@ -104,7 +106,7 @@ class Documents:
             "groups": _grouped(parts, front.protocol),
             "parts": parts,
             "earlier": standing.earlier.get(front.path),
-            "compared": front.path in self.originals and comparison_of(front.path),
+            "compared": comparison_of(front.path) if front.path in self.originals else None,
             "later": standing.later.get(front.path),
             "revisit": standing.revisits.get(summary.question),
             "unmarked": recorded if typed else (),
@@ -128,7 +130,8 @@ class Documents:
         values = {
             "proposal": proposal,
             "parts": [
-                Part(body.anchor(each.heading), each.heading, Markup(body.of(each))) for each in sections
+                Part(body.anchor(section.heading), section.heading, Markup(body.of(section)))
+                for section in sections
             ],
             "corrections": source.front().corrections if source else (),
             "markdown": self._links.source(proposal.path, proposal.path),
@@ -140,8 +143,8 @@ def _calls(attempts: Sequence[Attempt]) -> dict[str, Call]:
     """The last call of each turn, except that a repair or a failed retry does not displace a reply."""
     found: dict[str, Call] = {}
     for call in (call for attempt in attempts for call in attempt.calls):
-        aside = call.step == "repair" or call.reply is None
-        if call.step != "roll-call" and not (aside and call.turn in found):
+        is_repair_or_failure = call.step == "repair" or call.reply is None
+        if call.step != "roll-call" and not (is_repair_or_failure and call.turn in found):
             found[call.turn] = call
     return found
 
@@ -152,24 +155,22 @@ def comparison_of(path: str) -> str:
 
 def standalone(comparison: Comparison) -> str:
     """A comparison as one file, which needs no site."""
-    return (
-        templating.environment("", "")
-        .get_template("standalone.html")
-        .render(comparison=comparison, root=None)
-    )
+    template = templating.environment("", "").get_template("standalone.html")
+    return template.render(comparison=comparison, root=None)
 
 
 def _parts(
     front: Conversation, sections: Sequence[Section], body: Body, calls: Mapping[str, Call]
 ) -> Iterator[Part]:
-    claimed = {each.seat: each.requested for each in front.participants if front.status == "unverifiable"}
-    names = {each.turn: each.heading for each in sections if each.turn}
+    claimed = {who.seat: who.requested for who in front.participants if front.status == "unverifiable"}
+    names = {section.turn: section.heading for section in sections if section.turn}
     for section in sections:
         # The title has said it.
         if section.heading == "Question" and section.blocks[:1] == (Block("quote", front.title),):
             section = replace(section, blocks=section.blocks[1:])
         html, extra = body.of(section), ""
-        if section.turn and (model := claimed.get(section.turn.rpartition("-")[0])) is not None:
+        model = claimed.get(section.turn.rpartition("-")[0])
+        if section.turn and model is not None:
             said = f"Model claimed, not verified: {escape(model)}." if model else "No model is named."
             html = f"<p>{said}</p>\n{html}"
         elif call := calls.get(section.turn):
@@ -179,7 +180,9 @@ def _parts(
         elif front.protocol and section.heading in pictures.OF_TABLE and not section.turn:
             html = pictures.OF_TABLE[section.heading](html)
         if html or section.heading:
-            anchor = section.turn or (body.anchor(section.heading) if section.heading else "")
+            anchor = section.turn
+            if section.heading and not anchor:
+                anchor = body.anchor(section.heading)
             yield Part(anchor, section.heading, Markup(html), section.turn, Markup(extra))
 
 
@@ -203,8 +206,8 @@ def _prompt(call: Call, names: Mapping[str, str]) -> str:
         )
     except (LookupError, TypeError, AttributeError):
         return ""
-    peers = listing(f'<a href="#{each}">{escape(names[each])}</a>' for each in call.sees if each in names)
-    tools = " Its tool calls follow in the receipts." * (len(call.request["messages"]) > 1)
+    peers = listing(f'<a href="#{seen}">{escape(names[seen])}</a>' for seen in call.sees if seen in names)
+    tools = " Its tool calls follow in the receipts." if len(call.request["messages"]) > 1 else ""
     return (
         f'<details><summary>The exact prompt</summary><p class="meta">It saw {peers or "no other answer"}.{tools}</p>'
         f"{texts}</details>\n"
@@ -213,8 +216,11 @@ def _prompt(call: Call, names: Mapping[str, str]) -> str:
 
 def _state(disagreement: Disagreement, root: str) -> str:
     link = f'<a href="#{disagreement.anchor}">#{disagreement.anchor}</a>'
-    if not (resolved := disagreement.resolved):
+    resolved = disagreement.resolved
+    if not resolved:
         return f'<p class="meta"><span class="tag open">standing</span> {link}</p>'
-    by = f'<a href="{root}{as_url(page_of(resolved.path))}">a later conversation</a>'
-    by = by if resolved.path else '<a href="#corrections">a person</a>'
+    if resolved.path:
+        by = f'<a href="{root}{as_url(page_of(resolved.path))}">a later conversation</a>'
+    else:
+        by = '<a href="#corrections">a person</a>'
     return f'<p class="meta"><span class="tag">resolved</span> by {by} on {escape(resolved.date[:10])} · {link}</p>'

@@ -12,7 +12,7 @@ from kess.errors import KessError
 from kess.record import receipts, runlog
 from kess.text import stem
 from kess.views.standing import Standing
-from kess.views.summaries import Sitter
+from kess.views.summaries import Sitter, Summary
 
 
 @dataclass
@@ -24,6 +24,17 @@ class Tenure:
     first: str
     last: str
     counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, sitter: Sitter, days: list[str]) -> None:
+        """Count a conversation on each of these days, oldest first, in which the seat fared so."""
+        self.first = min(self.first, days[0])
+        self.last = max(self.last, days[-1])
+        self.counts["sat"] += len(days)
+        self.counts[sitter.outcome] += len(days)
+        if sitter.substituted:
+            self.counts["substituted"] += len(days)
+        if sitter.dissented:
+            self.counts["dissented"] += len(days)
 
 
 @dataclass
@@ -49,47 +60,48 @@ def chairs(standing: Standing) -> list[Chair]:
     dates: dict[str, list[str]] = defaultdict(list)
     for summary in standing.summaries:
         dates[summary.roster].append(summary.date[:10])
-    found: dict[tuple[str, bool], Chair] = {}
     rosters = [(list(map(Sitter._make, json.loads(roster))), days) for roster, days in dates.items()]
     # A seat that was absent counts under the model that has answered to the same request.
-    usual = {
-        each.requested: each.served
-        for sitters, _ in rosters
-        for each in sitters
-        if each.served and not each.substituted
-    }
+    usual = {}
+    for sitters, _ in rosters:
+        for sitter in sitters:
+            if sitter.served and not sitter.substituted:
+                usual[sitter.requested] = sitter.served
+    found: dict[tuple[str, bool], Chair] = {}
     for sitters, days in rosters:
-        for each in sitters:
-            model = each.served or usual.get(each.requested) or each.requested
-            chair = found.setdefault((each.name, each.judged), Chair(each.name, each.judged))
-            new = Tenure(model, each.claimed, days[0], days[-1])
-            tenure = chair.tenures.setdefault((model, each.claimed), new)
-            tenure.first, tenure.last = min(tenure.first, days[0]), max(tenure.last, days[-1])
-            for what in ("sat", each.outcome, "substituted" * each.substituted, "dissented" * each.dissented):
-                tenure.counts[what] += len(days)
+        for sitter in sitters:
+            model = sitter.served or usual.get(sitter.requested) or sitter.requested
+            chair = found.setdefault((sitter.name, sitter.judged), Chair(sitter.name, sitter.judged))
+            new = Tenure(model, sitter.claimed, days[0], days[-1])
+            chair.tenures.setdefault((model, sitter.claimed), new).add(sitter, days)
     return sorted(found.values(), key=lambda chair: chair.judges)
 
 
 def spend(standing: Standing) -> dict[str, Period]:
-    """By day, oldest first. What has no conversation is taken from the log, and so only once it has ended."""
+    """By day, oldest first. A run with no conversation is taken from the log, and so only once it has ended."""
     days: dict[str, Period] = defaultdict(Period)
-    plans = dict(standing.contents.receipts)
+    without_conversation = dict(standing.contents.receipts)
     for summary in standing.contents.conversations:
-        plans.pop(stem(summary.path), None)
+        without_conversation.pop(stem(summary.path), None)
         if summary.status != "unverifiable":
-            # A tombstone has the date of its retraction.
-            begun = (
-                re.match(r"\d{4}-\d\d-\d\d", stem(summary.path)) if summary.status == "retracted" else None
-            )
-            day = days[begun[0] if begun else summary.date[:10]]
+            day = days[_day_held(summary)]
             day.conversations += 1
             day.on_conversations += summary.cost_usd
-    for found in filter(None, map(receipts.NAME.fullmatch, sorted(chain(*plans.values())))):
-        with suppress(KessError, TypeError):
-            entry = runlog.read(standing.folder, runlog.file_of(found["run"]))
-            if entry and 0 <= entry.cost_usd < inf:
-                days[entry.time[:10]].other += entry.cost_usd
+    for name in sorted(chain(*without_conversation.values())):
+        if receipt := receipts.NAME.fullmatch(name):
+            with suppress(KessError, TypeError):
+                entry = runlog.read(standing.folder, runlog.file_of(receipt["run"]))
+                if entry and 0 <= entry.cost_usd < inf:
+                    days[entry.time[:10]].other += entry.cost_usd
     return dict(sorted(days.items()))
+
+
+def _day_held(summary: Summary) -> str:
+    if summary.status != "retracted":
+        return summary.date[:10]
+    # A tombstone has the date of its retraction, and only its id has the day of the conversation.
+    in_id = re.match(r"\d{4}-\d\d-\d\d", stem(summary.path))
+    return in_id[0] if in_id else summary.date[:10]
 
 
 def by_month(days: dict[str, Period]) -> dict[str, Period]:

@@ -22,7 +22,8 @@ _PLAIN = str.maketrans({"ς": "σ", "ø": "o", "ł": "l", "đ": "d", "æ": "ae",
 # Thai, Lao, Burmese, Khmer, kana and Han put no space between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
-_ASCII = bytes(c if c > 127 else ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
+# For `bytes.translate`: ASCII letters and digits in lower case, a space for other ASCII, and the rest as it is.
+_ASCII = re.sub(rb"[^a-z0-9\x80-\xff]", b" ", bytes(range(256)).lower())
 
 # A posting is a document's number in these digits, then how often it has the word, from 1 to 9.
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+,-./:;=?@[]^_{|}~"
@@ -33,7 +34,10 @@ def words(text: str) -> list[str]:
     """Without case or accents. A script with no spaces gives each character with the one after it."""
     found = []
     for unspaced, word in _RUN.findall("".join(map(_fold, text))):
-        found += [word[:_LONGEST]] if word else [unspaced[n : n + 2] for n in range(len(unspaced))]
+        if word:
+            found.append(word[:_LONGEST])
+        else:
+            found += [unspaced[start : start + 2] for start in range(len(unspaced))]
     return found
 
 
@@ -72,7 +76,7 @@ class Index:
     def _shards(self) -> Iterator[list[tuple[str, str]]]:
         rows, size = [], 0
         # In the order in which JavaScript compares strings.
-        for word in sorted(self._postings, key=lambda each: each.decode().encode("utf-16-be")):
+        for word in sorted(self._postings, key=lambda word: word.decode().encode("utf-16-be")):
             rows.append((word.decode()[:_LONGEST], self._postings[word].decode()))
             size += len(word) + len(self._postings[word]) + 8
             if size >= _SHARD_BYTES:
@@ -86,8 +90,9 @@ class Index:
 def _fold(character: str) -> str:
     # JavaScript has no casefold. Down, up and down again does its work for ß, ẞ and the dotless i.
     plain = _IGNORED.sub("", unicodedata.normalize("NFKD", character)).lower().upper().lower()
+    # Letters, marks and numbers make up words, and all else parts them.
     return "".join(
-        each if unicodedata.category(each)[0] in "LMN" else " " for each in plain.translate(_PLAIN)
+        char if unicodedata.category(char)[0] in "LMN" else " " for char in plain.translate(_PLAIN)
     )
 
 

@@ -51,21 +51,22 @@ def text_of(html: str) -> str:
 
 
 def _link(resolve: Resolve | None, match: re.Match[str]) -> str:
-    target, label, aside = match[1], match[3], f" ({match[2]})" if match[2] else ""
-    label = label if label.strip() else target
+    target, title, label = match.groups("")
+    aside = f" ({title})" if title else ""
+    if not label.strip():
+        label = target
+    if not target:
+        return label + aside
     if _EXTERNAL.match(target):
         return f'<a href="{target}" rel="nofollow noreferrer">{label}</a>{aside}'
-    if (
-        resolve
-        and target
-        and ":" not in target
-        and not target.startswith("/")
-        and (way := resolve(unescape(target)))
-    ):
+    is_relative = ":" not in target and not target.startswith("/")
+    way = resolve(unescape(target)) if resolve and is_relative else None
+    if way:
         return f'<a href="{escape(way)}">{label}</a>{aside}'
-    return f'{label} <span class="unlinked">({target})</span>{aside}' if target else label + aside
+    return f'{label} <span class="unlinked">({target})</span>{aside}'
 
 
 def _image(match: re.Match[str]) -> str:
     source, *words = match.groups("")
-    return f'<span class="unlinked">[image: {" ".join(filter(None, words))} ({source})]</span>'
+    caption = " ".join(word for word in words if word)
+    return f'<span class="unlinked">[image: {caption} ({source})]</span>'

@@ -38,15 +38,18 @@ class Links:
     def __init__(self, standing: Standing, *, published: bool) -> None:
         self._folder, self._published = standing.folder, published
         every: list[Listed] = [*standing.contents.conversations, *standing.contents.proposals]
-        self._documents = {each.path: each for each in every}
+        self._documents = {document.path: document for document in every}
 
     def state(self, path: str) -> str:
         """Changes whenever a link to this file might come out otherwise."""
-        return found.stamp if (found := self._documents.get(path)) else str(self._exists(path))
+        if found := self._documents.get(path):
+            return found.stamp
+        return str(self._exists(path))
 
     def source(self, page: str, path: str) -> str:
         """From a page to a file of the record."""
-        return f"{way_up(page)}{'' if self._published else '../'}{as_url(path)}"
+        record = way_up(page) if self._published else f"{way_up(page)}../"
+        return record + as_url(path)
 
     def resolve(self, document: str, own: Container[str], notes: list[str], link: str) -> str | None:
         """A link in a document as its page must spell it, or None. `own` has the document's receipts."""
@@ -77,7 +80,9 @@ class Check:
 
     def __init__(self, paths: Container[str], earlier: Callable[[str], str]) -> None:
         self._paths, self._earlier = paths, earlier
+        # Each page's anchors, as one text with a space on both sides of each.
         self._ids: dict[str, str] = {}
+        # Each link to an anchor in another page: the page, its target, the anchor, and the page's notes.
         self._wanted: list[tuple[str, str, str, list[str]]] = []
 
     def see(self, page: str, html: str, notes: list[str]) -> None:
@@ -105,7 +110,7 @@ class Check:
 
 @lru_cache(1000)
 def _path(home: str, target: str) -> str | None:
-    """None for what lies outside the site, which `Links` has looked at."""
+    """A link's target from the top of the site. None if it lies outside, where `Links` has checked it."""
     name = os.fsdecode(unquote(unescape(target), errors="surrogateescape").encode(errors="surrogateescape"))
     path = posixpath.normpath(posixpath.join(home, name))
     return None if path.startswith("../") or target.startswith("//") else path

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from kess.markdown import Section, unescape
-from kess.record.conversation import Conversation
+from kess.record.conversation import Conversation, Participant
 
 _SCORE = re.compile(r"<td>([1-5]\.\d\d?)( contested)?</td>")
 _SHARE = re.compile(r"<td>(\d{1,3})%</td>")
@@ -14,13 +14,13 @@ _CHANGED = re.compile(r"Round (\d+): (.*?) changed position\.")
 
 def matrix(html: str) -> str:
     """The higher a score, the deeper its cell."""
-    return _SCORE.sub(
-        lambda found: (
-            f'<td class="score s{round(float(found[1]))}">{found[1]}'
-            f"{' <em>contested</em>' if found[2] else ''}</td>"
-        ),
-        html,
-    )
+
+    def cell(found: re.Match[str]) -> str:
+        score = found[1]
+        contested = " <em>contested</em>" if found[2] else ""
+        return f'<td class="score s{round(float(score))}">{score}{contested}</td>'
+
+    return _SCORE.sub(cell, html)
 
 
 def tally(html: str) -> str:
@@ -33,27 +33,41 @@ def bar(share: float) -> str:
 
 def rounds(front: Conversation, finding: Section, sections: Sequence[Section]) -> str:
     """Each speaker across the rounds, and where the orchestrator read a change of position."""
-    lines = (_CHANGED.match(unescape(block.text)) for block in finding.blocks)
-    changed = {found[1]: f", {found[2].replace(' and ', ', ')}, " for found in lines if found}
-    turns = {each.turn: any(block.kind == "point" for block in each.blocks) for each in sections if each.turn}
-    numbers = list(dict.fromkeys(turn.rpartition("-")[2] for turn in turns))
+    # By the number of a round, the names of those who changed.
+    changed = {}
+    for block in finding.blocks:
+        if found := _CHANGED.match(unescape(block.text)):
+            changed[found[1]] = _between_commas(found[2])
+    turns = [section for section in sections if section.turn]
+    spoke = {section.turn: any(block.kind == "point" for block in section.blocks) for section in turns}
+    numbers = list(dict.fromkeys(turn.rpartition("-")[2] for turn in spoke))
 
-    def cell(seat: str, name: str, number: str) -> str:
-        if not turns.get(turn := f"{seat}-{number}"):
+    def cell(who: Participant, number: str) -> str:
+        turn = f"{who.seat}-{number}"
+        if not spoke.get(turn):
             return "<td>absent</td>"
-        moved = f", {name.replace(' and ', ', ')}, " in changed.get(number, "")
-        word = "changed" if moved else "held" if number in changed else "opened" if number == "1" else "spoke"
+        if number in changed:
+            word = "changed" if _between_commas(who.name) in changed[number] else "held"
+        else:
+            word = "opened" if number == "1" else "spoke"
         return f'<td class="{word}"><a href="#{escape(turn)}">{word}</a></td>'
 
+    def row(who: Participant) -> str:
+        cells = "".join(cell(who, number) for number in numbers)
+        return f'<tr><th scope="row">{escape(who.name)}</th>{cells}</tr>'
+
     head = "".join(f"<th>Round {escape(number)}</th>" for number in numbers)
-    rows = "".join(
-        f'<tr><th scope="row">{escape(each.name)}</th>{"".join(cell(each.seat, each.name, n) for n in numbers)}</tr>'
-        for each in front.participants
-    )
+    rows = "".join(map(row, front.participants))
     return (
         f'<div class="scroll" tabindex="0"><table class="rounds"><thead><tr><th>Speaker</th>{head}</tr></thead>'
         f"<tbody>{rows}</tbody></table></div>\n"
     )
 
 
+def _between_commas(names: str) -> str:
+    """`, Vera, Maren, ` for `Vera and Maren`, so that only a whole name is found in a list."""
+    return f", {names.replace(' and ', ', ')}, "
+
+
+# By the heading of a section, what adds the picture to its table.
 OF_TABLE = {"Matrix": matrix, "Agreement map": matrix, "Tally": tally}

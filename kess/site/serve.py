@@ -81,10 +81,12 @@ class _Request(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.FORBIDDEN, explain="Open this site as 127.0.0.1 or localhost")
             return
         name = self.path.partition("?")[0]
-        name += "index.html" if name.endswith("/") else ""
+        if name.endswith("/"):
+            name += "index.html"
         if name.endswith(".html") and self.headers.get("Sec-Fetch-Mode", "navigate") == "navigate":
             self.server.refresh()
-        if not (file := self._open(name)):
+        file = self._open(name)
+        if not file:
             self.send_error(HTTPStatus.NOT_FOUND, explain="This site has no such page")
             return
         with file:

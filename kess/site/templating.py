@@ -34,7 +34,7 @@ def environment(name: str, url: str) -> Environment:
         auto_reload=False,
         bytecode_cache=_compiled(),
     )
-    templates.globals.update(name=name, mark=MARK, url=url and f"{url.rstrip('/')}/")
+    templates.globals.update(name=name, mark=MARK, url=f"{url.rstrip('/')}/" if url else "")
     templates.filters.update(
         bar=lambda share: Markup(pictures.bar(share)),
         counted=counted,
@@ -67,5 +67,6 @@ def _compiled() -> _Compiled | None:
 
 
 def _month(month: str) -> str:
+    """`March 2026` for `2026-03`, and `Undated` for `undated`."""
     number = int(month[5:]) if month[5:].isdecimal() else 0
     return f"{month_name[number]} {month[:4]}" if 0 < number < 13 else month.capitalize()

@@ -34,7 +34,7 @@ class Volume(Generic[T]):
 def bind(documents: Sequence[T]) -> list[Volume[T]]:
     """From documents that are oldest first, volumes that are newest first."""
     volumes = []
-    for month, group in groupby(documents, lambda each: each.date[:7] or "undated"):
+    for month, group in groupby(documents, lambda document: document.date[:7] or "undated"):
         members = list(group)
         for part, start in enumerate(range(0, len(members), SIZE), 1):
             volumes.append(Volume(month, part, members[start : start + SIZE][::-1]))
@@ -43,7 +43,8 @@ def bind(documents: Sequence[T]) -> list[Volume[T]]:
 
 def paged(name: str, volumes: Sequence[Volume[T]]) -> Iterator[tuple[str, list[T], list[Volume[T]]]]:
     """Each page's path and members, and the older volumes to which it leads."""
-    older, front = [each for each in volumes if each.members], list[T]()
+    older = [volume for volume in volumes if volume.members]
+    front: list[T] = []
     while older and len(front) < FRONT:
         front += older.pop(0).members
     yield f"{name}.html", front, older

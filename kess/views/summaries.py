@@ -29,17 +29,19 @@ from kess.record.proposals import Proposal
 from kess.record.questions import question_key
 from kess.record.shapes import field_names
 from kess.text import stem
+from kess.views.search import index
 
 # Wider than Markdown's own rules. A target that is no link only makes a page be built again.
 _TARGET = re.compile(r"\](?:\(|:)\s*(?:<([^<>\n#]{1,1000})|((?:[^\s()#]|\([^\s()]{0,99}\)){1,1000}))")
 
+# A role with the agent who played it, such as `Critic (Vera)`.
 _PLAYED = re.compile(r"^.* \(([^()]+)\)$")
 
 log = logging.getLogger("kess")
 
 
 class Summary(NamedTuple):
-    """Of a conversation. It is a tuple because ten thousand are made at every commit."""
+    """What lists show of one conversation. It is a tuple because ten thousand are made at every commit."""
 
     path: str
     # Changes with the document, its receipts and its corrections.
@@ -49,11 +51,11 @@ class Summary(NamedTuple):
     cost_usd: float
     question: str
     decided: bool
-    # For each disagreement: its seats, "" if no conversation can resolve it, or None if a person has.
+    # For each disagreement: its seats, or "" if only a person can resolve it, or None if a person has.
     sides: Sequence[str | None]
     # The seats that were heard, and took part in no disagreement.
     content: Sequence[str]
-    # JSON, the same text wherever the same seats fared the same: rows of Sitter.
+    # Rows of Sitter as JSON, so that conversations in which the same seats fared alike can be grouped by it.
     roster: str
     # The record's other files to which it links.
     links: Sequence[str]
@@ -65,17 +67,19 @@ class Summary(NamedTuple):
         return _front(self.detail)
 
     def disagreements(self) -> Iterator[Disagreement]:
-        for values in marshal.loads(self.detail)[1]:
-            each = dict(zip(field_names(Disagreement), values, strict=True))
-            each["quotes"] = tuple(starmap(Quote, each["quotes"]))
-            each["resolved"] = each["resolved"] and Resolution(*each["resolved"])
-            yield Disagreement(**each)
+        _, rows = marshal.loads(self.detail)
+        for row in rows:
+            values = dict(zip(field_names(Disagreement), row, strict=True))
+            values["quotes"] = tuple(starmap(Quote, values["quotes"]))
+            if values["resolved"]:
+                values["resolved"] = Resolution(*values["resolved"])
+            yield Disagreement(**values)
 
 
 class Sitter(NamedTuple):
-    """One seat in one conversation. `requested` is the model claimed, where it is `claimed`."""
+    """One seat in one conversation. `claimed` means that no receipt backs the `requested` model."""
 
-    # Of the agent, where the seat is a role.
+    # Where the seat is a role, the name of the agent who played it.
     name: str
     requested: str
     served: str | None
@@ -87,6 +91,8 @@ class Sitter(NamedTuple):
 
 
 class Proposed(NamedTuple):
+    """What lists show of one proposal. `detail` is its front matter as JSON."""
+
     path: str
     stamp: str
     date: str
@@ -100,6 +106,8 @@ class Proposed(NamedTuple):
 
 
 Listed = Summary | Proposed
+# The places of the fields with which both begin, for rows from the cache, which are plain tuples.
+_PATH, _STAMP, _DATE, _STATUS = range(4)
 
 
 @dataclass(frozen=True)
@@ -114,63 +122,70 @@ class Contents:
 
 def read(folder: Folder) -> Contents:
     """One bad document is reported and skipped."""
-    beside, corrected, documents = _stamped(marks.by_path(folder, "conversations"))
+    receipt_files, correction_files, conversation_stamps = _stamped(marks.by_path(folder, "conversations"))
     try:
         found = marks.by_path(folder, proposals.HOME)
     except KessError as error:
         log.warning("Skipped: %s", error)
         found = {}
-    proposed = {name: str(stamp) for name, stamp in found.items() if proposals.is_document(name)}
-    kept, changes = tables.load(folder, tables.SUMMARIES), dict[str, tables.Row | None]()
+    proposal_stamps = {name: str(mark) for name, mark in found.items() if proposals.is_document(name)}
+    # Rows are taken out as their files are met, so those that are left are of files that are gone.
+    cached = tables.load(folder, tables.SUMMARIES)
+    changes: dict[str, tables.Row | None] = {}
 
-    def rows(files: Mapping[str, str], summarise: Callable[[str, str], tables.Row]) -> list[tables.Row]:
-        every = []
-        for name, stamp in files.items():
-            if (row := kept.pop(name, None)) is None or row[1] != stamp:
+    def rows(stamps: Mapping[str, str], summarise: Callable[[str, str], Listed]) -> list[tables.Row]:
+        current = []
+        for name, stamp in stamps.items():
+            row = cached.pop(name, None)
+            if row is None or row[_STAMP] != stamp:
                 try:
                     changes[name] = row = tuple(summarise(name, stamp))
                 except KessError as error:
                     log.warning("Skipped: %s", error)
-                    changes.update({name: None} if row else {})
+                    if row:
+                        changes[name] = None
                     continue
-            every.append(row)
+            current.append(row)
         # By date and then by path, in two passes, since comparing pairs takes far longer.
-        return sorted(sorted(every, key=itemgetter(0)), key=itemgetter(2))
+        current.sort(key=itemgetter(_PATH))
+        current.sort(key=itemgetter(_DATE))
+        return current
 
     def summary(name: str, stamp: str) -> Summary:
-        return _summary(conversation.read(folder, name, corrected.get(name, ())), stamp)
+        return _summary(conversation.read(folder, name, correction_files.get(name, ())), stamp)
 
     def proposal(name: str, stamp: str) -> Proposed:
         return _proposed(proposals.read(folder, name), stamp)
 
-    every = list(map(Summary._make, rows(documents, summary)))
-    listed = list(map(Proposed._make, rows(proposed, proposal)))
-    tables.save(folder, tables.SUMMARIES, dict.fromkeys(kept) | changes)
-    if any(row and row[3] == "retracted" for row in changes.values()) and folder.exists(config.FILE):
-        from kess.views.search import index
-
-        # The retraction may have come from another clone.
+    summaries = list(map(Summary._make, rows(conversation_stamps, summary)))
+    proposed = list(map(Proposed._make, rows(proposal_stamps, proposal)))
+    tables.save(folder, tables.SUMMARIES, dict.fromkeys(cached) | changes)
+    # A retraction that came from another clone has left its words in this one's search index.
+    has_new_tombstone = any(row and row[_STATUS] == "retracted" for row in changes.values())
+    if has_new_tombstone and folder.exists(config.FILE):
         with suppress(KessError, OSError):
             index.discard(folder)
-    return Contents(every, listed, beside, corrected)
+    return Contents(summaries, proposed, receipt_files, correction_files)
 
 
 def _stamped(present: Mapping[str, int]) -> tuple[dict[str, list[str]], dict[str, list[str]], dict[str, str]]:
     """From the marks of conversations/: the receipts by plan, and each document's corrections and stamp."""
-    beside, marked, others = defaultdict[str, list[str]](list), defaultdict[str, str](str), []
+    receipt_files: dict[str, list[str]] = defaultdict(list)
+    receipt_marks: dict[str, str] = defaultdict(str)
+    others = []
     for name, mark in present.items():
         if name.endswith(".jsonl"):
             plan = name.rpartition("/")[2].partition(".")[0]
-            beside[plan].append(name)
-            marked[plan] += f" {mark}"
+            receipt_files[plan].append(name)
+            receipt_marks[plan] += f" {mark}"
         else:
             others.append(name)
     documents = filter(conversation.is_document, others)
-    stamps = {name: f"{present[name]}{marked.get(stem(name), '')}" for name in documents}
-    corrected = corrections.by_conversation(sorted(name for name in others if "/corrections/" in name))
-    for name in corrected.keys() & stamps.keys():
-        stamps[name] += "".join(f" {present[each]}" for each in corrected[name])
-    return beside, corrected, stamps
+    stamps = {name: f"{present[name]}{receipt_marks.get(stem(name), '')}" for name in documents}
+    correction_files = corrections.by_conversation(sorted(name for name in others if "/corrections/" in name))
+    for name in correction_files.keys() & stamps.keys():
+        stamps[name] += "".join(f" {present[correction]}" for correction in correction_files[name])
+    return receipt_files, correction_files, stamps
 
 
 def receipts_of(contents: Contents, plan: str) -> list[str]:
@@ -179,11 +194,12 @@ def receipts_of(contents: Contents, plan: str) -> list[str]:
 
 @lru_cache(2000)
 def _front(detail: bytes) -> Conversation:
-    """Several lists show the same conversation."""
-    front = dict(zip(field_names(Conversation), marshal.loads(detail)[0], strict=True))
-    judge = front["orchestrator"]
+    """Cached, since several lists show the same conversation."""
+    row, _ = marshal.loads(detail)
+    front = dict(zip(field_names(Conversation), row, strict=True))
     front["participants"] = tuple(starmap(Participant, front["participants"]))
-    front["orchestrator"] = judge and Participant(*judge)
+    if front["orchestrator"]:
+        front["orchestrator"] = Participant(*front["orchestrator"])
     for key in ("corrections", "resolutions"):
         front[key] = tuple(starmap(Correction, front[key]))
     return Conversation(**front)
@@ -193,36 +209,21 @@ def _plain(value: Any) -> Any:
     """`dataclasses.astuple`, without the copying that makes it slow."""
     if isinstance(value, tuple | list):
         return tuple(map(_plain, value))
-    return _plain(tuple(vars(value).values())) if hasattr(value, "__dataclass_fields__") else value
+    if hasattr(value, "__dataclass_fields__"):
+        return tuple(map(_plain, vars(value).values()))
+    return value
 
 
 def _summary(document: conversation.Document, stamp: str) -> Summary:
-    # The protocols bring asyncio and Jinja, over 0.1 s, and most commands find every summary in the cache.
-    from kess.deliberation import protocols
-
     front, sections = document.conversation, document.sections
-    found = [each for _, each in disagreements.recorded(front, sections)]
-    parties = {seat for each in found for seat in each.seats}
-    dissenters = {seat for each in found if each.type == "dissent" for seat in each.seats}
+    found = [disagreement for _, disagreement in disagreements.recorded(front, sections)]
+    parties = {seat for disagreement in found for seat in disagreement.seats}
     passed_over = parties | disagreements.unheard(sections)
-    claimed = front.status == "unverifiable"
-    has_roles = protocols.traits_of(front.protocol).has_roles
-    roster = [
-        Sitter(
-            _PLAYED.sub(r"\1", each.name) if has_roles else each.name,
-            each.requested,
-            each.served,
-            each is front.orchestrator,
-            claimed,
-            each.outcome,
-            each.substituted,
-            each.seat in dissenters,
-        )
-        for each in filter(None, (*front.participants, front.orchestrator))
-    ]
+    by_kess = front.status != "unverifiable"
+    heard = []
     # Another judge of the same answers shows no change of mind.
-    asked = () if claimed or front.synthesis_only else front.participants
-    heard = (each.seat for each in asked if each.outcome == "answered")
+    if by_kess and not front.synthesis_only:
+        heard = [who.seat for who in front.participants if who.outcome == "answered"]
     return Summary(
         path=front.path,
         stamp=stamp,
@@ -231,31 +232,65 @@ def _summary(document: conversation.Document, stamp: str) -> Summary:
         cost_usd=front.cost_usd,
         question=question_key(document),
         decided=bool(front.position),
-        sides=[
-            None if each.resolved else " ".join(each.seats) * (each.type != "objection") for each in found
-        ],
+        sides=[_sides(disagreement) for disagreement in found],
         content=[seat for seat in heard if seat not in passed_over],
-        roster=json.dumps(roster),
-        links=_links(front.path, sections, own=not claimed),
+        roster=json.dumps(_roster(front, found)),
+        links=_links(front.path, sections, by_kess=by_kess),
         replays=front.replays,
         detail=marshal.dumps(_plain((front, found))),
     )
 
 
+def _sides(disagreement: Disagreement) -> str | None:
+    if disagreement.resolved:
+        return None
+    return "" if disagreement.type == "objection" else " ".join(disagreement.seats)
+
+
+def _roster(front: Conversation, found: Iterable[Disagreement]) -> list[Sitter]:
+    # The protocols bring asyncio and Jinja, over 0.1 s, and most commands find every summary in the cache.
+    from kess.deliberation import protocols
+
+    has_roles = protocols.traits_of(front.protocol).has_roles
+    dissenters = {
+        seat for disagreement in found if disagreement.type == "dissent" for seat in disagreement.seats
+    }
+    return [
+        Sitter(
+            name=_PLAYED.sub(r"\1", who.name) if has_roles else who.name,
+            requested=who.requested,
+            served=who.served,
+            judged=who is front.orchestrator,
+            claimed=front.status == "unverifiable",
+            outcome=who.outcome,
+            substituted=who.substituted,
+            dissented=who.seat in dissenters,
+        )
+        for who in (*front.participants, front.orchestrator)
+        if who
+    ]
+
+
 def _proposed(document: proposals.Document, stamp: str) -> Proposed:
     proposal = document.proposal
     status = "retracted" if document.tombstone else proposal.status
-    links = _links(proposal.path, document.sections, own=bool(proposal.conversation))
+    links = _links(proposal.path, document.sections, by_kess=bool(proposal.conversation))
     return Proposed(proposal.path, stamp, proposal.date, status, links, json.dumps(vars(proposal)))
 
 
-def _links(path: str, sections: Iterable[Section], *, own: bool) -> tuple[str, ...]:
-    """In what kess wrote, only its `own` prose has links that lead anywhere in the record."""
-    texts = (block.text for each in sections for block in each.blocks if block.kind == "prose" or not own)
-    targets = {found[1] or found[2] for text in texts if "]" in text for found in _TARGET.finditer(text)}
-    targets |= {html.unescape(unescape(each)) for each in targets}
-    local = (each for each in targets if ":" not in each and not (own and each.startswith("receipts/")))
-    return tuple(sorted({leads_to(path, each) for each in local}))
+def _links(path: str, sections: Iterable[Section], *, by_kess: bool) -> tuple[str, ...]:
+    """The files that a document may link to, but for its own receipts."""
+    targets: set[str] = set()
+    for section in sections:
+        for block in section.blocks:
+            # In what kess wrote, a link in someone's quoted words leads nowhere.
+            if "]" in block.text and (block.kind == "prose" or not by_kess):
+                targets.update(found[1] or found[2] for found in _TARGET.finditer(block.text))
+    targets |= {html.unescape(unescape(target)) for target in targets}
+    local = [target for target in targets if ":" not in target]
+    if by_kess:
+        local = [target for target in local if not target.startswith("receipts/")]
+    return tuple(sorted({leads_to(path, target) for target in local}))
 
 
 def leads_to(document: str, target: str) -> str:

@@ -9,15 +9,15 @@
 <link href="{{ url }}index.html"/>
 <link rel="self" href="{{ url }}feed.xml"/>
 {% for summary in latest %}
-{% set each = summary.front() %}
-{% set corrections = each.corrections %}
+{% set front = summary.front() %}
+{% set corrections = front.corrections %}
 <entry>
-<id>urn:kess:{{ each.path | urlencode }}</id>
-<title>{{ each.title | short(300) }}</title>
-<link href="{{ url }}{{ each.path | page }}"/>
-<published>{{ each.date | instant }}</published>
-<updated>{{ (corrections[-1] if corrections else each).date | instant }}</updated>
-<summary>{{ (each.position or "No position.") | short(1000) }}{{ " (Superseded.)" if summary.path in standing.later }}{{ " (%s.)" % standing.disputes(summary) | counted("standing disagreement") if standing.disputes(summary) }}{{ " Correction: " ~ corrections[-1].text | short(500) if corrections }}</summary>
+<id>urn:kess:{{ front.path | urlencode }}</id>
+<title>{{ front.title | short(300) }}</title>
+<link href="{{ url }}{{ front.path | page }}"/>
+<published>{{ front.date | instant }}</published>
+<updated>{{ (corrections[-1] if corrections else front).date | instant }}</updated>
+<summary>{{ (front.position or "No position.") | short(1000) }}{{ " (Superseded.)" if summary.path in standing.later }}{{ " (%s.)" % standing.disputes(summary) | counted("standing disagreement") if standing.disputes(summary) }}{{ " Correction: " ~ corrections[-1].text | short(500) if corrections }}</summary>
 </entry>
 {% endfor %}
 </feed>
