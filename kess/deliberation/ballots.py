@@ -24,12 +24,10 @@ class Ballot:
 
 async def vote(table: Table, voters: Sequence[Seat], answers: Sequence[Turn]) -> list[Ballot]:
     """A voter with fewer than two answers of others to compare is not asked."""
-    papers = {
-        voter: table.shuffled(
-            (each for each in answers if voter.id not in (each.seat.id, each.seat.agent)), voter.id
-        )
-        for voter in voters
-    }
+    papers = {}
+    for voter in voters:
+        others = [answer for answer in answers if voter.id not in (answer.seat.id, answer.seat.agent)]
+        papers[voter] = table.shuffled(others, voter.id)
     return await table.together(
         _ballot(table, voter, paper) for voter, paper in papers.items() if len(paper) > 1
     )
@@ -44,7 +42,7 @@ def tally(ballots: Sequence[Ballot]) -> dict[str, Fraction]:
     for ballot in ballots:
         for beaten, turn in enumerate(reversed(ballot.ranking)):
             shares.setdefault(turn.id, []).append(Fraction(beaten, len(ballot.ranking) - 1))
-    means = {turn: sum(each, Fraction()) / len(each) for turn, each in shares.items()}
+    means = {turn: sum(won, Fraction()) / len(won) for turn, won in shares.items()}
     return dict(sorted(means.items(), key=lambda pair: -pair[1]))
 
 
@@ -55,21 +53,27 @@ def leaders(ballots: Sequence[Ballot], answers: Sequence[Turn]) -> list[Turn]:
 
 def finding(ballots: Sequence[Ballot], answers: Sequence[Turn]) -> Finding:
     counted, first = tally(ballots), [turn.seat.name for turn in leaders(ballots, answers)]
-    if not first:
-        lines = ["No ballot counts." if ballots else "Nobody had two answers of others to compare."]
+    if not ballots:
+        lines = ["Nobody had two answers of others to compare."]
+    elif not first:
+        lines = ["No ballot counts."]
+    elif len(first) == 1:
+        lines = [f"{first[0]} ranks first."]
     else:
-        lines = [f"{first[0]} ranks first." if len(first) == 1 else f"A tie between {listing(first)}."]
-    lines += [f"The ballot of {each.turn.seat.name} is void: {each.void}" for each in ballots if each.void]
+        lines = [f"A tie between {listing(first)}."]
+    lines += [
+        f"The ballot of {ballot.turn.seat.name} is void: {ballot.void}" for ballot in ballots if ballot.void
+    ]
 
     def place(ballot: Ballot, turn: Turn) -> str:
         if ballot.void:
             return "void"
         return str(ballot.ranking.index(turn) + 1) if turn in ballot.ranking else "own"
 
-    rows = [("Answer", *(f"Place from {each.turn.seat.name}" for each in ballots), "Comparisons won")]
+    rows = [("Answer", *(f"Place from {ballot.turn.seat.name}" for ballot in ballots), "Comparisons won")]
     for turn in sorted(answers, key=lambda turn: -counted.get(turn.id, -1)):
         won = f"{float(counted[turn.id]):.0%}" if turn.id in counted else "unranked"
-        rows.append((turn.seat.name, *(place(each, turn) for each in ballots), won))
+        rows.append((turn.seat.name, *(place(ballot, turn) for ballot in ballots), won))
     return Finding("Tally", tuple(lines), tuple(rows) if ballots else ())
 
 

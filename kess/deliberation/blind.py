@@ -37,11 +37,12 @@ def by_seat(turns: Sequence[Turn]) -> dict[str, str]:
 
 def aliases(turns: Sequence[Turn]) -> dict[str, str]:
     """The real id of each point, by the id that a blind reader sees. A speaker's numbers run on over turns."""
-    return {
-        f"{label}.{number}": point.id
-        for seat, label in by_seat(turns).items()
-        for number, point in enumerate((p for turn in turns if turn.seat.id == seat for p in turn.points), 1)
-    }
+    ids = {}
+    for seat, label in by_seat(turns).items():
+        points = [point for turn in turns if turn.seat.id == seat for point in turn.points]
+        for number, point in enumerate(points, 1):
+            ids[f"{label}.{number}"] = point.id
+    return ids
 
 
 def reveal(text: str, turns: Sequence[Turn]) -> str:
@@ -50,7 +51,7 @@ def reveal(text: str, turns: Sequence[Turn]) -> str:
     label = f"[{''.join(names)}]"
 
     def several(match: re.Match[str]) -> str:
-        return re.sub(rf"\b{label}\b", lambda each: names[each[0]], match[1])
+        return re.sub(rf"\b{label}\b", lambda found: names[found[0]], match[1])
 
     text = re.sub(
         rf"\b[Ss]peakers? ({label}(?:(?:, and |, | and | or ){label}\b(?!\.\d))*)\b(?!\.\d)", several, text
@@ -87,7 +88,9 @@ class Blinder:
             rf"\b(?:I am|I['’]m|[Aa]s) (?:an? )?(?P<who>{_MAKERS})(?=['’]s| (?:language )?model| assistant| AI)",
         )
         # Outside such claims, a name is hidden only if the question does not use it and it is no plain word.
-        exact = {each for each in ids if re.search(r"[\d/]", each) and each.lower() not in subject.lower()}
+        exact = {
+            model for model in ids if re.search(r"[\d/]", model) and model.lower() not in subject.lower()
+        }
         # Where models are the subject, "GPT-5" is a product under discussion, and only "gpt-5" an id.
         self._ids = re.compile(rf"(?<![\w/])(?:{_any(exact)})(?![\w-])", 0 if about_models else re.IGNORECASE)
         self._names = re.compile(rf"(?<![A-Za-z0-9])(?:{_any(unasked)})(?![A-Za-z0-9]| [A-Z][a-z])")
@@ -101,8 +104,9 @@ class Blinder:
         return "\n".join([*lines, *(f"(The program notes: {remark})" for remark in turn.remarks)])
 
     def hide(self, text: str) -> str:
-        for claim in self._claims if self._cue.search(text) else ():
-            text = re.sub(claim, _without_who, text, flags=re.MULTILINE)
+        if self._cue.search(text):
+            for claim in self._claims:
+                text = re.sub(claim, _without_who, text, flags=re.MULTILINE)
         return self._names.sub(_unless_plain_word, self._ids.sub(HIDDEN, text))
 
 

@@ -91,12 +91,10 @@ class Caller:
                     raise error
                 wait = max(waits.pop(0), error.retry_after or 0)
                 if wait >= left:
-                    asked = (
-                        f" It asks for a wait of {wait:.0f} s, past the deadline."
-                        if error.retry_after
-                        else ""
-                    )
-                    raise CallError(f"{error}{asked}", "outage")
+                    cause = str(error)
+                    if error.retry_after:
+                        cause += f" It asks for a wait of {wait:.0f} s, past the deadline."
+                    raise CallError(cause, "outage")
                 await asyncio.sleep(wait)
                 left -= wait
 
@@ -121,16 +119,12 @@ class Caller:
             )
             started, error = time.monotonic(), None
             try:
-                call = _answered(
-                    call,
-                    await self._complete(connection.model, request, seconds),
-                    connection.price,
-                    worst,
-                    ask.cited,
-                )
+                reply = await self._complete(connection.model, request, seconds)
+                call = _answered(call, reply, connection.price, worst, ask.cited)
             except CallError as failure:
                 error = failure
-                call = replace(call, error=str(error), cost_usd=held * error.billed, estimated=error.billed)
+                charge = held if error.billed else 0.0
+                call = replace(call, error=str(error), cost_usd=charge, estimated=error.billed)
             call = replace(call, seconds=round(time.monotonic() - started, 3))
             self.journal.settle(call)
             cost = call.cost_usd
@@ -168,7 +162,7 @@ def _answered(call: Call, reply: Reply, price: Price, worst: float, cited: bool)
         cost_usd=round(price.cost(reply.usage), 6) if reply.usage else worst,
         estimated=reply.usage is None,
         points=replies.split_points(call.turn, spoken(text)) if cited else (),
-        tool_calls=tuple(_storable(asdict(each)) for each in reply.calls),
+        tool_calls=tuple(_storable(asdict(tool_call)) for tool_call in reply.calls),
         native=tuple(map(_storable, reply.native)),
     )
 

@@ -46,9 +46,8 @@ async def hear(discussion: Discussion | None, journal: Journal, number: int) -> 
     if discussion and not (these or went_on):
         remarks = await discussion.listen({name for call in said for name in call.request.get("remarks", ())})
         room = MAX_SPEAKERS - len(journal.attempt.plan.agents)
-        these = {
-            call.turn: call for call in _journalled(journal, remarks, number, {c.seat for c in said}, room)
-        }
+        seats = {call.seat for call in said}
+        these = {call.turn: call for call in _journalled(journal, remarks, number, seats, room)}
     return list(map(as_turn, these.values()))
 
 
@@ -61,17 +60,20 @@ def _journalled(
     journal: Journal, remarks: Sequence[Remark], number: int, seats: set[str], room: int
 ) -> Iterator[Call]:
     """All that one person said since the last round is one turn."""
-    for author in dict.fromkeys(each.author for each in remarks):
-        seat, own = f"person-{slug(author)}", [each for each in remarks if each.author == author]
+    for author in dict.fromkeys(remark.author for remark in remarks):
+        seat = f"person-{slug(author)}"
+        own = [remark for remark in remarks if remark.author == author]
         if len(seats | {seat}) > room:
             continue
         seats.add(seat)
-        text = spoken(_TRACE_TAG.sub("<\u200b", printable("\n\n".join(each.text.strip() for each in own))))
+        written = printable("\n\n".join(remark.text.strip() for remark in own))
+        text = spoken(_TRACE_TAG.sub("<\u200b", written))
         if len(text) > MAX_CHARS:
             text = f"{text[:MAX_CHARS]}\n\n[Cut: {len(text) - MAX_CHARS:,} more characters.]"
         request = {"system": "", "messages": [], "max_tokens": 0, "schema": None, "effort": None}
-        request |= {"remarks": {each.id: each.url for each in own}}
-        reserve = journal.reserve(turn := f"{seat}-{number}", 0.0)
+        request |= {"remarks": {remark.id: remark.url for remark in own}}
+        turn = f"{seat}-{number}"
+        reserve = journal.reserve(turn, 0.0)
         call = Call(
             reserve.number,
             turn,

@@ -37,7 +37,7 @@ def full(ids: Sequence[str] = ()) -> Schema:
     def claim(least: int, **more: Schema) -> Schema:
         return _fields(ids, claim=_TEXT, **more, points=several(_point(ids), least, 8))
 
-    sequel = {
+    next_steps = {
         "question_for_human": _TEXT,
         "proposal": {"anyOf": [_fields(ids, title=_TEXT, action=_TEXT), {"type": "null"}]},
         "follow_ups": several(_TEXT, 0, MAX_FOLLOW_UPS),
@@ -50,7 +50,7 @@ def full(ids: Sequence[str] = ()) -> Schema:
         agreements=several(claim(2, reasons=_choice("same", "different")), 0, 6),
         tensions=several(claim(2, type=_choice(*TENSIONS)), 0, 6),
         needs_human={"type": "boolean"},
-        **(sequel if ids else {}),
+        **(next_steps if ids else {}),
     )
 
 
@@ -64,10 +64,10 @@ def short(labels: Sequence[str], polar: bool, ids: Sequence[str] = ()) -> Schema
     # The upper bound ends a loop while there are still tokens left to close the JSON.
     text = _TEXT | ({"minLength": 10, "maxLength": 300} if ids else {})
     means = {"sentence": text, "means": _choice("yes", "no")} if polar else {}
-    speakers = {
-        f"Speaker {label}": _fields(ids, **means, id=_point([each for each in ids if each[0] == label]))
-        for label in labels
-    }
+    speakers = {}
+    for label in labels:
+        own = [point for point in ids if point[0] == label]
+        speakers[f"Speaker {label}"] = _fields(ids, **means, id=_point(own))
     return _fields(ids, **speakers, best=_choice(*speakers), reason=text)
 
 
@@ -76,19 +76,23 @@ def short_as_full(data: Mapping[str, Any], points: Mapping[str, str], polar: boo
 
     The position is the chosen speaker's own sentence or, if that is a mere lead-in, another's on the same side.
     """
-    read = {f"Speaker {each[0]}": _own(data, each[0]) for each in points}
+    read = {f"Speaker {point[0]}": _own(data, point[0]) for point in points}
     best, speakers = read[data["best"]], read.values()
-    backing = [each for each in speakers if each is best or (polar and each["means"] == best["means"])]
-    against = [each for each in speakers if polar and each not in backing]
-    said = [Point(each["id"], points.get(each["id"], "")) for each in (best, *backing)]
+    backing = [
+        speaker for speaker in speakers if speaker is best or (polar and speaker["means"] == best["means"])
+    ]
+    against = [speaker for speaker in speakers if polar and speaker not in backing]
+    said = [Point(speaker["id"], points.get(speaker["id"], "")) for speaker in (best, *backing)]
     return {
         **data,
         "position": {
             "claim": replies.sentence(replies.telling(said)[0].text if said[0].text else ""),
             "reasons": data["reason"],
-            "points": [each["id"] for each in backing],
+            "points": [speaker["id"] for speaker in backing],
         },
-        "dissent": [{"claim": f"Answers {each['means']}.", "points": [each["id"]]} for each in against],
+        "dissent": [
+            {"claim": f"Answers {speaker['means']}.", "points": [speaker["id"]]} for speaker in against
+        ],
         "agreements": [],
         "tensions": [],
         "needs_human": False,
@@ -118,8 +122,9 @@ def reply(strict: bool) -> Schema:
 
 
 def reply_faults(data: Mapping[str, Any]) -> list[str]:
-    silent = data["verdict"] != FAIR and not data["comment"].strip()
-    return ['An objection must say in "comment" what the summary gets wrong.'] * silent
+    if data["verdict"] != FAIR and not data["comment"].strip():
+        return ['An objection must say in "comment" what the summary gets wrong.']
+    return []
 
 
 def ballot(labels: Sequence[str], strict: bool) -> Schema:
@@ -149,8 +154,8 @@ def frame(brief: bool) -> Schema:
 
 def scores(frame: Frame) -> Schema:
     criteria = _fields(True, **dict.fromkeys(frame.criteria, _ONE_TO_FIVE))
-    each = _fields(True, scores=criteria, breaks=_choice(NOTHING, *frame.non_negotiables))
-    return _fields(True, **dict.fromkeys(frame.candidates, each))
+    sheet = _fields(True, scores=criteria, breaks=_choice(NOTHING, *frame.non_negotiables))
+    return _fields(True, **dict.fromkeys(frame.candidates, sheet))
 
 
 def stances(turns: Sequence[Turn], choices: Sequence[str], strict: bool) -> Schema:

@@ -32,17 +32,19 @@ SMALL = Bounds(3, 2_000, 5_000)
 
 async def inquire(caller: Caller, ask: Ask, request: Request) -> tuple[Call, tuple[str, ...]]:
     """The call that holds the answer, and remarks on it. Raises CallError."""
-    toolbox, remarks = caller.toolbox, ()
+    toolbox = caller.toolbox
     if toolbox is None:
         if ask.tool_steps and (kept := _answered_with_tools(caller, ask, request)):
             return kept, ("Written with tools that a later attempt lacked, so no citation was checked.",)
-        return await caller.call(ask, request), remarks
+        return await caller.call(ask, request), ()
     if ask.tool_steps and request.schema is None:
         call, cut_short = await _Inquiry(caller, toolbox, ask).run(request)
     else:
         call, cut_short = await caller.call(ask, request), False
-    false = await toolbox.check(spoken(call.reply or "")) if ask.cited or ask.tool_steps else ()
-    return call, (*["It reached the limit on tools, and had to answer."] * cut_short, *false)
+    remarks = ["It reached the limit on tools, and had to answer."] if cut_short else []
+    if ask.cited or ask.tool_steps:
+        remarks += await toolbox.check(spoken(call.reply or ""))
+    return call, tuple(remarks)
 
 
 def _answered_with_tools(caller: Caller, ask: Ask, request: Request) -> Call | None:
@@ -78,18 +80,19 @@ class _Inquiry:
                 raise CallError(
                     "It went on calling tools when told to answer. Seat another model.", "request"
                 )
-            calls = tuple(ToolCall(each["id"], each["name"], each["arguments"]) for each in call.tool_calls)
+            calls = tuple(ToolCall(made["id"], made["name"], made["arguments"]) for made in call.tool_calls)
             if call.stop == "tools" and not calls:
                 request = replace(request, must_answer=True)
                 continue
             steps, searches = steps - 1, searches - call.searches
-            results = [await self._use(request, each, place) for place, each in enumerate(calls)]
+            results = [await self._use(request, tool_call, place) for place, tool_call in enumerate(calls)]
             spent = min(steps, searches, self._bytes) <= 0
             if spent and results:
                 # Not a message of its own, which some servers refuse after a tool's result.
                 results[-1] = replace(results[-1], text=f"{results[-1].text}\n{LAST_STEP}")
             added = [Message("assistant", spoken(call.reply or ""), calls, native=call.native)]
-            added += [Message("user", "", results=tuple(results))] if results else []
+            if results:
+                added.append(Message("user", "", results=tuple(results)))
             request = replace(request, messages=(*request.messages, *added), must_answer=spent)
         return call, spent
 
@@ -98,7 +101,8 @@ class _Inquiry:
         whole = [ask.turn, ask.seat.model, written(request), asdict(call), place]
         key = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:32]
         # A file or a page may have changed since, and every later reply was to what it said then.
-        if not (use := journal.stored_use(key)):
+        use = journal.stored_use(key)
+        if not use:
             result = await self._result(request, call, place)
             use = ToolUse(ask.turn, key, call.name, call.arguments, result, dates.stamp(dates.now()))
             journal.use(use)

@@ -25,7 +25,10 @@ def overlap(one: str, other: str) -> float:
 
 
 def asked_before(question: str, earlier: Iterable[str]) -> str | None:
-    return next((each for each in earlier if overlap(question, each) >= SAME_QUESTION), None)
+    for asked in earlier:
+        if overlap(question, asked) >= SAME_QUESTION:
+            return asked
+    return None
 
 
 def _telling(text: str) -> set[str]:

@@ -44,11 +44,11 @@ async def look(table: Table, record: Sequence[Earlier]) -> Found:
         return Found(reason)
     if len(question) not in QUESTION_CHARS:
         return Found("What it wrote was too short or too long for a question.")
-    if repeat := likeness.asked_before(question, (each.question for each in record)):
+    if repeat := likeness.asked_before(question, (earlier.question for earlier in record)):
         return Found(f'"{question}" was asked before, as "{one_line(repeat, 200)}"')
 
     # Shared words miss a paraphrase, and an author is a poor judge in the context that it wrote in.
-    nearest = sorted(record, key=lambda each: -likeness.overlap(question, each.question))[:NEAREST]
+    nearest = sorted(record, key=lambda earlier: -likeness.overlap(question, earlier.question))[:NEAREST]
     values: dict[str, Any] = {"candidate": question, "earlier": _listed(nearest)}
     vetting = await table.ask(
         seat, "vetting", turn="vetting", sees=[turn], shape=_shape(forms.vetting()), **values
@@ -67,4 +67,6 @@ def _shape(schema: Mapping[str, Any]) -> Shape:
 
 
 def _listed(record: Sequence[Earlier]) -> str:
-    return "\n".join(f"- {one_line(each.question, 200)} ({one_line(each.result, 200)})" for each in record)
+    return "\n".join(
+        f"- {one_line(earlier.question, 200)} ({one_line(earlier.result, 200)})" for earlier in record
+    )

@@ -45,9 +45,8 @@ class Matrix:
     @cached_property
     def standing(self) -> list[str]:
         """One expert's word rules a candidate out: a non-negotiable is not put to the vote."""
-        return [
-            each for each in self.frame.candidates if not any(each in sheet.breaks for sheet in self.sheets)
-        ]
+        ruled_out = {candidate for sheet in self.sheets for candidate in sheet.breaks}
+        return [candidate for candidate in self.frame.candidates if candidate not in ruled_out]
 
     def score(self, candidate: str, criterion: str) -> Fraction:
         return Fraction(sum(sheet.scores[candidate][criterion] for sheet in self.sheets), len(self.sheets))
@@ -58,7 +57,7 @@ class Matrix:
         )
 
     def best(self, among: Sequence[str]) -> list[str]:
-        return [each for each in among if self.total(each) == max(map(self.total, among))]
+        return [candidate for candidate in among if self.total(candidate) == max(map(self.total, among))]
 
     @property
     def choices(self) -> dict[str, list[str]]:
@@ -76,10 +75,12 @@ class Matrix:
         """Why a person must decide, or nothing."""
         if not self.standing:
             return "Every candidate breaks a non-negotiable."
-        if len(best := self.best(self.standing)) > 1:
+        best = self.best(self.standing)
+        if len(best) > 1:
             return f"{listing(best)} score the same."
-        votes = {each: sum(chosen == [each] for chosen in self.choices.values()) for each in self.standing}
-        split = [each for each, count in votes.items() if count and count == max(votes.values())]
+        choices = list(self.choices.values())
+        votes = {candidate: choices.count([candidate]) for candidate in self.standing}
+        split = [candidate for candidate, count in votes.items() if count and count == max(votes.values())]
         return f"The experts are split evenly between {listing(split)}." if len(split) > 1 else ""
 
     @property
@@ -89,9 +90,13 @@ class Matrix:
     def tipping_points(self) -> Iterator[tuple[str, Fraction, str]]:
         """For each criterion, the nearest weight at which a rival draws level, the others keeping their ratios."""
         [winner] = self.best(self.standing)
+        rivals = [candidate for candidate in self.standing if candidate != winner]
         for name, weight in self.weights.items():
+            # A criterion that has all the weight leaves no others to keep their ratios.
+            if weight >= 1:
+                continue
             points = []
-            for rival in (each for each in self.standing if each != winner and weight < 1):
+            for rival in rivals:
                 here = self.score(winner, name) - self.score(rival, name)
                 elsewhere = (self.total(winner) - self.total(rival) - weight * here) / (1 - weight)
                 if here * elsewhere < 0:
@@ -100,43 +105,35 @@ class Matrix:
                 yield name, *min(points, key=lambda point: abs(point[0] - weight))
 
     def finding(self) -> Finding:
-        rows = [
-            (
-                "Candidate",
-                *(f"{name} ({float(weight):.0%})" for name, weight in self.weights.items()),
-                "Total",
-            )
-        ]
-        for each in sorted(
-            self.frame.candidates, key=lambda each: (each not in self.standing, -self.total(each))
-        ):
-            cells = (
-                f"{float(self.score(each, n)):.1f}{' contested' * ((each, n) in self.contested)}"
-                for n in self.weights
-            )
-            rows.append(
-                (each, *cells, f"{float(self.total(each)):.2f}" if each in self.standing else "ruled out")
-            )
+        criteria = [f"{name} ({float(weight):.0%})" for name, weight in self.weights.items()]
+        ranked = sorted(
+            self.frame.candidates, key=lambda name: (name not in self.standing, -self.total(name))
+        )
+        rows = [("Candidate", *criteria, "Total"), *map(self._row, ranked)]
         return Finding("Matrix", tuple(self._sentences()), tuple(rows))
+
+    def _row(self, candidate: str) -> tuple[str, ...]:
+        cells = []
+        for criterion in self.weights:
+            score = f"{float(self.score(candidate, criterion)):.1f}"
+            cells.append(f"{score} contested" if (candidate, criterion) in self.contested else score)
+        total = f"{float(self.total(candidate)):.2f}" if candidate in self.standing else "ruled out"
+        return candidate, *cells, total
 
     def _sentences(self) -> Iterator[str]:
         best = self.best(self.standing)
         yield self.undecided or f"{best[0]} scores highest, on the experts' mean scores from 1 to 5."
         for sheet in self.sheets:
-            yield from (
-                f"{each} is ruled out: {sheet.expert} finds that it breaks: {rule}"
-                for each, rule in sheet.breaks.items()
-            )
+            for candidate, rule in sheet.breaks.items():
+                yield f"{candidate} is ruled out: {sheet.expert} finds that it breaks: {rule}"
         for candidate, name in self.contested:
             given = listing(f"{sheet.scores[candidate][name]} from {sheet.expert}" for sheet in self.sheets)
             yield f"Contested: {candidate} on {name} got {given}."
         if self.winner and len(self.standing) > 1:
             points = list(self.tipping_points())
             for name, weight, rival in points:
-                way, now = (
-                    "fell below" if weight < self.weights[name] else "rose above",
-                    float(self.weights[name]),
-                )
+                way = "fell below" if weight < self.weights[name] else "rose above"
+                now = float(self.weights[name])
                 yield f"{rival} would lead if the weight of {name}, now {now:.0%}, {way} {float(weight):.0%}."
             if not points:
                 yield "No change to a single weight would change the winner."

@@ -38,14 +38,15 @@ class Prompt:
             raise KessError(f"{place}, line {lines + 1}: nothing follows =====. Write the user text there.")
         self.user_line = lines + 2
         # The blank lines keep line numbers true, and are stripped from what is rendered.
-        parts = [_sandbox().admit(part, place) for part in (system, "\n" * lines + rest[0])]
-        self._templates, (first, last) = [part[0] for part in parts], (part[1] for part in parts)
+        system_template, first = _sandbox().admit(system, place)
+        user_template, last = _sandbox().admit("\n" * lines + rest[0], place)
+        self._templates = system_template, user_template
         self.uses = sandbox.Uses(
             {**last.variables, **first.variables}, {**last.fields, **first.fields}, first.shown | last.shown
         )
 
     def render(self, values: Mapping[str, Any]) -> tuple[str, str]:
-        system, user = (sandbox.render(each, values, self.place).strip() for each in self._templates)
+        system, user = (sandbox.render(template, values, self.place).strip() for template in self._templates)
         return system, user
 
 
@@ -61,9 +62,11 @@ class Prompts:
 
     def render(self, name: str, values: Mapping[str, Any], *, brief: bool = False) -> tuple[str, str]:
         """Small models follow short prompts better, and read long ones slowly: they get `NAME.brief.md`."""
+        forms = (name + _BRIEF, name) if brief else (name,)
         for layer in (*self.overrides, self.originals(name)):
-            if prompt := (brief and layer.get(name + _BRIEF)) or layer.get(name):
-                return prompt.render({"brief": brief, **values})
+            for form in forms:
+                if form in layer:
+                    return layer[form].render({"brief": brief, **values})
         raise KessError(f"The protocol asks for a prompt {name}, and brings none of that name.")
 
     def originals(self, name: str) -> Mapping[str, Prompt]:
@@ -107,7 +110,7 @@ def name_of(form: str) -> str:
 @cache
 def packaged() -> frozenset[str]:
     """`NAME` and `NAME.brief` for each template that kess ships."""
-    names = (each.name for each in (files("kess") / "prompts").iterdir())
+    names = (file.name for file in (files("kess") / "prompts").iterdir())
     return frozenset(name.removesuffix(".md") for name in names if name.endswith(".md"))
 
 
@@ -116,7 +119,10 @@ def material(text: str, tag: str) -> str:
     lowered = text.lower()
     if tag in re.findall(r"</\s*([\w-]+)", lowered):
         taken = set(re.findall(rf"{tag}-(\d+)", lowered))
-        tag = f"{tag}-{next(n for n in range(1, len(taken) + 2) if str(n) not in taken)}"
+        number = 1
+        while str(number) in taken:
+            number += 1
+        tag = f"{tag}-{number}"
     return f"<{tag}>\n{text}\n</{tag}>"
 
 

@@ -34,7 +34,8 @@ def split_points(turn: str, text: str) -> tuple[Point, ...]:
             belongs = line.startswith(("  ", "\t")) or not (opens or re.search(r"\w", line))
             if not points or (starts and not belongs and len(points) < MAX_POINTS):
                 points.append([])
-            fence, ended = opens[1] if opens else "", bool(_HEADING.match(line))
+            fence = opens[1] if opens else ""
+            ended = bool(_HEADING.match(line))
         if points:
             points[-1].append(line)
     return tuple(Point(f"{turn}-{n}", "\n".join(lines).rstrip()) for n, lines in enumerate(points, 1))
@@ -49,4 +50,4 @@ def sentence(point: str) -> str:
 def telling(points: Sequence[Point]) -> Sequence[Point]:
     """The points that say something, as against headings, lead-ins and echoes of the prompt; or all, if none does."""
     empty = r"|#+ .*|\*\*[^.!?]*\*\*:?|.*:|Thank(s| you)\b[^.!]*[.!]"
-    return [each for each in points if not re.fullmatch(empty, _ECHO.sub("", each.text).strip())] or points
+    return [point for point in points if not re.fullmatch(empty, _ECHO.sub("", point.text).strip())] or points

@@ -1,7 +1,7 @@
 """The right of reply: each agent reads the synthesis beside its own answer, and says whether it is fair."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kess.config import Seat
@@ -62,19 +62,15 @@ def _as_read(synthesis: Synthesis, own: Sequence[Turn], names: Mapping[str, str]
         taken = f"It cites you for this: {listing(cited)}" if cited else "It does not cite you for this."
         return f"{label}: {unnamed(claim.text)}\n  {taken}"
 
-    def lines() -> Iterator[str]:
-        yield line("Position", synthesis.position)
-        yield from [f"Reasons: {unnamed(synthesis.reasons)}"] if synthesis.reasons else ()
-        parts = {
-            "Dissent": synthesis.dissent,
-            "Agreement": synthesis.agreements,
-            "Tension": synthesis.tensions,
-        }
-        parts |= {name.replace("_", " ").capitalize(): claims for name, claims in synthesis.claims.items()}
-        yield from (line(label, claim) for label, claims in parts.items() for claim in claims)
-        yield from () if synthesis.dissent else ["It records no dissent."]
-
-    return "\n".join(lines())
+    lines = [line("Position", synthesis.position)]
+    if synthesis.reasons:
+        lines.append(f"Reasons: {unnamed(synthesis.reasons)}")
+    parts = {"Dissent": synthesis.dissent, "Agreement": synthesis.agreements, "Tension": synthesis.tensions}
+    parts |= {name.replace("_", " ").capitalize(): claims for name, claims in synthesis.claims.items()}
+    lines += [line(label, claim) for label, claims in parts.items() for claim in claims]
+    if not synthesis.dissent:
+        lines.append("It records no dissent.")
+    return "\n".join(lines)
 
 
 def _whole(names: Iterable[str]) -> str:

@@ -109,7 +109,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return f"a prompt has no filter {node.name}.{hint}"
         if isinstance(node, nodes.Test) and node.name not in _TESTS:
             return f"a prompt has no test {node.name}. Use {listing(_TESTS, 'or')}."
-        if isinstance(node, nodes.Const) and any("\ud800" <= each <= "\udfff" for each in str(node.value)):
+        if isinstance(node, nodes.Const) and any("\ud800" <= char <= "\udfff" for char in str(node.value)):
             return "half of a surrogate pair is no text. Write the character itself."
         if not isinstance(node, _SYNTAX):
             used = _SPELT.get(kind, kind.lower())
@@ -190,16 +190,16 @@ def _uses(tree: nodes.Template) -> Uses:
     free = meta.find_undeclared_variables(tree)
     names = [name for name in tree.find_all(nodes.Name) if name.name in free and name.ctx == "load"]
     # Jinja also counts as free a name that only some branches set.
-    own = {name.name for each in tree.find_all(nodes.Assign) for name in _names([each.target])}
-    attributes = [each for each in tree.find_all(nodes.Getattr) if each.attr not in _LOOP_FIELDS]
+    own = {name.name for assign in tree.find_all(nodes.Assign) for name in _names([assign.target])}
+    attributes = [field for field in tree.find_all(nodes.Getattr) if field.attr not in _LOOP_FIELDS]
     shown = [
         *tree.find_all(nodes.Output),
         *(loop.iter for loop in tree.find_all(nodes.For)),
-        *(each.node for each in tree.find_all(nodes.Assign)),
+        *(assign.node for assign in tree.find_all(nodes.Assign)),
     ]
     return Uses(
         {name.name: name.lineno for name in reversed(names) if name.name not in own},
-        {each.attr: each.lineno for each in reversed(attributes)},
+        {field.attr: field.lineno for field in reversed(attributes)},
         frozenset(name.name for name in _names(shown)) & free,
     )
 

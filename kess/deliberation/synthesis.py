@@ -36,13 +36,13 @@ async def synthesise(
     answers, judge, task = table.shuffled(quorum(turns)), table.plan.orchestrator, task or Task()
     await table.announce(turns)
     if judge.brief:
-        task = replace(task, claims=(), words={name: each for name, each in task.words.items() if each})
+        task = replace(
+            task, claims=(), words={name: choices for name, choices in task.words.items() if choices}
+        )
     labels, ids = list(blind.labels(answers)), blind.aliases(answers)
     texts = {point.id: point.text for answer in answers for point in answer.points}
-    points, polar = (
-        {alias: texts[point] for alias, point in ids.items()},
-        forms.is_polar(table.plan.question) and task.takes_sides,
-    )
+    points = {alias: texts[point] for alias, point in ids.items()}
+    polar = forms.is_polar(table.plan.question) and task.takes_sides
 
     def sieve(data: Mapping[str, Any]) -> _Sieve:
         full = forms.short_as_full(data, points, polar) if judge.brief else data
@@ -93,7 +93,8 @@ def leave_to_person(synthesis: Synthesis, question: str) -> Synthesis:
 def quorum(turns: Sequence[Turn], least: int = 2) -> list[Turn]:
     """The turns in which someone spoke. Halts if those are of too few seats."""
     answers = [turn for turn in turns if turn.spoke]
-    if (heard := len({turn.seat.id for turn in answers})) >= least:
+    heard = len({turn.seat.id for turn in answers})
+    if heard >= least:
         return answers
     silent = [turn for turn in turns if not turn.spoke]
     # The question is not to blame if there would have been two answers with every provider up.
@@ -129,12 +130,12 @@ class _Sieve:
             needs_human=self._data["needs_human"],
             dropped=self._dropped,
             labels={label: turn.id for label, turn in blind.labels(self._answers).items()},
-            sequel=self._sequel(),
+            sequel=self._next_steps(),
             claims={part: self._claims[part] for part in self._task.claims},
             words={name: self._words(self._data[name]) for name in self._task.words},
         )
 
-    def _sequel(self) -> NextSteps:
+    def _next_steps(self) -> NextSteps:
         """These are extras: one of the wrong shape is passed over, and costs no repair."""
 
         def text(value: object, limit: int) -> str:
@@ -143,10 +144,11 @@ class _Sieve:
         proposal, questions, days = map(self._data.get, ("proposal", "follow_ups", "revisit_in_days"))
         proposal = proposal if isinstance(proposal, dict) else {}
         action = text(proposal.get("action"), 4000)
-        asked = (text(each, 400) for each in (questions if isinstance(questions, list) else ()))
+        title = text(proposal.get("title"), 120) or one_line(action, 120)
+        asked = [text(question, 400) for question in questions] if isinstance(questions, list) else []
         return NextSteps(
             for_person=text(self._data.get("question_for_human"), 1000) if self._data["needs_human"] else "",
-            proposal=action and (text(proposal.get("title"), 120) or one_line(action, 120)),
+            proposal=title if action else "",
             action=action,
             follow_ups=tuple(filter(None, asked))[: forms.MAX_FOLLOW_UPS],
             revisit_days=min(max(days, 0), 3650) if type(days) is int else 0,

@@ -125,12 +125,10 @@ class Table:
         """Put the named prompt to a seat. A seat that fails gives a turn that says why; only a cap raises."""
         if self.plan.synthesis_only and turn != "synthesis":
             return self._as_kept(seat, turn, shape)
-        ask = Ask(
-            seat, turn, prompt, tuple(each.id for each in sees), bool(_SPEECH.fullmatch(turn)), tool_steps
-        )
-        seen, cut = _fitted(
-            self._seen(sees, blinded), BRIEF_DISCUSSION_CHARS if seat.brief else DISCUSSION_CHARS
-        )
+        is_speech = bool(_SPEECH.fullmatch(turn))
+        ask = Ask(seat, turn, prompt, tuple(earlier.id for earlier in sees), is_speech, tool_steps)
+        room = BRIEF_DISCUSSION_CHARS if seat.brief else DISCUSSION_CHARS
+        seen, cut = _fitted(self._seen(sees, blinded), room)
         values |= {
             "question": self.plan.question,
             "notes": self._notes(),
@@ -178,9 +176,10 @@ class Table:
             turn.seat.id: random.Random(f"{self.plan.seed}/{purpose}/{turn.seat.id}").random()
             for turn in listed
         }
-        return sorted(
-            listed, key=lambda turn: (turn.round if len(place) < len(listed) else 0, place[turn.seat.id])
-        )
+        someone_spoke_twice = len(place) < len(listed)
+        if someone_spoke_twice:
+            return sorted(listed, key=lambda turn: (turn.round, place[turn.seat.id]))
+        return sorted(listed, key=lambda turn: place[turn.seat.id])
 
     def halted_before(self, fault: str) -> bool:
         return any(past.result and past.result.fault == fault for past in self._caller.journal.earlier)
@@ -192,25 +191,30 @@ class Table:
                 f"The receipts of {self.plan.replays} have no turn {turn}. Replay it whole.", "request"
             )
         copied = {call.turn for past in journal.earlier for call in past.calls if call.kept_from}
+        if turn not in copied:
+            tries = [journal.keep(call, self.plan.replays or "") for call in tries]
         turns = []
-        for call in (
-            tries if turn in copied else [journal.keep(each, self.plan.replays or "") for each in tries]
-        ):
-            sat = replace(seat, model=call.requested)
-            failed = Turn(turn, sat, "failed", cause=call.error or "", fault="request")
-            turns.append(failed if call.reply is None else turn_of(sat, call))
+        for call in tries:
+            as_it_sat = replace(seat, model=call.requested)
+            if call.reply is None:
+                turns.append(Turn(turn, as_it_sat, "failed", cause=call.error or "", fault="request"))
+            else:
+                turns.append(turn_of(as_it_sat, call))
         if shape is None:
             return turns[-1]
-        turns = [_validated(each, shape)[0] if each.spoke else each for each in turns]
-        return next((each for each in reversed(turns) if each.data), turns[-1])
+        turns = [_validated(kept, shape)[0] if kept.spoke else kept for kept in turns]
+        usable = [kept for kept in turns if kept.data]
+        return usable[-1] if usable else turns[-1]
 
     def _notes(self) -> str:
         parts = [self.plan.notes]
         for answer in self.plan.answers:
-            asked = f"A person was asked: {answer.asked}\n" if answer.asked else ""
-            parts.append(f"{asked}{'They' if asked else 'A person'} said: {answer.text}")
+            if answer.asked:
+                parts.append(f"A person was asked: {answer.asked}\nThey said: {answer.text}")
+            else:
+                parts.append(f"A person said: {answer.text}")
         if self.plan.recalled:
-            known = "\n".join(f"- {each.title} {each.text}" for each in self.plan.recalled)
+            known = "\n".join(f"- {recalled.title} {recalled.text}" for recalled in self.plan.recalled)
             parts.append(f"From the record, which may be wrong or out of date:\n{known}")
         return "\n\n".join(filter(None, parts))
 
@@ -233,7 +237,9 @@ class Table:
         bare = replace(
             request, schema=None, messages=(Message("user", f"{request.messages[0].content}\n\n{spelt}"),)
         )
-        if self._caller.stored(ask, bare) or (first := await self._plain(ask, request)).fault == "schema":
+        # A server that refuses the schema is given it in words. If an earlier attempt came to that, start there.
+        first = None if self._caller.stored(ask, bare) else await self._plain(ask, request)
+        if first is None or first.fault == "schema":
             request = bare
             first = await self._plain(ask, request)
         if not first.spoke:
@@ -256,16 +262,17 @@ def _fitted(seen: list[Seen], room: int) -> tuple[list[Seen], int]:
 
     One round is never cut. Nor is what belongs to no round, such as a synthesis that a seat is asked to vouch for.
     """
-    speech = [each for each in seen if each.round]
-    lengths = sorted(len(each.text) for each in speech)
-    if sum(lengths) <= room or len({each.round for each in speech}) < 2:
+    speech = [turn for turn in seen if turn.round]
+    lengths = sorted(len(turn.text) for turn in speech)
+    if sum(lengths) <= room or len({turn.round for turn in speech}) < 2:
         return seen, 0
     # Short turns stay whole, and the long ones share what is left.
     share = max((room - sum(lengths[:count])) // (len(lengths) - count) for count in range(len(lengths)))
-    return [
-        replace(each, text=f"{each.text[:share]} [cut]") if each.round and len(each.text) > share else each
-        for each in seen
-    ], share
+    fitted = []
+    for turn in seen:
+        is_too_long = turn.round and len(turn.text) > share
+        fitted.append(replace(turn, text=f"{turn.text[:share]} [cut]") if is_too_long else turn)
+    return fitted, share
 
 
 def turn_of(seat: Seat, call: Call) -> Turn:
@@ -287,7 +294,8 @@ def turn_of(seat: Seat, call: Call) -> Turn:
 def _validated(turn: Turn, shape: Shape) -> tuple[Turn, list[str]]:
     faults = ["It holds no whole JSON object."]
     for data in json_objects(turn.text):
-        if not (faults := schemas.faults(data, shape.schema)):
+        faults = schemas.faults(data, shape.schema)
+        if not faults:
             return replace(turn, data=data), shape.check(data)
     if turn.outcome == "truncated":
         faults = ["It was cut off at the token limit, so it must be much shorter."]

@@ -34,14 +34,11 @@ async def run(table: Table) -> Minutes:
     if contested := Matrix(frame, [*sheets.values()]).contested:
         heard = table.shuffled(turn for turn, _ in first if turn.spoke)
         cells = [f"{candidate} on {criterion}" for candidate, criterion in contested]
-        pairs += (
-            second := await table.together(_assess(table, seat, frame, heard, cells) for seat in sheets)
-        )
-        sheets |= {
-            turn.seat: sheets[turn.seat].revised(_sheet(frame, scores), contested)
-            for turn, scores in second
-            if scores.data
-        }
+        second = await table.together(_assess(table, seat, frame, heard, cells) for seat in sheets)
+        pairs += second
+        for turn, scores in second:
+            if scores.data:
+                sheets[turn.seat] = sheets[turn.seat].revised(_sheet(frame, scores), contested)
     matrix, turns = Matrix(frame, [*sheets.values()]), [turn for turn, _ in pairs]
     judge, synthesis = await _judge(table, turns, matrix, sheets)
     findings = (
@@ -51,7 +48,8 @@ async def run(table: Table) -> Minutes:
         _framed(frame, experts),
     )
     aides += [scores for _, scores in pairs]
-    synthesis = synthesis and _decided(synthesis, matrix, table.plan.question)
+    if synthesis:
+        synthesis = _decided(synthesis, matrix, table.plan.question)
     return Minutes(
         tuple(turns), judge, synthesis, findings=findings, verdict=matrix.winner, aides=tuple(aides)
     )
@@ -59,15 +57,17 @@ async def run(table: Table) -> Minutes:
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
     given = TRAITS.setting(plan, "frame")
-    experts = _experts(
-        plan, Frame.of(given).experts if given else {f"Expert {n + 1}": "" for n in range(forms.MOST_EXPERTS)}
-    )
-    scoring = [(step, seat) for step in ("assessment", "scores") * 2 for seat in experts]
-    return [
-        *[("frame", plan.orchestrator)] * (not given),
-        *scoring,
-        *[("synthesis", plan.orchestrator)] * (not plan.orchestrator.brief),
-    ]
+    calls = []
+    if given:
+        experts = _experts(plan, Frame.of(given).experts)
+    else:
+        calls.append(("frame", plan.orchestrator))
+        experts = _experts(plan, {f"Expert {n + 1}": "" for n in range(forms.MOST_EXPERTS)})
+    # Twice, in case scores are contested.
+    calls += [(step, seat) for step in ("assessment", "scores") * 2 for seat in experts]
+    if not plan.orchestrator.brief:
+        calls.append(("synthesis", plan.orchestrator))
+    return calls
 
 
 async def _frame(table: Table) -> tuple[Frame, list[Turn]]:
@@ -86,10 +86,13 @@ async def _frame(table: Table) -> tuple[Frame, list[Turn]]:
 
 
 def _flaws(data: Mapping[str, Any]) -> list[str]:
-    """Of a frame that a model wrote, which may not cost more than the dry run said."""
-    return frames.faults(data) or [f"experts: {forms.MOST_EXPERTS} at most"] * (
-        len(data["experts"]) > forms.MOST_EXPERTS
-    )
+    """What is wrong with a frame that a model wrote."""
+    if faults := frames.faults(data):
+        return faults
+    # More would cost more than the dry run said.
+    if len(data["experts"]) > forms.MOST_EXPERTS:
+        return [f"experts: {forms.MOST_EXPERTS} at most"]
+    return []
 
 
 def _experts(plan: Plan, experts: Mapping[str, str]) -> list[Seat]:
@@ -104,11 +107,8 @@ async def _assess(
     table: Table, seat: Seat, frame: Frame, heard: Sequence[Turn] = (), cells: Sequence[str] = ()
 ) -> tuple[Turn, Turn]:
     """An expert's reasons in prose, which can be cited, and then its scores, which can be summed."""
-    name, text, you = (
-        f"{seat.id}-{1 + bool(heard)}",
-        "\n".join(_framed(frame).lines),
-        blind.by_seat(heard).get(seat.id),
-    )
+    name = f"{seat.id}-2" if heard else f"{seat.id}-1"
+    text = "\n".join(_framed(frame).lines)
     turn = await table.ask(
         seat,
         "assessment",
@@ -119,11 +119,12 @@ async def _assess(
         frame=text,
         lens=seat.lens,
         contested=cells,
-        you=you,
+        you=blind.by_seat(heard).get(seat.id),
     )
     if not turn.spoke:
         return turn, turn
-    form, own = forms.scores(frame), [*(each for each in heard if each.seat == seat), turn]
+    form = forms.scores(frame)
+    own = [*(earlier for earlier in heard if earlier.seat == seat), turn]
     scores = await table.ask(
         seat, "scores", turn=f"{name}-scores", sees=own, shape=Shape(form, form), frame=text
     )
@@ -131,13 +132,13 @@ async def _assess(
 
 
 def _sheet(frame: Frame, turn: Turn) -> Sheet:
-    rows = {each: (turn.data or {})[each] for each in frame.candidates}
-    scores = {each: {name: int(score) for name, score in row["scores"].items()} for each, row in rows.items()}
-    return Sheet(
-        turn.seat.name,
-        scores,
-        {each: row["breaks"] for each, row in rows.items() if row["breaks"] != forms.NOTHING},
-    )
+    scores, breaks = {}, {}
+    for candidate in frame.candidates:
+        row = (turn.data or {})[candidate]
+        scores[candidate] = {criterion: int(score) for criterion, score in row["scores"].items()}
+        if row["breaks"] != forms.NOTHING:
+            breaks[candidate] = row["breaks"]
+    return Sheet(turn.seat.name, scores, breaks)
 
 
 async def _judge(
@@ -164,9 +165,8 @@ def _agreement(matrix: Matrix, missing: Sequence[Seat], clarified: bool) -> Find
         )
     rows = [("Expert", *matrix.frame.candidates, "Would choose")]
     for sheet in matrix.sheets:
-        totals = (
-            f"{float(Matrix(matrix.frame, [sheet]).total(each)):.2f}" for each in matrix.frame.candidates
-        )
+        alone = Matrix(matrix.frame, [sheet])
+        totals = (f"{float(alone.total(candidate)):.2f}" for candidate in matrix.frame.candidates)
         rows.append((sheet.expert, *totals, listing(matrix.choices[sheet.expert], "or") or "none"))
     return Finding("Agreement map", tuple(lines), tuple(rows))
 

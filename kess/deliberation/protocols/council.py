@@ -1,7 +1,6 @@
 """Independent answers, then each agent ranks the others' blind, then the synthesis."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from kess.config import Seat
 from kess.deliberation import ballots
@@ -26,10 +25,9 @@ async def run(table: Table) -> Minutes:
             f"{labels[turn.seat.id]} won {float(shares[turn.id]):.0%} of its comparisons." for turn in ranked
         )
 
-    minutes = Minutes(tuple(turns), *await synthesise(table, turns, Task(facts=facts)), framings)
-    return replace(
-        minutes, findings=(ballots.finding(cast, answers),), aides=tuple(each.turn for each in cast)
-    )
+    judge, synthesis = await synthesise(table, turns, Task(facts=facts))
+    tally, aides = ballots.finding(cast, answers), tuple(ballot.turn for ballot in cast)
+    return Minutes(tuple(turns), judge, synthesis, framings, findings=(tally,), aides=aides)
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:

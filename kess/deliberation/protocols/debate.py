@@ -23,12 +23,13 @@ TRAITS = Traits(
 async def run(table: Table) -> Minutes:
     aides: list[Turn] = []
     lines = await table.together(_debate(table, cast, aides) for cast in _casts(table.plan))
-    finals = [[turn for turn in line if turn.spoke and turn.seat == line[0].seat][-1] for line, _ in lines]
+    # In each line of debate the proposer speaks first and the critic second.
+    finals = [_last_word(line, line[0].seat) for line, _ in lines]
     cast = await ballots.vote(table, table.plan.agents, finals)
     leaders = ballots.leaders(cast, finals) or finals
     result = leaders[0]
     line, ending = lines[finals.index(result)]
-    objections = [turn for turn in line if turn.spoke and turn.seat == line[1].seat][-1]
+    objections = _last_word(line, line[1].seat)
     answered = "the revision answers or leaves" if result.round > objections.round else "went unanswered"
     raised = replies.telling(objections.points)[:3]
     dissent = Claim(
@@ -44,16 +45,11 @@ async def run(table: Table) -> Minutes:
             synthesis, "The vote did not separate the proposals. The first is shown. Which do you prefer?"
         )
     findings = [Finding("Debate", (f"It ended after {len(line)} turns: {ending}.",))]
-    findings += [ballots.finding(cast, finals)] if len(finals) > 1 else []
+    if len(finals) > 1:
+        findings.append(ballots.finding(cast, finals))
     turns = tuple(turn for line, _ in lines for turn in line)
-    return Minutes(
-        turns,
-        None,
-        synthesis,
-        findings=tuple(findings),
-        aides=(*aides, *(each.turn for each in cast)),
-        stage=TRAITS.stage,
-    )
+    aides += [ballot.turn for ballot in cast]
+    return Minutes(turns, None, synthesis, findings=tuple(findings), aides=tuple(aides), stage=TRAITS.stage)
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
@@ -61,8 +57,15 @@ def steps(plan: Plan) -> list[tuple[str, Seat]]:
     for proposer, critic, *third in _casts(plan):
         exchange = [("critique", critic), *(("third-voice", seat) for seat in third), ("proposal", proposer)]
         calls += [("proposal", proposer), *exchange * _exchanges(plan)]
-        calls += [("objection", critic)] * (_exchanges(plan) - 1) * TRAITS.setting(plan, "early_stop")
-    return calls + [("ballot", agent) for agent in plan.agents if len(_casts(plan)) > 1]
+        if TRAITS.setting(plan, "early_stop"):
+            calls += [("objection", critic)] * (_exchanges(plan) - 1)
+    if len(_casts(plan)) > 1:
+        calls += [("ballot", agent) for agent in plan.agents]
+    return calls
+
+
+def _last_word(turns: Sequence[Turn], seat: Seat) -> Turn:
+    return [turn for turn in turns if turn.spoke and turn.seat == seat][-1]
 
 
 def _exchanges(plan: Plan) -> int:
@@ -75,11 +78,11 @@ def _critic_tool_steps(plan: Plan) -> int:
 
 
 def _casts(plan: Plan) -> list[list[Seat]]:
-    parts = [("proposer", "Proposer"), ("critic", "Critic"), ("third", "Third voice")]
-    parts, count = (
-        parts[: 2 + TRAITS.setting(plan, "third_voice")],
-        int(TRAITS.setting(plan, "proposers")),
-    )
+    """The seats of each proposer's debate."""
+    parts = [("proposer", "Proposer"), ("critic", "Critic")]
+    if TRAITS.setting(plan, "third_voice"):
+        parts.append(("third", "Third voice"))
+    count = int(TRAITS.setting(plan, "proposers"))
     if count == 1:
         return [roles.deal(plan.agents, parts)]
     return [
@@ -115,7 +118,8 @@ async def _debate(table: Table, cast: Sequence[Seat], aides: list[Turn]) -> tupl
             return turns, "the critic gave no reply"
         for seat in third:
             await speak(seat, "third-voice")
-        if not (revision := await speak(proposer, "proposal", TOOL_STEPS)).spoke:
+        revision = await speak(proposer, "proposal", TOOL_STEPS)
+        if not revision.spoke:
             require_reached([revision], "revise")
             return turns, "the proposer gave no revision"
     return turns, "the limit of turns was reached"
@@ -125,9 +129,6 @@ async def _is_content(table: Table, critic: Seat, turns: Sequence[Turn], aides: 
     """Asked apart and in a form, since "I agree" also opens many an objection."""
     heard, shape = [turn for turn in turns if turn.spoke], Shape(forms.objection(), forms.objection())
     name, you = f"{critic.id}-{len(turns)}-objection", blind.by_seat(heard)[critic.id]
-    aides.append(
-        turn := await table.ask(
-            critic, "objection", turn=name, sees=heard, blinded=True, shape=shape, you=you
-        )
-    )
+    turn = await table.ask(critic, "objection", turn=name, sees=heard, blinded=True, shape=shape, you=you)
+    aides.append(turn)
     return turn.data is not None and turn.data["state"] == forms.NO_OBJECTION

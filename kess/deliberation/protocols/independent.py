@@ -12,7 +12,8 @@ TRAITS = Traits(has_framings=True, tool_steps=lambda plan: {"answer": TOOL_STEPS
 
 async def run(table: Table) -> Minutes:
     answers, framings = await answer(table)
-    return Minutes(tuple(answers), *await synthesise(table, answers), framings)
+    judge, synthesis = await synthesise(table, answers)
+    return Minutes(tuple(answers), judge, synthesis, framings)
 
 
 async def answer(table: Table) -> tuple[list[Turn], dict[str, Framing]]:

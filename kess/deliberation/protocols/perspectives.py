@@ -40,23 +40,25 @@ async def run(table: Table) -> Minutes:
     )
     judge, synthesis = await synthesise(table, turns, task)
     flaws = _flaws(turns, {turn.seat.id: turn.seat.name for turn in turns})
-    noted = [
-        replace(turn, remarks=(*turn.remarks, f"This voice {flaws[turn.seat.id]}, and weighs less."))
-        if turn.seat.id in flaws
-        else turn
-        for turn in turns
-    ]
+    noted = []
+    for turn in turns:
+        if flaw := flaws.get(turn.seat.id):
+            turn = replace(turn, remarks=(*turn.remarks, f"This voice {flaw}, and weighs less."))
+        noted.append(turn)
     if synthesis is None:
         return Minutes(tuple(noted), judge, None)
     strongest = synthesis.claims.get("strongest", ())
     cited = {point for claim in strongest for point in claim.points}
-    topic = tuple(f"The topic: {each}" for each in [synthesis.words.get("topic")] if each)
-    if strongest and (
-        passed := [turn.seat.name for turn in turns if turn.spoke and not cited & {p.id for p in turn.points}]
-    ):
-        topic += (f"The synthesis names none for {listing(passed)}.",)
+    passed_over = [
+        turn for turn in turns if turn.spoke and cited.isdisjoint(point.id for point in turn.points)
+    ]
+    lines = []
+    if topic := synthesis.words.get("topic"):
+        lines.append(f"The topic: {topic}")
+    if strongest and passed_over:
+        lines.append(f"The synthesis names none for {listing(turn.seat.name for turn in passed_over)}.")
     findings = (
-        Finding("Each voice's strongest claim", topic, claims=strongest),
+        Finding("Each voice's strongest claim", tuple(lines), claims=strongest),
         Finding("Next steps", claims=synthesis.claims.get("next_steps", ())),
     )
     return Minutes(tuple(noted), judge, synthesis, findings=findings, verdict=synthesis.words["verdict"])
@@ -69,11 +71,13 @@ def steps(plan: Plan) -> list[tuple[str, Seat]]:
 def _flaws(turns: Sequence[Turn], names: Mapping[str, str]) -> dict[str, str]:
     spoke, flaws = [turn for turn in turns if turn.spoke], {}
     for place, turn in enumerate(spoke):
-        echoed = (
-            each for each in spoke[:place] if likeness.overlap(each.text, turn.text) >= likeness.SAME_QUESTION
-        )
-        if original := next(echoed, None):
-            flaws[turn.seat.id] = f"repeats {names[original.seat.id]}"
+        echoed = [
+            other
+            for other in spoke[:place]
+            if likeness.overlap(other.text, turn.text) >= likeness.SAME_QUESTION
+        ]
+        if echoed:
+            flaws[turn.seat.id] = f"repeats {names[echoed[0].seat.id]}"
         elif len(turn.points) < FEWEST_POINTS:
             flaws[turn.seat.id] = "makes fewer than three points"
     return flaws

@@ -1,7 +1,6 @@
 """An independent first round, then rounds in which all read all, until they converge or the limit is reached."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from kess.config import Seat
 from kess.deliberation import blind, forms
@@ -29,9 +28,11 @@ async def run(table: Table) -> Minutes:
     for number in range(2, TRAITS.setting(plan, "limit") + 1):
         await table.announce(turns)
         turns += await table.people(number - 1)
-        turns += (latest := await _round(table, number, present, _heard(table, turns)))
+        latest = await _round(table, number, present, _heard(table, turns))
+        turns += latest
         quorum(latest)
-        checks.append(check := await _check(table, number, _heard(table, turns)))
+        check = await _check(table, number, _heard(table, turns))
+        checks.append(check)
         state = check.data["state"] if check.data else forms.OPEN
         lines.append(f"Round {number}: {_changes(check, _heard(table, turns), latest)}")
         if state != forms.OPEN:
@@ -48,14 +49,14 @@ async def run(table: Table) -> Minutes:
         synthesis = leave_to_person(
             synthesis, f"The agents still diverge after {number} rounds. Which way should it go?"
         )
-    minutes = Minutes(tuple(turns), judge, synthesis)
-    return replace(minutes, findings=(Finding(_HEADING, tuple(lines)),), aides=tuple(checks))
+    changes = Finding(_HEADING, tuple(lines))
+    return Minutes(tuple(turns), judge, synthesis, findings=(changes,), aides=tuple(checks))
 
 
 def steps(plan: Plan) -> list[tuple[str, Seat]]:
-    each = [("round", agent) for agent in plan.agents]
-    later = [*each, ("convergence", plan.orchestrator)] * (TRAITS.setting(plan, "limit") - 1)
-    return [*each, *later, ("synthesis", plan.orchestrator)]
+    one_round = [("round", agent) for agent in plan.agents]
+    later = [*one_round, ("convergence", plan.orchestrator)] * (TRAITS.setting(plan, "limit") - 1)
+    return [*one_round, *later, ("synthesis", plan.orchestrator)]
 
 
 def _heard(table: Table, turns: Sequence[Turn]) -> list[Turn]:
