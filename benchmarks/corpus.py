@@ -25,8 +25,9 @@ from kess.deliberation.replies import split_points
 from kess.orchestrator.steps.plan import blob_id
 from kess.record import conversation, layout, receipts, runlog
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.minutes import Claim, Framing, Minutes, NextSteps, Plan, Synthesis, Turn
-from kess.record.receipts import Attempt, Call, Journal, Result
+from kess.record.receipts import Attempt, Call, Result
 from kess.text import slug
 
 VOCABULARY = 30_000

@@ -30,6 +30,7 @@ with atheris.instrument_imports(include=["kess"]):
     from kess.record import agenda_merge, conversation, proposals, receipts
     from kess.record.agenda import Agenda
     from kess.record.folder import Folder
+    from kess.record.journal import Journal
     from kess.scrutiny.evaluation import rows
     from kess.site.body import Body
     from kess.text import decode
@@ -82,7 +83,7 @@ def journal(data: bytes) -> None:
     if attempt := receipts.read(FOLDER, name):
         json.dumps([attempt.cost_usd, attempt.tokens], allow_nan=False)
         receipts.without_calls(attempt)
-        receipts.Journal(FOLDER, attempt, [attempt]).passed_over("pip-1", "")
+        Journal(FOLDER, attempt, [attempt]).passed_over("pip-1", "")
         for work in queue.queue([], [[attempt]]):
             (work.question + work.notes + work.key + work.ticket + work.replays).strip()
         if result := attempt.result:

@@ -155,7 +155,7 @@ def _synthesis(result: Any) -> Synthesis:
         needs_human=stored["needs_human"],
         dropped=stored["dropped"],
         labels=stored["labels"],
-        sequel=result.sequel,
+        sequel=result.next_steps,
         claims={name: tuple(map(claim, claims)) for name, claims in stored.get("claims", {}).items()},
         words=stored.get("words", {}),
     )

@@ -14,7 +14,8 @@ from kess.deliberation.tools import Toolbox
 from kess.models.call import MAX_REPLY_CHARS, UNFINISHED, CallError, Model, Reply, Request
 from kess.models.prices import Price
 from kess.models.providers import scrub
-from kess.record.receipts import Call, Journal
+from kess.record.journal import Journal
+from kess.record.receipts import Call
 from kess.record.speech import spoken
 from kess.text import one_line
 

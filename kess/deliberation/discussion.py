@@ -7,8 +7,9 @@ from typing import Protocol
 
 from kess.config import Seat
 from kess.deliberation import replies
+from kess.record.journal import Journal
 from kess.record.minutes import Turn
-from kess.record.receipts import Call, Journal
+from kess.record.receipts import Call
 from kess.record.speech import spoken
 from kess.text import one_line, printable, slug
 

@@ -57,7 +57,7 @@ def without_repeat(folder: Folder, record: str, minutes: Minutes) -> Minutes:
 
 def propose(folder: Folder, attempt: Attempt, front: Conversation) -> list[str]:
     """Write the conversation's proposal, if it has a new one, and return the files written."""
-    steps = attempt.result.sequel if attempt.result else NextSteps()
+    steps = attempt.result.next_steps if attempt.result else NextSteps()
     if not steps.proposal or steps.repeats:
         return []
     record = attempt.plan.record
@@ -69,7 +69,7 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     plan, result, folder = attempt.plan, attempt.result, situation.folder
     if result is None or not (front or result.set_aside or result.raised):
         return Applied([], [])
-    steps = result.sequel if front else NextSteps()
+    steps = result.next_steps if front else NextSteps()
     files = propose(folder, attempt, front) if front else []
     waits = _waits_for(result, front, steps)
     if not (plan.thread or waits or result.raised or steps.follow_ups or steps.revisit_days):

@@ -17,8 +17,8 @@ from kess.models.prices import price_of
 from kess.models.providers import refuse_key
 from kess.orchestrator.outcome import Estimate, PlannedCall
 from kess.orchestrator.queue import Work
+from kess.record.journal import Journal
 from kess.record.minutes import Plan
-from kess.record.receipts import Journal
 
 MAX_QUESTION_CHARS = 100_000
 # For a dry run only: the size of kess's own instructions, of one earlier turn, and of what a look is shown.

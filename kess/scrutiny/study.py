@@ -25,8 +25,9 @@ from kess.orchestrator.steps.publish import commit_receipts, outcome_name
 from kess.orchestrator.steps.sync import sync
 from kess.record import receipts
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.minutes import Plan, Turn
-from kess.record.receipts import STUDIED, Attempt, Call, Journal, Result
+from kess.record.receipts import STUDIED, Attempt, Call, Result
 
 log = logging.getLogger("kess")
 
@@ -151,7 +152,7 @@ def conduct(
         return found, clone.push(replace(outcome, error=result.error))
 
 
-def rehearse(folder: Folder, options: Options, design: Design) -> Study:
+def for_dry_run(folder: Folder, options: Options, design: Design) -> Study:
     return Study(Clone(folder, folder.config()), options, design)
 
 

@@ -12,7 +12,7 @@ from kess.errors import KessError
 from kess.record import receipts, runlog
 from kess.text import stem
 from kess.views.standing import Standing
-from kess.views.summaries import Sitter, Summary
+from kess.views.summaries import Member, Summary
 
 
 @dataclass
@@ -25,15 +25,15 @@ class Tenure:
     last: str
     counts: Counter[str] = field(default_factory=Counter)
 
-    def add(self, sitter: Sitter, days: list[str]) -> None:
+    def add(self, member: Member, days: list[str]) -> None:
         """Count a conversation on each of these days, oldest first, in which the seat fared so."""
         self.first = min(self.first, days[0])
         self.last = max(self.last, days[-1])
         self.counts["sat"] += len(days)
-        self.counts[sitter.outcome] += len(days)
-        if sitter.substituted:
+        self.counts[member.outcome] += len(days)
+        if member.substituted:
             self.counts["substituted"] += len(days)
-        if sitter.dissented:
+        if member.dissented:
             self.counts["dissented"] += len(days)
 
 
@@ -60,20 +60,20 @@ def chairs(standing: Standing) -> list[Chair]:
     dates: dict[str, list[str]] = defaultdict(list)
     for summary in standing.summaries:
         dates[summary.roster].append(summary.date[:10])
-    rosters = [(list(map(Sitter._make, json.loads(roster))), days) for roster, days in dates.items()]
+    rosters = [(list(map(Member._make, json.loads(roster))), days) for roster, days in dates.items()]
     # A seat that was absent counts under the model that has answered to the same request.
     usual = {}
-    for sitters, _ in rosters:
-        for sitter in sitters:
-            if sitter.served and not sitter.substituted:
-                usual[sitter.requested] = sitter.served
+    for members, _ in rosters:
+        for member in members:
+            if member.served and not member.substituted:
+                usual[member.requested] = member.served
     found: dict[tuple[str, bool], Chair] = {}
-    for sitters, days in rosters:
-        for sitter in sitters:
-            model = sitter.served or usual.get(sitter.requested) or sitter.requested
-            chair = found.setdefault((sitter.name, sitter.judged), Chair(sitter.name, sitter.judged))
-            new = Tenure(model, sitter.claimed, days[0], days[-1])
-            chair.tenures.setdefault((model, sitter.claimed), new).add(sitter, days)
+    for members, days in rosters:
+        for member in members:
+            model = member.served or usual.get(member.requested) or member.requested
+            chair = found.setdefault((member.name, member.judged), Chair(member.name, member.judged))
+            new = Tenure(model, member.claimed, days[0], days[-1])
+            chair.tenures.setdefault((model, member.claimed), new).add(member, days)
     return sorted(found.values(), key=lambda chair: chair.judges)
 
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from kess import config
+from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.markdown import Section, unescape
 from kess.record import conversation, corrections, disagreements, proposals, receipts
@@ -55,7 +56,7 @@ class Summary(NamedTuple):
     sides: Sequence[str | None]
     # The seats that were heard, and took part in no disagreement.
     content: Sequence[str]
-    # Rows of Sitter as JSON, so that conversations in which the same seats fared alike can be grouped by it.
+    # Rows of Member as JSON, so that conversations in which the same seats fared alike can be grouped by it.
     roster: str
     # The record's other files to which it links.
     links: Sequence[str]
@@ -76,7 +77,7 @@ class Summary(NamedTuple):
             yield Disagreement(**values)
 
 
-class Sitter(NamedTuple):
+class Member(NamedTuple):
     """One seat in one conversation. `claimed` means that no receipt backs the `requested` model."""
 
     # Where the seat is a role, the name of the agent who played it.
@@ -247,16 +248,13 @@ def _sides(disagreement: Disagreement) -> str | None:
     return "" if disagreement.type == "objection" else " ".join(disagreement.seats)
 
 
-def _roster(front: Conversation, found: Iterable[Disagreement]) -> list[Sitter]:
-    # The protocols bring asyncio and Jinja, over 0.1 s, and most commands find every summary in the cache.
-    from kess.deliberation import protocols
-
+def _roster(front: Conversation, found: Iterable[Disagreement]) -> list[Member]:
     has_roles = protocols.traits_of(front.protocol).has_roles
     dissenters = {
         seat for disagreement in found if disagreement.type == "dissent" for seat in disagreement.seats
     }
     return [
-        Sitter(
+        Member(
             name=_PLAYED.sub(r"\1", who.name) if has_roles else who.name,
             requested=who.requested,
             served=who.served,

@@ -8,6 +8,7 @@ from kess.config import Seat
 from kess.deliberation.discussion import Remark, hear
 from kess.record import receipts
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.minutes import Plan
 from kess.record.speech import spoken
 
@@ -19,7 +20,7 @@ def test_a_person_who_writes_a_trace_tag_loses_no_word(tmp_path, tag):
 
     seat = Seat("kess", "Kess", "lab/k")
     plan = Plan("2026-12-25-x-0000", "Why?", "", None, "rounds", seat, (), 1, "", None, "")
-    journal = receipts.Journal(Folder(tmp_path), receipts.Attempt(receipts.new_run(dates.now()), plan), ())
+    journal = Journal(Folder(tmp_path), receipts.Attempt(receipts.new_run(dates.now()), plan), ())
     [turn] = asyncio.run(hear(SimpleNamespace(listen=listen), journal, 1))
     assert turn.text.replace("\u200b", "") == f"Our parser trips on {tag} every night."
     assert spoken(turn.text) == turn.text

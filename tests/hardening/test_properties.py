@@ -36,8 +36,9 @@ from kess.record import conversation, disagreements
 from kess.record.agenda import Agenda
 from kess.record.agenda_merge import merge
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.minutes import Plan
-from kess.record.receipts import Attempt, Call, Journal, new_run
+from kess.record.receipts import Attempt, Call, new_run
 from kess.record.speech import spoken
 
 PIECES = (

@@ -18,9 +18,10 @@ from kess.orchestrator.plans import Planned
 from kess.record import conversation, receipts
 from kess.record.agenda import Agenda
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.layout import lay_out
 from kess.record.minutes import DISCUSSION, PROVIDER_FAULTS, Minutes
-from kess.record.receipts import Attempt, Journal, Result
+from kess.record.receipts import Attempt, Result
 from kess.text import one_line
 
 MAX_FAILURES = 3

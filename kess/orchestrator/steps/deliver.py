@@ -12,8 +12,8 @@ from kess.orchestrator.delivery import addressing, delivering
 from kess.orchestrator.delivery.discussion import Discussion
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.plans import Planned
+from kess.record.journal import Journal
 from kess.record.minutes import DISCUSSION, Plan
-from kess.record.receipts import Journal
 
 log = logging.getLogger("kess")
 

@@ -17,8 +17,9 @@ from kess.orchestrator.site import site_changes
 from kess.record import conversation, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
+from kess.record.journal import Journal
 from kess.record.minutes import PULL
-from kess.record.receipts import Attempt, Journal, Result
+from kess.record.receipts import Attempt, Result
 from kess.text import one_line
 
 _SUBJECTS = {

@@ -27,8 +27,8 @@ def run(folder: Folder, name: str, contest: Contest, options: Options) -> tuple[
     _require_askable(contest)
     design = Design("eval", name, f"An evaluation on {name}")
     if options.dry_run:
-        rehearsal = study.rehearse(folder, options, design)
-        return None, Outcome("idle", plan=_estimate(rehearsal, contest))
+        unstarted = study.for_dry_run(folder, options, design)
+        return None, Outcome("idle", plan=_estimate(unstarted, contest))
 
     def prepare(begun: Study) -> Callable[[], Awaitable[list[Arm]]]:
         begun.reach(begun.plan.seats)

@@ -29,9 +29,9 @@ def probe(folder: Folder, wanted: str, repeats: int, options: Options) -> tuple[
         "probe", f"{original.id}\n{options.local}", f"A probe of {original.id}", settings, anew=True
     )
     if options.dry_run:
-        rehearsal = study.rehearse(folder, options, design)
-        estimate = trials.estimate(rehearsal, _subject(folder, original, rehearsal), repeats)
-        return None, Outcome("idle", why=rehearsal.plan.why, plan=estimate)
+        unstarted = study.for_dry_run(folder, options, design)
+        estimate = trials.estimate(unstarted, _subject(folder, original, unstarted), repeats)
+        return None, Outcome("idle", why=unstarted.plan.why, plan=estimate)
 
     def prepare(begun: Study) -> Callable[[], Awaitable[Findings]]:
         probed = _subject(folder, original, begun)
