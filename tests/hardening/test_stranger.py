@@ -95,7 +95,7 @@ def lived_in(tmp_path_factory, founded):
         record.override(lambda call: Fail(400) if step(call) == "answer" else None)
         record.ask(UNFINISHED, code=1)
     record.agenda({"id": "due", "title": QUESTION}, {"id": "waits", "title": "Tea?", "status": "waiting"})
-    # The failed run leaves two megabytes of noise here, which each test would commit, push and clone.
+    # A run leaves two megabytes of noise here, which each test would commit, push and clone.
     record.write(".kess/room", "Set aside.")
     record.write("proposals/lamps.md", "# Buy lamps\n")
     record.write("state/memory/night.md", "The reading room is heated at night.\n")
