@@ -28,7 +28,9 @@ def install() -> None:
     if subprocess.call([sys.executable, "-P", "-m", "venv", VENV], stdout=sys.stderr):
         sys.exit("Python could not make .venv. On Debian and Ubuntu, install the package python3-venv.")
     pip = [PYTHON, "-P", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    if subprocess.call([*pip, "--no-compile", "-r", ROOT / "requirements.lock", "-e", ROOT], stdout=sys.stderr):
+    if subprocess.call(
+        [*pip, "--no-compile", "-r", ROOT / "requirements.lock", "-e", ROOT], stdout=sys.stderr
+    ):
         sys.exit("pip could not install kess; its message is above. Mend that, and run this again.")
     # pip would compile on one core. A file that fails here is compiled when it is imported.
     subprocess.call([PYTHON, "-P", "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", VENV])
