@@ -98,7 +98,7 @@ def _already_sent(clone: Clone, asked: Work, options: Options) -> Outcome | None
     """Asking again after a delivery that failed, or while a pull request is open, asks no model."""
     if asked.replays:
         return None
-    key = packing.key_of(asked.ticket, asked.question, asked.notes)
+    key = packing.request_key(asked.ticket, asked.question, asked.notes)
     same = [delivery for delivery in clone.situation().outbox if delivery.key == key]
     if options.fresh:
         same = [delivery for delivery in same if not delivery.delivered]

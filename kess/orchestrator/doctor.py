@@ -120,9 +120,9 @@ def _sync(folder: Folder, config: Config) -> str:
 
 def _forges(clone: Clone) -> Iterator[Check]:
     if clone.config.tracker or clone.config.labels:
-        yield _check("tickets", lambda: forge_needs.check_tickets(clone))
+        yield _check("tickets", lambda: forge_needs.examine_tickets(clone))
     if clone.config.deliver:
-        yield _check("delivery", lambda: forge_needs.check_delivery(clone))
+        yield _check("delivery", lambda: forge_needs.examine_delivery(clone))
 
 
 def _budget(folder: Folder, config: Config) -> str:

@@ -3,7 +3,7 @@
 from kess.orchestrator import plans
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.clone import Clone
-from kess.orchestrator.delivery import addressing, tickets
+from kess.orchestrator.delivery import tickets
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import IDLE, Outcome
 from kess.orchestrator.queue import Work
@@ -16,7 +16,7 @@ def of_tick(clone: Clone, options: Options) -> list[Outcome]:
     pick.warn_of_doubts(situation)
     if outcome := pick.paused(situation):
         return [outcome]
-    look = pick.due_look(situation) if pick.can_look(situation, options) else []
+    look = pick.due_look(situation) if pick.wants_look(situation, options) else []
     due = situation.queue[: options.max]
     if clone.config.labels and len(due) < options.max:
         due += tickets.coming(clone, options.max - len(due))
@@ -27,6 +27,5 @@ def of_tick(clone: Clone, options: Options) -> list[Outcome]:
 
 
 def of_work(run: Run, work: Work) -> Outcome:
-    addressed = addressing.addressed(run.clone, run.options, plan(run, work).plan, work.earlier_plan)
-    estimate = plans.estimate(addressed, run.clone.config, run.charter, run.budget.allowed_usd)
+    estimate = plans.estimate(plan(run, work).plan, run.clone.config, run.charter, run.budget.allowed_usd)
     return Outcome("idle", why=work.why, plan=estimate)

@@ -13,13 +13,13 @@ from kess.record.folder import Folder
 from kess.record.minutes import Plan
 
 
-def key_of(ticket: str, question: str, notes: str) -> str:
+def request_key(ticket: str, question: str, notes: str) -> str:
     """The same whenever the same thing is asked."""
     return digest(ticket or f"{question}\n{notes}")
 
 
 def delivery_of(plan: Plan, front: Conversation) -> Delivery:
-    key = key_of(plan.ticket, plan.question, plan.notes)
+    key = request_key(plan.ticket, plan.question, plan.notes)
     return Delivery(front.id, front.title[:200], front.date, plan.thread or front.id, key)
 
 

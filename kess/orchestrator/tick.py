@@ -2,13 +2,14 @@
 
 1. sync        Commit what a killed run left, pull and push. Read tickets and pull requests from the forges.
 2. pick        Choose the work that is due, and claim it from other clones.
-3. plan        Say who sits, under which protocol, and what they are told.
+3. plan        Say who sits, under which protocol, and what they are told (`briefing/brief.py`).
 4. deliberate  Run the protocol within the budget, with a receipt on disk for each call.
 5. publish     Make one commit of the conversation, the agenda, the log and the site.
 6. deliver     Push, and post to the forges.
 7. tell        Remind the person of what waits on them.
 
-Only the files of steps 1 and 6 know of forges.
+Steps 2 to 6 are done for each question, also for `ask` and `replay`. Only the files of steps 1 and 6 reach
+a forge. Step 6 has a part that comes early, so that no model is paid for what could not be delivered.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ from kess.orchestrator.outcome import BUSY, IDLE, Outcome, stopped
 from kess.orchestrator.queue import Work
 from kess.orchestrator.steps import pick
 from kess.orchestrator.steps.deliberate import deliberate, ends_the_run, open_journal
-from kess.orchestrator.steps.deliver import check_delivery, deliver
+from kess.orchestrator.steps.deliver import deliver, prepare_delivery
 from kess.orchestrator.steps.pick import Choice, Worklist
 from kess.orchestrator.steps.plan import plan
 from kess.orchestrator.steps.publish import publish
@@ -44,8 +45,8 @@ def run(folder: Folder, options: Options) -> list[Outcome]:
     # Most ticks end here, with no lock taken and nothing written.
     if outcome := pick.nothing_to_do(clone, options):
         return options.report(outcome)
-    with folder.running() as alone:
-        if not alone:
+    with folder.running() as has_lock:
+        if not has_lock:
             return options.report(BUSY)
         return _tick(clone, options)
 
@@ -59,6 +60,7 @@ def _tick(clone: Clone, options: Options) -> list[Outcome]:
 
     situation = clone.situation()
     if rest := pick.reason_to_rest(situation, options):
+        # "A pull request was merged" says more than "nothing is due".
         if rest is IDLE and synced.news:
             return options.report(synced.news[-1])
         return options.report(rest)
@@ -69,7 +71,7 @@ def _tick(clone: Clone, options: Options) -> list[Outcome]:
     if pick.may_take_threads(situation, options):
         outcomes = work_through(clone, options, pick.due_threads)
 
-    # 7. Tell the person.
+    # 7. Tell the person. The reminder is the tick's outcome if no thread gave one.
     if reminder := tell(clone, outcomes):
         return options.report(reminder)
 
@@ -88,13 +90,14 @@ def work_through(clone: Clone, options: Options, choice: Choice) -> list[Outcome
     # Planning the first work raises for a missing key, and downloads a model, before anything is changed.
     clone.require_publishable()
     run = Run.begin(clone, options)
-    planned = check_delivery(run, plan(run, first, recalling=False))
+    planned = prepare_delivery(run, plan(run, first, recalling=False))
     run.connections.reach(planned.plan.seats)
     if clone.git.branch() is None:
         log.warning("HEAD is detached. Keep what this run commits with `git switch -c NAME`.")
 
     worklist = Worklist(clone, options, choice)
     count = min(options.max, clone.config.calls_per_provider)
+    # While the record is marked untidy, the next run looks for replies that were left uncommitted.
     clone.folder.mark_tidy(False)
     run_to_end(run.together([_worker(run, worklist) for _ in range(count)]))
     clone.folder.mark_tidy(worklist.all_committed)
@@ -104,19 +107,21 @@ def work_through(clone: Clone, options: Options, choice: Choice) -> list[Outcome
 async def _worker(run: Run, worklist: Worklist) -> None:
     # 2. Pick.
     while work := await worklist.pick():
+        # 3 to 5.
         with worklist.renewing_claim(work):
             outcome = await _take_up(run, worklist, work)
         # 6. Deliver. Replies that are not committed keep their claim, so that no clone pays for them again.
         release = work.key if worklist.all_committed else None
-        worklist.finish(await asyncio.to_thread(deliver, run.clone, outcome, release))
+        worklist.finish(await asyncio.to_thread(deliver, run, outcome, release))
 
 
 async def _take_up(run: Run, worklist: Worklist, work: Work) -> Outcome:
-    # 3. Plan. No model is paid for what could not be delivered.
+    """Plan, deliberate and publish one question, or one look."""
     try:
+        # 3. Plan.
         planned = plan(run, work)
-        planned = await asyncio.to_thread(check_delivery, run, planned)
         run.connections.reach(planned.plan.seats)
+        planned = await asyncio.to_thread(prepare_delivery, run, planned)
     except KessError as error:
         return Outcome("invalid", error=str(error), why=work.why)
 
@@ -127,7 +132,8 @@ async def _take_up(run: Run, worklist: Worklist, work: Work) -> Outcome:
         if ends_the_run(result):
             worklist.stop()
         # 5. Publish.
-        return await asyncio.to_thread(publish, run.clone, work, journal, result)
+        outcome = await publish(run.clone, work, journal, result)
     except (KessError, OSError) as error:
         worklist.stop_uncommitted()
         return stopped(error, cost_usd=journal.attempt.cost_usd, why=work.why)
+    return outcome

@@ -1,23 +1,21 @@
-"""Where a conversation is to go, and the checks of that before any model is paid."""
+"""Where a conversation is to go, by the options, the config and the git remote. No forge is asked."""
 
 import os
-from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from kess import dates
 from kess.config import FILE, Config
 from kess.errors import KessError
-from kess.forges import refs, services
+from kess.forges import refs
 from kess.forges.forge import Project
 from kess.git.remote import Remote
 from kess.orchestrator.clone import Clone
-from kess.orchestrator.delivery import permits
 from kess.orchestrator.options import Options
 from kess.record.minutes import COMMENT, DISCUSSION, PULL, Plan
 
 
 def addressed(clone: Clone, options: Options, plan: Plan, earlier: Plan | None) -> Plan:
-    """The command line decides, else the attempt before, else the config. Nothing here needs the network."""
+    """The command line decides, else the attempt before, else the config."""
     config = clone.config
     wanted = set(options.deliver or config.deliver)
     if plan.is_look or ("none" in wanted and not options.repositories):
@@ -39,35 +37,6 @@ def addressed(clone: Clone, options: Options, plan: Plan, earlier: Plan | None) 
     if PULL in ways:
         projects += [refs.project(name) for name in options.repositories or config.repositories]
     return replace(plan, repositories=tuple(dict.fromkeys(str(project) for project in projects)))
-
-
-def require_deliverable(clone: Clone, options: Options, plan: Plan) -> str:
-    """Raise KessError for all that is known to stand in the way. Returns the branch that a pull request is for."""
-    wait_seconds(clone, options)
-    for typed in options.repositories:
-        permits.allow(clone.git, refs.project(typed))
-    permits.require(clone.git, *permits.of(plan))
-    if COMMENT in plan.deliver:
-        ref = refs.ticket(plan.ticket, None)
-        services.tracker(ref.project).require_commenting(ref.number)
-    return require_repositories(clone, plan.deliver, [refs.project(name) for name in plan.repositories])
-
-
-def require_repositories(clone: Clone, ways: Collection[str], projects: Sequence[Project]) -> str:
-    """The first project holds the record. Returns the branch that a pull request is for, if there is to be one."""
-    if DISCUSSION in ways:
-        services.forum(projects[0]).require_discussions()
-    if PULL not in ways:
-        return ""
-    pushed_to = _of_remote(clone)
-    if pushed_to and str(pushed_to).lower() != str(projects[0]).lower():
-        raise KessError(
-            f"The branch would be pushed to {pushed_to}, and its pull request opened in {projects[0]}. "
-            f"Have the git remote and delivery.repository in {FILE} name the same repository."
-        )
-    default_branches = [services.host(project).require_pulls() for project in projects]
-    with clone.folder.writing():
-        return remote_of(clone).base_for_pull(default_branches[0])
 
 
 def tracker_of(config: Config) -> Project | None:
@@ -101,7 +70,7 @@ def home(clone: Clone, tickets: Project | None) -> Project:
     """The repository that holds the record. Where nothing else tells, it is the one with the tickets."""
     if clone.config.repository:
         return configured(clone.config.repository, "delivery.repository")
-    if found := _of_remote(clone):
+    if found := project_of_remote(clone):
         return found
     if running_in := os.environ.get("GITHUB_REPOSITORY"):
         return refs.project(f"github:{running_in}")
@@ -121,7 +90,7 @@ def remote_urls(clone: Clone) -> list[str]:
     return [url for url in (written, rewritten) if url]
 
 
-def _of_remote(clone: Clone) -> Project | None:
+def project_of_remote(clone: Clone) -> Project | None:
     for url in remote_urls(clone):
         if project := refs.of_remote(url):
             return project

@@ -13,7 +13,7 @@ from kess.git.outbox import Delivery
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import permits
 from kess.orchestrator.delivery.addressing import remote_of, remote_urls
-from kess.orchestrator.delivery.discussion import Discussion
+from kess.orchestrator.delivery.discussion import ForgeDiscussion
 from kess.orchestrator.outcome import Outcome, undelivered
 from kess.record import conversation, receipts
 from kess.record.conversation import Document
@@ -24,14 +24,14 @@ from kess.record.receipts import Attempt
 DECISIONS = "docs/decisions"
 
 
-def key_of(conversation: str) -> str:
+def claim_of(conversation: str) -> str:
     """The claim on its delivery, spelt as every release spells it, since clones may run different ones."""
     return f"parcel:{conversation}"
 
 
 def deliver_new(clone: Clone, delivery: Delivery, outcome: Outcome) -> Outcome:
     """It is claimed before it is shared, so that no other clone delivers it too."""
-    key = key_of(delivery.conversation)
+    key = claim_of(delivery.conversation)
     clone.renew(key)
     outcome = deliver(clone, delivery, outcome)
     if clone.sync:
@@ -84,7 +84,7 @@ def _deliver(clone: Clone, delivery: Delivery) -> str | None:
     if PULL in plan.deliver:
         urls += _open_pulls(clone, plan, delivery, document, cost)
     if DISCUSSION in plan.deliver:
-        discussion = Discussion(plan)
+        discussion = ForgeDiscussion(plan)
         discussion.conclude(document, attempts, cost)
         urls.append(discussion.url)
     if COMMENT in plan.deliver:

@@ -23,7 +23,7 @@ POLL_SECONDS = 10
 log = logging.getLogger("kess")
 
 
-class Discussion:
+class ForgeDiscussion:
     """Making one opens the plan's discussion, or finds it again."""
 
     def __init__(self, plan: Plan, wait_seconds: float = 0, *, again: bool = True) -> None:

@@ -91,7 +91,8 @@ def _follow(clone: Clone, delivery: Delivery) -> Outcome | None:
             return None
         is_lost = not (delivery.commit or _is_here(clone, delivery))
         if is_lost or (is_dropped and not delivery.delivered):
-            if _give_up(clone, delivery) or not is_dropped:
+            given_up = _give_up(clone, delivery)
+            if given_up or not is_dropped:
                 return None
             return _end(clone, delivery, _keep_in_record(clone, delivery))
         if not delivery.delivered:
@@ -136,7 +137,7 @@ def _merged_late(clone: Clone, name: str) -> Outcome | None:
 @contextmanager
 def _held(clone: Clone, name: str) -> Iterator[bool]:
     """Yields False if another clone is looking after this conversation."""
-    key = delivering.key_of(name)
+    key = delivering.claim_of(name)
     held = clone.hold(key)
     try:
         yield held

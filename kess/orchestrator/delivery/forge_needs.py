@@ -4,7 +4,7 @@ from kess.config import Config
 from kess.forges import services
 from kess.forges.forge import Project
 from kess.orchestrator.clone import Clone
-from kess.orchestrator.delivery import addressing, permits, tickets
+from kess.orchestrator.delivery import addressing, checks, permits, tickets
 from kess.orchestrator.options import Options
 from kess.record.minutes import COMMENT, DISCUSSION, PULL
 from kess.text import counted, listing
@@ -12,7 +12,7 @@ from kess.text import counted, listing
 _NAMES = {PULL: "pull requests", DISCUSSION: "discussions", COMMENT: "comments on tickets"}
 
 
-def check_tickets(clone: Clone) -> str:
+def examine_tickets(clone: Clone) -> str:
     config = clone.config
     if not (project := addressing.tracker_of(config)):
         return "no tracker"
@@ -31,11 +31,11 @@ def check_tickets(clone: Clone) -> str:
     return f"{project} can be read"
 
 
-def check_delivery(clone: Clone) -> str:
+def examine_delivery(clone: Clone) -> str:
     ways, projects = clone.config.deliver, _repositories(clone)
     addressing.wait_seconds(clone, Options())
     permits.require(clone.git, *projects)
-    base = addressing.require_repositories(clone, ways, projects)
+    base = checks.require_repositories(clone, ways, projects)
     said = listing(name for way, name in _NAMES.items() if way in ways)
     if projects:
         said += f", in {listing(str(project) for project in projects)}"

@@ -7,9 +7,8 @@ from functools import partial
 from kess.errors import KessError
 from kess.git import outbox
 from kess.orchestrator.calling.run import Run
-from kess.orchestrator.clone import Clone
-from kess.orchestrator.delivery import addressing, delivering
-from kess.orchestrator.delivery.discussion import Discussion
+from kess.orchestrator.delivery import addressing, checks, delivering
+from kess.orchestrator.delivery.discussion import ForgeDiscussion
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.plans import Planned
 from kess.record.journal import Journal
@@ -18,9 +17,11 @@ from kess.record.minutes import DISCUSSION, Plan
 log = logging.getLogger("kess")
 
 
-def deliver(clone: Clone, outcome: Outcome, release: str | None) -> Outcome:
+def deliver(run: Run, outcome: Outcome, release: str | None) -> Outcome:
     """Return the outcome with its `url`, or as `undelivered`. `release` is a claim to give up afterwards."""
-    for delivery in outbox.read_all(clone.folder, clone.config.id):
+    clone = run.clone
+    owed = outbox.read_all(clone.folder, clone.config.id) if run.destinations else []
+    for delivery in owed:
         if delivery.conversation == outcome.conversation:
             # The push comes first, since the posts link to the commit.
             outcome = clone.push(outcome)
@@ -31,11 +32,11 @@ def deliver(clone: Clone, outcome: Outcome, release: str | None) -> Outcome:
     return clone.push(outcome, release)
 
 
-def check_delivery(run: Run, planned: Planned) -> Planned:
-    """Add to a plan where it is to go. Raises KessError if it could not be delivered there."""
-    plan = addressing.addressed(run.clone, run.options, planned.plan, planned.work.earlier_plan)
+def prepare_delivery(run: Run, planned: Planned) -> Planned:
+    """Raise KessError unless the forges would take it. Adds a pull request's base, and how to open a discussion."""
+    plan = planned.plan
     if not plan.deliver:
-        return replace(planned, plan=plan)
+        return planned
     planned = replace(planned, plan=replace(plan, base=_checked_base(run, plan)))
     if DISCUSSION in plan.deliver:
         return replace(planned, open_discussion=partial(_open_discussion, run))
@@ -46,7 +47,7 @@ def _checked_base(run: Run, plan: Plan) -> str:
     destination = (plan.deliver, plan.ticket, plan.repositories)
     if destination not in run.destinations:
         try:
-            run.destinations[destination] = addressing.require_deliverable(run.clone, run.options, plan)
+            run.destinations[destination] = checks.require_deliverable(run.clone, run.options, plan)
         except KessError as error:
             message = str(error)
             # A ticket that is gone would hold up the agenda, so say how to get past it.
@@ -56,11 +57,11 @@ def _checked_base(run: Run, plan: Plan) -> str:
     return run.destinations[destination]
 
 
-def _open_discussion(run: Run, journal: Journal) -> Discussion:
+def _open_discussion(run: Run, journal: Journal) -> ForgeDiscussion:
     # With its plan on disk first, a run that is killed finds this discussion again and opens no second.
     if not journal.earlier:
         journal.begin()
     wait = addressing.wait_seconds(run.clone, run.options)
-    discussion = Discussion(journal.attempt.plan, wait, again=bool(journal.earlier))
+    discussion = ForgeDiscussion(journal.attempt.plan, wait, again=bool(journal.earlier))
     log.info("Follow it at %s", discussion.url)
     return discussion

@@ -56,11 +56,11 @@ def warn_of_doubts(situation: Situation) -> None:
 
 def reason_to_rest(situation: Situation, options: Options) -> Outcome | None:
     """Why neither a model nor a person is to be called on, or None if there is something to do."""
-    if situation.pause:
-        return paused(situation)
+    if outcome := paused(situation):
+        return outcome
     if reminders.owed(situation):
         return None
-    if not (situation.queue or can_look(situation, options)):
+    if not (situation.queue or wants_look(situation, options)):
         return IDLE
     return _backing_off(situation, options)
 
@@ -79,10 +79,10 @@ def may_take_threads(situation: Situation, options: Options) -> bool:
 
 
 def may_look(situation: Situation, options: Options) -> bool:
-    return can_look(situation, options) and not _backing_off(situation, options)
+    return wants_look(situation, options) and not _backing_off(situation, options)
 
 
-def can_look(situation: Situation, options: Options) -> bool:
+def wants_look(situation: Situation, options: Options) -> bool:
     """Whether a look is due and has its key. A quiet record needs no key, so a missing one is no error."""
     if situation.queue or not situation.look:
         return False

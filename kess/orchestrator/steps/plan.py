@@ -1,4 +1,4 @@
-"""Step 3: turn a piece of work into a plan, which says who sits, under which protocol, and what they are told."""
+"""Step 3: turn work into a plan, which says who sits, under which protocol, where it goes, and what they are told."""
 
 import hashlib
 import secrets
@@ -12,6 +12,7 @@ from kess.models.providers import refuse_key
 from kess.orchestrator import plans
 from kess.orchestrator.briefing.brief import brief
 from kess.orchestrator.calling.run import Run
+from kess.orchestrator.delivery import addressing
 from kess.orchestrator.plans import Planned
 from kess.orchestrator.queue import Work
 from kess.record import frame
@@ -23,7 +24,9 @@ from kess.text import slug
 
 def plan(run: Run, work: Work, *, recalling: bool = True) -> Planned:
     """Raise KessError if the work cannot be asked. A plan that is only to be checked needs no `recalling`."""
-    return brief(run, work, draw_up(run, work), recalling=recalling)
+    drawn_up = draw_up(run, work)
+    addressed = addressing.addressed(run.clone, run.options, drawn_up, work.earlier_plan)
+    return brief(run, work, addressed, recalling=recalling)
 
 
 def draw_up(run: Run, work: Work) -> Plan:

@@ -3,6 +3,7 @@
 All of it follows from the files alone and may be done twice, so the same code finishes a killed run.
 """
 
+import asyncio
 from dataclasses import dataclass, replace
 
 from kess import dates
@@ -50,16 +51,16 @@ class _Written:
     outcome: Outcome
 
 
-def publish(clone: Clone, work: Work, journal: Journal, result: Result) -> Outcome:
+async def publish(clone: Clone, work: Work, journal: Journal, result: Result) -> Outcome:
     """Commit the attempt that has just ended, unless it left no receipts."""
     if not journal.started:
         # Nothing brings back a question that a person has only just asked.
         error = result.error if work.key else f"{result.error} Nothing was kept, so ask again then."
         return Outcome(outcome_name(result.outcome), error=error, why=work.why)
-    [outcome] = commit_receipts(clone, journal.name)
+    [outcome] = await asyncio.to_thread(commit_receipts, clone, journal.name)
     if outcome.path and PULL not in journal.attempt.plan.deliver:
         front = conversation.read(clone.folder, outcome.path).conversation
-        recall.remember(clone.folder, clone.config, front)
+        await asyncio.to_thread(recall.remember, clone.folder, clone.config, front)
     return outcome
 
 
