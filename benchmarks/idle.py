@@ -15,7 +15,7 @@ from clones import Hub
 from collective import AGENDA, step, synthesis
 from webhook import webhook
 
-TARGET = 20
+TARGET_MS = 500
 PER_DAY = 10
 # One conversation in so many has a proposal.
 PROPOSING = 4
@@ -76,7 +76,7 @@ def report(lab: Collective, name: str, rounds: int) -> float:
     assert (lab.state(), len(lab.wire.calls)) == (state, calls)
     bare, idle = map(statistics.median, zip(*pairs, strict=True))
     print(f"{name:<32}{bare:>10.1f}{idle:>10.1f}{idle / bare:>8.1f}{first:>15.0f}", flush=True)
-    return idle / bare
+    return idle
 
 
 def main() -> int:
@@ -84,7 +84,7 @@ def main() -> int:
     parser.add_argument("--conversations", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=31)
     options = parser.parse_args()
-    ratios = []
+    times = []
     print(f"{'record':<32}{'python ms':>10}{'idle ms':>10}{'ratio':>8}{'first tick ms':>15}")
     for size in (0, options.conversations):
         with tempfile.TemporaryDirectory() as folder, Wire() as wire, webhook() as (address, _):
@@ -94,11 +94,11 @@ def main() -> int:
                 grow(lab, size)
             # Only with an address does a tick look through the proposals for one to remind of.
             lab.env["KESS_NOTIFY"] = address
-            ratios.append(report(lab, f"{size:,} conversations", options.rounds))
+            times.append(report(lab, f"{size:,} conversations", options.rounds))
             Hub(lab)
-            ratios.append(report(lab, f"{size:,} conversations, remote", options.rounds))
-    print(f"The target of {TARGET} is {'met' if max(ratios) <= TARGET else 'missed'}.")
-    return max(ratios) > TARGET
+            times.append(report(lab, f"{size:,} conversations, remote", options.rounds))
+    print(f"The target of {TARGET_MS} ms is {'met' if max(times) <= TARGET_MS else 'missed'}.")
+    return max(times) > TARGET_MS
 
 
 if __name__ == "__main__":
