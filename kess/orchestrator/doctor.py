@@ -18,7 +18,7 @@ from kess.models.connecting import connect
 from kess.models.prices import FREE, price_of
 from kess.orchestrator import ledger, notices, plans, queue
 from kess.orchestrator.calling import connections, overrides
-from kess.orchestrator.calling.budget import headroom
+from kess.orchestrator.calling.budget import Budget
 from kess.orchestrator.calling.run import run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import forge_needs
@@ -127,7 +127,7 @@ def _forges(clone: Clone) -> Iterator[Check]:
 
 def _budget(folder: Folder, config: Config) -> str:
     spend = ledger.spend(folder, config.id, dates.now())
-    allowed = dollars(headroom(config.caps, spend, 0)[1])
+    allowed = dollars(Budget(config.caps, spend).allowed_usd)
     return (
         f"{dollars(spend.day)} spent today and {dollars(spend.month)} this month; a run may spend {allowed}"
     )

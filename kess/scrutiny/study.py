@@ -60,7 +60,7 @@ class Study:
 
     def __init__(self, clone: Clone, options: Options, design: Design) -> None:
         self.run = Run.begin(clone, options)
-        self.folder, self.config, self.charter = clone.folder, clone.config, self.run.charter
+        self.folder, self.config = clone.folder, clone.config
         self.allowed_usd = self.run.budget.allowed_usd
         name, earlier = _begun(self.folder, self.config.id, design)
         work = Work(design.subject, "", None, protocols.DEFAULT, f"a person asked for this {design.kind}")

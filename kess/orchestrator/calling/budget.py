@@ -8,7 +8,7 @@ from kess.orchestrator.ledger import Spend
 from kess.text import dollars
 
 
-def headroom(caps: Caps, before: Spend, this_run: float) -> tuple[str, float]:
+def _headroom(caps: Caps, before: Spend, this_run: float) -> tuple[str, float]:
     """The tightest cap, and what it still allows."""
     left = {
         "per_run_usd": caps.per_run_usd - this_run,
@@ -31,11 +31,11 @@ class Budget:
     @property
     def allowed_usd(self) -> float:
         """What the caps let the whole run spend."""
-        return headroom(self._caps, self._before, 0)[1]
+        return _headroom(self._caps, self._before, 0)[1]
 
     async def reserve(self, usd: float) -> None:
-        while usd > headroom(self._caps, self._before, self._spent + sum(self._held))[1]:
-            cap, left = headroom(self._caps, self._before, self._spent)
+        while usd > _headroom(self._caps, self._before, self._spent + sum(self._held))[1]:
+            cap, left = _headroom(self._caps, self._before, self._spent)
             if usd > left:
                 advice = "Raise" if cap == "per_run_usd" else "Wait, raise"
                 raise Halt(

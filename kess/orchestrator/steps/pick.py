@@ -26,7 +26,7 @@ def due_threads(situation: Situation) -> list[Work]:
 
 
 def due_look(situation: Situation) -> list[Work]:
-    if situation.look and not situation.queue:
+    if not situation.queue and situation.look:
         return [situation.look]
     return []
 
@@ -84,7 +84,7 @@ def may_look(situation: Situation, options: Options) -> bool:
 
 def wants_look(situation: Situation, options: Options) -> bool:
     """Whether a look is due and has its key. A quiet record needs no key, so a missing one is no error."""
-    if situation.queue or not situation.look:
+    if not due_look(situation):
         return False
     return options.local or not missing_key(situation.config.orchestrator.model)
 
