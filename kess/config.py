@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from kess import schemas, syntax
@@ -97,6 +98,10 @@ class Config:
     repository: str
     repositories: tuple[str, ...]
     wait: str
+    # Paths and patterns from the record's root, as typed: kess.git.tracked decides what they may match.
+    documents: tuple[str, ...]
+    folders: tuple[str, ...]
+    site_folder: str
 
 
 def parse(text: str) -> Config:
@@ -150,6 +155,9 @@ def parse(text: str) -> Config:
         wait=delivery.get("wait", ""),
         site_url=raw.get("site", {}).get("url", ""),
         site_attachments=raw.get("site", {}).get("attachments", False),
+        documents=_paths(raw.get("documents", {}).get("paths", [])),
+        folders=_paths(raw.get("record", {}).get("folders", [])),
+        site_folder=_path(raw.get("site", {}).get("folder", "site")),
     )
 
 
@@ -177,10 +185,20 @@ def _model(typed: str) -> str:
     return f"{provider.strip().lower()}/{name.strip()}"
 
 
+def _paths(typed: str | list[str]) -> tuple[str, ...]:
+    paths = [typed] if isinstance(typed, str) else typed
+    return tuple(dict.fromkeys(map(_path, paths)))
+
+
+def _path(typed: str) -> str:
+    """Without `./` and a last slash."""
+    return PurePosixPath(typed.strip()).as_posix()
+
+
 def _part_for(schema: Mapping[str, Any], value: object) -> Mapping[str, Any]:
     """The part of the config's schema that applies to this value.
 
-    That schema has one `$ref`, to a seat, and one `if`, which tells a word from a list of words.
+    That schema has one `$ref`, to a seat, and each `if` in it tells one string from a list of them.
     """
     if "$ref" in schema:
         schema = schemas.load("config")["$defs"]["seat"]

@@ -12,19 +12,13 @@ from urllib.parse import urlsplit
 from kess.errors import KessError
 from kess.evidence.masking import masked
 from kess.git import GitError, Repository
-from kess.text import one_line, printable
+from kess.git.tracked import CLOSED, in_repository, is_open, listed
+from kess.text import one_line
 
 CLONE_SECONDS = 300
 KEEP_CLONE_SECONDS = 86_400
 
 _SCP = re.compile(r"\w[\w.-]*@(\w[\w.-]*:(?!:).+)")
-# What no agent may read. That is all receipts, since those of a failed attempt are committed while its
-# conversation is still under way.
-_CLOSED = re.compile(
-    r"""(^|/)(\.git|\.kess|\.ssh|conversations/\d{4}-\d\d/receipts)(/|$)
-      | (^|/)(\.env(\.(?!example|sample|template)[^/]*)?|\.netrc|\.pgpass|\.git-credentials)$""",
-    re.I | re.X,
-)
 _REMOTE_ENV = {
     "GIT_ALLOW_PROTOCOL": "https:ssh:file",
     "GIT_ASKPASS": "",
@@ -62,7 +56,7 @@ def local(given: str) -> Source:
         found = False
     if not found:
         raise KessError(f"--context {one_line(given)} is not a folder. Name a folder, or a git URL.")
-    if _CLOSED.search(root.as_posix()):
+    if CLOSED.search(root.as_posix()):
         raise KessError(f"--context {one_line(given)} is closed to the agents. Name another folder.")
     return Source(one_line(root.name) or "files", root)
 
@@ -134,29 +128,9 @@ def open_files(root: Path) -> list[str]:
     return sorted(found)
 
 
-def tracked_files(root: Path) -> list[str]:
-    """Those of the open files that git tracks, without any of a repository inside."""
-    names = _listed(root, "--cached") - _listed(root, "--cached", "--ignored")
-    return sorted(name for name in names if is_open(root, name) and (root / name).is_file())
-
-
-def is_open(root: Path, name: str) -> bool:
-    # With the root's last two folders in front, since they may be `conversations` and one of its months.
-    if _CLOSED.search("/".join((*root.parts[-2:], name))):
-        return False
-    return printable(name) == name and "\n" not in name and not (root / name).is_symlink()
-
-
-def _listed(root: Path, *which: str, env: dict[str, str] | None = None) -> set[str]:
-    # A folder's own git config could otherwise name a program to run.
-    command = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *which)
-    names = Repository(root).run(*command, env=env).split("\0")
-    return {name.rstrip("/") for name in names} - {"", "."}
-
-
 def _not_ignored(root: Path) -> set[str]:
-    if any((folder / ".git").exists() for folder in (root, *root.parents)):
-        return _listed(root, "--cached", "--others") - _listed(root, "--cached", "--ignored")
+    if in_repository(root):
+        return listed(root, "--cached", "--others") - listed(root, "--cached", "--ignored")
     with tempfile.TemporaryDirectory() as empty:
         Repository(Path(empty)).run("init", "--quiet", "--bare")
-        return _listed(root, "--others", env={"GIT_DIR": empty, "GIT_WORK_TREE": str(root)})
+        return listed(root, "--others", env={"GIT_DIR": empty, "GIT_WORK_TREE": str(root)})

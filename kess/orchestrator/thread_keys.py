@@ -16,6 +16,7 @@ from kess.config import Config
 from kess.errors import KessError
 from kess.evidence import attachments, sources
 from kess.evidence.sources import Source
+from kess.git import tracked
 from kess.orchestrator import seating
 from kess.orchestrator.queue import Work
 from kess.record import conversation, receipts
@@ -42,7 +43,7 @@ class Reach:
 
     @cached_property
     def files(self) -> list[str]:
-        return sources.tracked_files(self._folder.root)
+        return tracked.tracked_files(self._folder.root)
 
     def attachment(self, typed: str) -> Attachment:
         name = _normal(typed)

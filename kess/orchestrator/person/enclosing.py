@@ -8,6 +8,7 @@ from pathlib import Path
 from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.evidence import attachments, sources
+from kess.git import tracked
 from kess.orchestrator import carrying
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.clone import Clone
@@ -99,7 +100,7 @@ def _name_of_copy(act: Act, home: str, attachment: Attachment, taken: Mapping[st
     for candidate in candidates:
         name = f"{home}/{candidate}"
         is_free = name not in taken and not act.folder.exists(name)
-        if is_free and sources.is_open(act.folder.root, name) and not _is_ignored(act, name):
+        if is_free and tracked.is_open(act.folder.root, name) and not _is_ignored(act, name):
             return name
     raise KessError(
         f"Git would ignore a copy of {one_line(own)} in {agenda.COPIES}, so no thread could name it. "
