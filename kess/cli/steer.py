@@ -36,6 +36,8 @@ def _as_row(thread: Thread) -> tuple[str, ...]:
         title += f" (for {thread.owner})"
     if thread.not_before and thread.status == "pending":
         title += f" (from {thread.not_before})"
+    if thread.work and thread.status == "waiting":
+        title += f" ({one_line(thread.waiting_for, 400)})"
     return tuple(one_line(cell) for cell in (thread.id, thread.status, thread.priority, title))
 
 

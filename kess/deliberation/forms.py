@@ -30,7 +30,7 @@ _TEXT: Schema = {"type": "string"}
 _ONE_TO_FIVE: Schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}
 
 
-def full(strict: bool, ids: Sequence[str] = (), decisions: Sequence[str] = ()) -> Schema:
+def full(strict: bool, ids: Sequence[str] = (), decisions: Sequence[str] = (), work: bool = False) -> Schema:
     """`ids` are the points that may be cited, and `decisions` the labels of those in the briefing."""
 
     def several(item: Schema, least: int, most: int) -> Schema:
@@ -48,6 +48,8 @@ def full(strict: bool, ids: Sequence[str] = (), decisions: Sequence[str] = ()) -
         "follow_ups": several(_TEXT, 0, MAX_FOLLOW_UPS),
         "revisit_in_days": {"type": "integer"},
     }
+    if work:
+        extras["asks_for_work"] = {"type": "boolean"}
     return _fields(
         strict,
         position=claim(1, reasons=_TEXT),

@@ -99,12 +99,14 @@ class Sieve:
         )
         asked = [self._extra(question, 400) for question in questions] if isinstance(questions, list) else []
         for_person = self._extra(self._data.get("question_for_human"), 1000)
+        work = self._data.get("asks_for_work")
         return NextSteps(
             for_person=for_person if self._data["needs_human"] else "",
             proposal=title if action else "",
             action=action,
             follow_ups=tuple(filter(None, asked))[: forms.MAX_FOLLOW_UPS],
             revisit_days=min(max(days, 0), 3650) if type(days) is int else 0,
+            work=work if isinstance(work, bool) else None,
         )
 
     def _extra(self, value: object, limit: int | None = None) -> str:

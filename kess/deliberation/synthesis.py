@@ -36,7 +36,8 @@ async def synthesise(
     def form(strict: bool, ids: Sequence[str] = ()) -> forms.Schema:
         if judge.brief:
             return forms.widened(short.form(points, polar, strict), task.claims, task.words)
-        return forms.widened(forms.full(strict, ids, decisions), task.claims, task.words)
+        full = forms.full(strict, ids, decisions, table.plan.may_be_work)
+        return forms.widened(full, task.claims, task.words)
 
     facts = task.facts({seat: f"Speaker {label}" for seat, label in blind.by_seat(answers).items()})
     shape = Shape(form(strict=False), form(strict=True, ids=list(ids)), lambda data: sieve(data).faults)
@@ -51,6 +52,7 @@ async def synthesise(
         facts=facts,
         protocol=table.plan.protocol,
         decisions=decisions,
+        may_be_work=table.plan.may_be_work,
     )
     require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):

@@ -7,7 +7,7 @@ from typing import Any
 from kess import dates
 from kess.deliberation import likeness
 from kess.deliberation.look import Earlier
-from kess.orchestrator import overturning, queue
+from kess.orchestrator import overturning, queue, tasks
 from kess.orchestrator.situation import Situation
 from kess.record import agenda, proposals
 from kess.record.agenda import Agenda
@@ -105,7 +105,7 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     current = Agenda.read(folder)
     before = current.text()
     if not plan.is_look:
-        _move_thread(current, plan, front, waits, result.time)
+        _move_thread(current, plan, front, waits, result)
     if not any(thread.source == plan.conversation for thread in current.threads.values()):
         items = (
             _from_look(result)
@@ -130,9 +130,9 @@ def _waits_for(result: Result, front: Conversation | None, steps: NextSteps) -> 
     return ""
 
 
-def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits: str, time: str) -> None:
+def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits: str, result: Result) -> None:
     """Mark the plan's thread done or waiting, unless a person has changed it during the run."""
-    thread = current.threads.get(queue.thread_of(plan))
+    thread, time = current.threads.get(queue.thread_of(plan)), result.time
     if thread is None and waits and plan.thread is None:
         item = {"id": plan.conversation, "title": plan.question, "notes": plan.notes, "created": time}
         item["protocol"] = plan.protocol
@@ -141,7 +141,10 @@ def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits:
         thread = current.add(item)
     if thread is None or not queue.is_about(plan, thread):
         return
-    changes = {"conversation": front.id} if front else {}
+    changes: _Item = {"conversation": front.id} if front else {}
+    if front and thread.status == "pending" and tasks.is_work(thread, plan, result.next_steps):
+        changes["work"] = True
+        waits = waits or tasks.to_do(front.position or "", str((result.synthesis or {}).get("changes", "")))
     if thread.status == "pending" and waits:
         changes |= {"status": "waiting", "waiting_for": waits, "waiting_since": time}
     elif thread.status == "pending":

@@ -69,6 +69,11 @@ class Thread:
     source: str
     ticket: str
     ticket_url: str
+    # When a person closed it with `thread done`, and what they said.
+    done_at: str
+    done_note: str
+    # Whether it asks for something to be done. None leaves that to the judge.
+    work: bool | None = None
     answers: tuple[Answer, ...] = ()
     # As typed. `orchestrator/thread_keys.py` says what they name, if they are not prose.
     files: tuple[str, ...] = ()
@@ -329,6 +334,8 @@ def _values(item: object, number: int) -> dict[str, Any]:
     values: dict[str, Any] = {"answers": _answers(typed.get("answers"))}
     values |= {key: _texts(typed.get(key)) for key in LIST_KEYS}
     values["after"] = ", ".join(_texts(typed.get("after")))
+    # An older agenda may have prose under this key.
+    values["work"] = typed["work"] if isinstance(typed.get("work"), bool) else None
     values["context_is_list"] = isinstance(typed.get("context"), list)
     values["other_keys"] = [key for key in typed if key not in Thread.__annotations__]
     for key in Thread.__annotations__.keys() - values.keys():

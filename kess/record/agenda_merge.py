@@ -12,7 +12,7 @@ from kess.text import slug
 
 _ABSENT: Any = object()
 # These explain a status, so where both sides changed them they go with the status that wins.
-_WITH_STATUS = ("conversation", "reason", "waiting_for", "waiting_since")
+_WITH_STATUS = ("conversation", "reason", "waiting_for", "waiting_since", "done_at", "done_note")
 # How the `waiting_for` of another collective's thread ends.
 _ADOPT = "Answer it to have it deliberated here, or drop it."
 

@@ -105,6 +105,11 @@ class Plan:
         return self.protocol == LOOK
 
     @property
+    def may_be_work(self) -> bool:
+        """Whether its thread could stay open as work. A ticket's does not, since the ticket itself stays open."""
+        return bool(self.thread) and not self.ticket
+
+    @property
     def followed_up(self) -> Recalled | None:
         """What the briefing has of the conversation that this one follows up."""
         for item in self.recalled:
@@ -184,6 +189,8 @@ class NextSteps:
     revisit_days: int = 0
     # The id of an open proposal that already says the same.
     repeats: str = ""
+    # Whether the thread asks for something to be done. None where the judge did not say.
+    work: bool | None = None
 
 
 @dataclass(frozen=True)
