@@ -18,8 +18,6 @@ from kess.record.proposals import Document, Proposal
 from kess.record.receipts import Attempt
 from kess.text import one_line, printable, stem
 
-# What a command makes of an open proposal.
-_DECISIONS = ("accepted", "rejected")
 _TERMS = "**On these terms**, in place of those below:"
 
 
@@ -163,10 +161,15 @@ def _below_decision(document: Document) -> _Decided | None:
     proposal = document.proposal
     if proposal.status == "open":
         return None if proposal.decided or proposal.reason else _Decided(None, document.body)
-    if not (proposal.status in _DECISIONS and proposal.decided and proposal.reason):
+    if not proposal.decided:
         return None
-    label = f"**{proposal.status.capitalize()}** by a person on {proposal.decided[:10]}:"
-    reason, rest = _quote_under(label, document.body)
+    label = f"**{proposal.status.capitalize()}** by a person on {proposal.decided[:10]}"
+    if not proposal.reason:
+        # Only a withdrawal needs none.
+        opening, _, rest = document.body.partition("\n\n")
+        is_sound = proposal.status == "withdrawn" and opening.rstrip() == f"{label}."
+        return _Decided(None, rest) if is_sound else None
+    reason, rest = _quote_under(f"{label}:", document.body)
     if reason is None or not same(reason, proposal.reason):
         return None
     return _Decided(*_quote_under(_TERMS, rest))

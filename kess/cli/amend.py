@@ -8,7 +8,7 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
-from kess.orchestrator.person import amending, deciding
+from kess.orchestrator.person import amending, deciding, withdrawing
 from kess.record import conversation, proposals
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
@@ -37,7 +37,7 @@ class _Text(click.Argument):
 
 @click.group()
 def proposal() -> None:
-    """List, accept and reject what conversations ask you to decide.
+    """List, accept, reject and withdraw what conversations ask you to decide.
 
     Example: kess proposal list
     """
@@ -103,6 +103,46 @@ def reject(folder: Folder, wanted: str, reason: str | None, option: str | None, 
     """
     rejected = deciding.decide(folder, wanted, "rejected", _one_reason(reason, option))
     output.result(rejected, f"Rejected {rejected.id}.", as_json)
+
+
+@proposal.command()
+@click.argument("wanted", metavar="[ID]", required=False, shell_complete=completion.proposals)
+@_reason_argument
+@_reason_option
+@click.option("--before", metavar="DATE", help="In place of ID: all open proposals older than this (UTC).")
+@in_record
+def withdraw(
+    folder: Folder,
+    wanted: str | None,
+    reason: str | None,
+    option: str | None,
+    before: str | None,
+    as_json: bool,
+) -> None:
+    """Close the proposal whose id is or contains ID, with no decision on it. Its conversation keeps its standing.
+
+    Example: kess proposal withdraw --before 2026-06-01 --reason "Overtaken"
+    """
+    # With --before, a lone argument is the reason, unless it could be an id.
+    if before is not None and wanted and reason is None and not withdrawing.is_proposal(folder, wanted):
+        wanted, reason = None, wanted
+    if reason is not None or option is not None:
+        reason = _one_reason(reason, option)
+    if before is None and wanted is not None:
+        closed = withdrawing.withdraw(folder, wanted, reason)
+    elif before is not None and wanted is None:
+        closed = withdrawing.withdraw_before(folder, before, reason)
+    else:
+        raise KessError(
+            'Give either a proposal\'s id, or --before DATE. A reason can follow as --reason "Why".'
+        )
+    if as_json:
+        output.data(closed)
+    elif closed:
+        output.say(f"Withdrew {counted(len(closed), 'proposal')}:")
+        output.columns([(f"  {one_line(proposal.id)}", one_line(proposal.title, 200)) for proposal in closed])
+    else:
+        output.say("No open proposal is that old.")
 
 
 @click.command()

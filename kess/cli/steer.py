@@ -43,7 +43,7 @@ def _as_row(thread: Thread) -> tuple[str, ...]:
 
 @click.group()
 def thread() -> None:
-    """Add, list, answer and drop the questions on the agenda.
+    """Add, list, answer, finish and drop the threads on the agenda.
 
     Example: kess thread add "Should we add a second vendor?"
     """
@@ -58,6 +58,11 @@ def thread() -> None:
 @protocol_option("How to deliberate on it.")
 @click.option("--not-before", metavar="DATE", help="Leave it until this date (UTC).")
 @click.option("--id", "thread_id", metavar="ID", help="Its id.  [default: from the title]")
+@click.option(
+    "--work/--no-work",
+    default=None,
+    help="Whether it stays open after its deliberation, until `thread done`.  [default: the judge says]",
+)
 @attaching.files
 @attaching.after
 @attaching.agents("A,B", "Seat only these agents of the roster.")
@@ -139,6 +144,19 @@ def answer(folder: Folder, thread_id: str, text: str, as_json: bool) -> None:
         output.data(_as_data(answered))
     else:
         output.say(f"Answered {answered.id}. It is pending.")
+
+
+@thread.command()
+@click.argument("thread_id", metavar="ID", shell_complete=completion.threads)
+@click.argument("note", default="")
+@in_record
+def done(folder: Folder, thread_id: str, note: str, as_json: bool) -> None:
+    """Close a thread whose work is done. The agents read your note in later briefings.
+
+    Example: kess thread done search-tool "Shipped in 1.4, without stemming."
+    """
+    finished = steer.finish_thread(folder, thread_id, note)
+    output.result(_as_data(finished), f"Closed {finished.id} as done.", as_json)
 
 
 @click.command()

@@ -31,3 +31,8 @@ def to_do(position: str, changes: str = "") -> str:
     if not position:
         return "To do, with no plan: the conversation took no position."
     return one_line(f"To do: {sentence(position)} {changes}", _PLAN_CHARS)
+
+
+def rejected(reason: str) -> str:
+    """What it waits for once the proposal that came with its plan is turned down."""
+    return one_line(f"To do, but a person rejected the proposal in its plan: {reason}", _PLAN_CHARS)

@@ -24,9 +24,9 @@ MAX_BYTES = 10_000_000
 _STATUS_LINE = re.compile(r"^(?:[-*] )?[*_]*Status[*_]*:[*_ ]*(.*)$", re.MULTILINE | re.IGNORECASE)
 # The first word of a status line in the older shape. Any other leaves the proposal open.
 _CLOSING_WORDS: dict[Status, str] = {
-    "accepted": "accepted|approved|ratified|adopted|implemented|done",
+    "accepted": "accepted|approved|ratified|adopted|implemented|done|completed?|finished|merged|shipped",
     "rejected": "rejected|declined",
-    "withdrawn": "withdrawn|superseded|abandoned",
+    "withdrawn": "withdrawn|superseded|abandoned|closed|obsolete|deprecated|cancell?ed",
 }
 
 log = logging.getLogger("kess")
@@ -170,14 +170,17 @@ def _at_stake(folder: Folder, front: Conversation) -> Iterator[Block]:
 
 
 def decided(
-    document: Document, status: Status, reason: str, date: str, position: str | None = None
+    document: Document, status: Status, reason: str | None, date: str, position: str | None = None
 ) -> Document:
     """The same proposal, with the decision above its text, and any position that the person gave with it."""
     proposal = replace(document.proposal, status=status, decided=date, reason=reason)
     body, word = document.body.lstrip("\n"), status.capitalize()
     if not proposal.conversation:
         body = _STATUS_LINE.sub(f"**Status:** {word} — {date[:10]}  ", body, count=1)
-    blocks = [Block("prose", f"**{word}** by a person on {date[:10]}:"), Block("quote", reason)]
+    label = f"**{word}** by a person on {date[:10]}"
+    blocks = (
+        [Block("prose", f"{label}:"), Block("quote", reason)] if reason else [Block("prose", f"{label}.")]
+    )
     if position:
         blocks += [Block("prose", "**On these terms**, in place of those below:"), Block("quote", position)]
     return Document(proposal, f"{markdown.write([Section('', tuple(blocks))])}\n{body}")

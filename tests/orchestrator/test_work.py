@@ -67,3 +67,82 @@ def test_the_judge_is_asked_only_about_a_thread(record):
     assert "asks_for_work" not in asked.text + json.dumps(asked.schema)
     assert "asks_for_work" in run.text
     assert "asks_for_work" in run.schema["required"]
+
+
+def briefing(record, *arguments):
+    """The prompt of a framing, for a later question."""
+    record.judge(synthesis)
+    record.asked()
+    record.kess(*(arguments or ("ask", "Which colour suits the door?")))
+    return record.calls("synthesis")[0].text
+
+
+def test_done_closes_it_in_one_commit_and_the_note_stands_with_its_decision(record):
+    plan(record)
+    assert "The work that it plans: not done yet" in briefing(record)
+    before = record.git("rev-parse", "HEAD")
+
+    closed = record.json("thread", "done", "tool", "Shipped,\nwithout stemming.")
+
+    assert (closed["status"], closed["waiting_for"]) == ("done", None)
+    assert record.git("rev-parse", "HEAD^") == before
+    assert record.is_clean()
+    assert record.json("status")["waiting"] == []
+    assert PLAN not in record.read("site/agenda.html")
+    told = briefing(record, "ask", "Who holds the keys?")
+    assert "\nThe person's note: Shipped, without stemming.\n" in told
+    assert told.count("stemming") == 1
+    record.kess("verify")
+    assert "already done" in record.kess("thread", "done", "tool", code=2).stderr
+
+
+def test_notes_without_a_conversation_are_briefed_within_a_bound_and_the_closest_first(record):
+    closed = {"status": "done", "done_at": "2026-03-01T00:00:00Z", "done_note": "Oiled. " * 500}
+    others = [{"title": f"Hinge {number}", **closed} for number in range(20)]
+    old = {"title": "Paint the door", **closed, "done_at": "2025-01-01", "done_note": "It is green now."}
+    record.agenda(old, *others, {"id": "keys", "title": "Cut keys", "owner": "ann", "status": "in-progress"})
+    record.kess("thread", "done", "keys", "Five were cut.")
+
+    told = briefing(record)
+
+    assert "- Paint the door (A person marked this done on 2025-01-01, and noted) It is green now." in told
+    assert "and noted) Five were cut." in told
+    assert told.count("Oiled.") < 4 * 60
+    assert "Left out: 16 notes on finished work." in told
+    record.kess("verify")
+    assert "Five were cut" not in briefing(record, "ask", "Who holds the keys?", "--fresh")
+
+
+def test_a_note_is_kept_from_a_replay_of_what_came_before_and_goes_with_a_retraction(record):
+    earlier = record.ask()
+    planned = plan(record)
+    record.kess("thread", "done", "tool", "Shipped without stemming.")
+    assert "stemming" not in briefing(record, "replay", earlier["conversation"])
+    record.kess("retract", planned["conversation"])
+    assert "stemming" not in briefing(record)
+
+
+def test_a_ruling_becomes_the_plan_and_does_not_close_the_work(record):
+    outcome = plan(record, needs_human=True, question_for_human="Which engine?")
+    assert record.threads()["tool"]["waiting_for"] == "Which engine?"
+    record.kess("correct", outcome["conversation"], "We know it", "--as", "Use SQLite.")
+    thread = record.threads()["tool"]
+    assert (thread["status"], thread["waiting_for"]) == ("waiting", "To do: Use SQLite.")
+    assert record.is_clean()
+
+
+def test_a_rejected_plan_is_not_shown_as_the_thing_to_do(record):
+    outcome = plan(record, proposal={"title": "Buy an engine", "action": "Ann buys one."})
+    record.kess("proposal", "reject", outcome["conversation"], "Too dear")
+    assert record.threads()["tool"]["waiting_for"].endswith("rejected the proposal in its plan: Too dear")
+    assert record.is_clean()
+
+
+def test_add_stores_the_flag_and_done_refuses_bad_input(record):
+    flags = {"a": ["--work"], "b": ["--no-work"], "c": []}
+    added = [record.json("thread", "add", name, *flag)["work"] for name, flag in flags.items()]
+    assert added == [True, False, None]
+    before = record.state()
+    assert "has no thread z" in record.kess("thread", "done", "z", code=2).stderr
+    assert "the limit is" in record.kess("thread", "done", "a", "x" * 100_001, code=2).stderr
+    assert record.state() == before

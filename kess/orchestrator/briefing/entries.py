@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from kess.orchestrator.briefing import progress
 from kess.orchestrator.briefing.bounds import CUT, Bounds
 from kess.orchestrator.briefing.wording import Wording, linkable
 from kess.record import conversation, receipts
+from kess.record.agenda import Thread
 from kess.record.conversation import Conversation
 from kess.record.minutes import Recalled
 from kess.text import listing, one_line
@@ -30,9 +32,15 @@ class Entries:
     """Each line of an entry opens with a label of kess's, so that no model's words can pass for a person's."""
 
     def __init__(
-        self, standing: Standing, wording: Wording, bounds: Bounds, followed: Summary | None
+        self,
+        standing: Standing,
+        wording: Wording,
+        bounds: Bounds,
+        followed: Summary | None,
+        threads: Sequence[Thread],
     ) -> None:
         self._standing, self._wording, self._bounds, self._followed = standing, wording, bounds, followed
+        self._threads = {thread.conversation: thread for thread in threads}
         self._written: dict[str, tuple[str, list[str]]] = {}
 
     def numbered(self, decisions: Sequence[Summary]) -> list[Recalled]:
@@ -127,6 +135,8 @@ class Entries:
                 yield "The person's reason", proposal.reason or ""
             else:
                 yield _OUTCOMES[proposal.status], proposal.title
+        if front.id in self._threads:
+            yield from progress.of_decision(self._threads[front.id])
         latest_first = [notice.text for notice in reversed(front.corrections)]
         yield "A person's correction, which prevails", " Before that: ".join(latest_first)
         yield (

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kess.record import receipts
+from kess.record.agenda import Thread
 from kess.record.folder import Folder
 from kess.record.minutes import Recalled
 from kess.text import stem
@@ -42,6 +43,12 @@ class Horizon:
 
     def facts(self, facts: list[Recalled]) -> list[Recalled]:
         return [fact for fact in facts if fact in self.told]
+
+    def threads(self, threads: list[Thread], summaries: list[Summary]) -> list[Thread]:
+        """Those that a person had closed by then."""
+        place = self._first_place(summaries)
+        then = "" if place is None else summaries[place].date
+        return [thread for thread in threads if "" < thread.done_at < then]
 
     def _first_place(self, summaries: list[Summary]) -> int | None:
         """Where the original stands or, if that is itself a replay, the conversation that all of them replay."""

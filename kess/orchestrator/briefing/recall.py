@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from kess.config import Config
 from kess.errors import KessError
 from kess.evidence.masking import masked
-from kess.orchestrator.briefing import facts, index
+from kess.orchestrator.briefing import facts, index, progress
 from kess.orchestrator.briefing.bounds import CUT, FULL, bounds_of
 from kess.orchestrator.briefing.entries import Entries
 from kess.orchestrator.briefing.horizon import Horizon
 from kess.orchestrator.briefing.selection import Selection
 from kess.orchestrator.briefing.wording import Wording
 from kess.record import conversation
+from kess.record.agenda import Thread
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.minutes import Plan, Recalled
@@ -82,6 +83,7 @@ class _Memory:
         self.standing = Standing(folder, config, self._horizon.conversations if self._horizon else None)
         self.wording = Wording(plan)
         self._facts: list[Recalled] = []
+        self._noted: list[Thread] = []
         self._followed = None
         decisions = []
         for summary in self.standing.summaries:
@@ -91,10 +93,14 @@ class _Memory:
                 decisions.append(summary)
         bounds = bounds_of(plan)
         question = self.standing.question_asked(plan)
-        entries = Entries(self.standing, self.wording, bounds, self._followed)
+        self._threads = progress.threads(folder, self.standing)
+        if self._horizon:
+            self._threads = self._horizon.threads(self._threads, self.standing.contents.conversations)
+        entries = Entries(self.standing, self.wording, bounds, self._followed, self._threads)
         self.selection = Selection(self.standing, decisions, question, entries, bounds)
 
     def add_facts(self) -> None:
+        self._noted = progress.noted(self._threads, self._plan.question)
         try:
             related = search.consult(self._folder, lambda found: facts.related(found, self._plan.question))
         except KessError as error:
@@ -125,8 +131,15 @@ class _Memory:
     def briefed(self, decisions: Sequence[Summary], why_not: str = "") -> Plan:
         """The plan with these decisions. `why_not` describes the others, if they are to be counted."""
         followed = [self._followed] if self._followed else []
-        recalled = (*self.selection.entries.numbered([*decisions, *followed]), *self._facts)
+        entries, bounds = self.selection.entries.numbered([*decisions, *followed]), self.selection.bounds
+        # A note whose decision is briefed stands with that.
+        briefed = {stem(entry.path) for entry in entries}
+        apart = [thread for thread in self._noted if thread.conversation not in briefed]
+        notes = [progress.recalled(thread, self.wording, bounds) for thread in apart[: bounds.facts]]
+        recalled = (*entries, *self._facts, *notes)
         plan = replace(self._plan, recalled=recalled)
+        if unread := len(apart) - len(notes):
+            plan = leaving_out(plan, f"Left out: {counted(unread, 'note')} on finished work.")
         others = len(self.selection.decisions) - len(decisions)
         if others and why_not:
             plan = leaving_out(plan, f"Left out: {counted(others, 'decision')} {why_not}.")

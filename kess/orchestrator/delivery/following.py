@@ -12,7 +12,7 @@ from kess.forges import refs, services
 from kess.forges.forge import Pull
 from kess.git import outbox
 from kess.git.outbox import Delivery
-from kess.orchestrator import next_steps, packing
+from kess.orchestrator import next_steps, packing, tasks
 from kess.orchestrator.briefing import recall
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import delivering, permits
@@ -191,11 +191,11 @@ def _take_in(clone: Clone, name: str, why: str, packed: Delivery | None = None) 
         clone.git.require_ready()
         files = packing.unpack(folder, clone.git, packed) if packed else []
         document = conversation.read(folder, conversation.file_of(name))
+        attempts = receipts.attempts_at(folder, name)
         for thread, merged in clone.situation().merged_late.items():
             if merged == name:
-                files.append(_end_wait(folder, thread, document.conversation))
+                files.append(_end_wait(folder, thread, document.conversation, attempts))
         raised = []
-        attempts = receipts.attempts_at(folder, name)
         if attempts and not document.retraction:
             applied = next_steps.apply(clone.situation(), attempts[-1], document.conversation)
             files += applied.files
@@ -211,10 +211,13 @@ def _take_in(clone: Clone, name: str, why: str, packed: Delivery | None = None) 
     return commit
 
 
-def _end_wait(folder: Folder, thread: str, front: Conversation) -> str:
-    """If the decision is left to a person the thread turns pending, so that `next_steps` has it wait for that."""
+def _end_wait(folder: Folder, thread: str, front: Conversation, attempts: list[Attempt]) -> str:
+    """If a decision or work is left to a person the thread turns pending, so that `next_steps` has it wait for that."""
     current = Agenda.read(folder)
-    changes = {"status": "pending" if front.needs_human else "done", "conversation": front.id}
+    is_left = front.needs_human
+    if attempts and attempts[-1].result:
+        is_left |= tasks.is_work(current.get(thread), attempts[-1].plan, attempts[-1].result.next_steps)
+    changes = {"status": "pending" if is_left else "done", "conversation": front.id}
     current.update(thread, {**changes, "waiting_for": None, "waiting_since": None})
     current.write(folder)
     return agenda.FILE

@@ -211,7 +211,7 @@ def _threads_with(folder: Folder, traces: Traces) -> tuple[str, ...]:
     found = []
     for thread in threads:
         answers = (text for answer in thread.answers for text in (answer.asked, answer.text))
-        text = "\n".join((thread.title, thread.notes, thread.waiting_for, *answers))
+        text = "\n".join((thread.title, thread.notes, thread.waiting_for, thread.done_note, *answers))
         follows_it = stem(thread.after) == traces.id
         if follows_it and thread.status not in agenda.CLOSED:
             log.warning(

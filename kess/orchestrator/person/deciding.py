@@ -10,6 +10,7 @@ from typing import Literal
 from kess import dates
 from kess.audit.verify import verify
 from kess.errors import KessError
+from kess.orchestrator import tasks
 from kess.orchestrator.person.acting import Act, acting
 from kess.orchestrator.person.amending import fit_to_commit, unretracted
 from kess.record import agenda, conversation, corrections, proposals, tombstone
@@ -17,7 +18,7 @@ from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
 from kess.record.corrections import Ruling
 from kess.record.folder import Folder
-from kess.record.proposals import Proposal
+from kess.record.proposals import Proposal, Status
 from kess.text import one_line, stem
 from kess.views.standing import Standing
 
@@ -50,7 +51,7 @@ def decide(
         document = proposals.read(folder, proposals.find(folder, wanted))
         before = document.proposal
         if before.status != "open":
-            _require_unfinished(act, before, decision, reason)
+            require_unfinished(act, before, decision, reason)
         elif decision == "accepted":
             _warn_if_altered(folder, before)
         standing = Standing(folder, act.config)
@@ -59,7 +60,12 @@ def decide(
         if position:
             front = _conversation_of(folder, before)
             _require_not_superseded(standing, front, accepting=True)
-            files += [_write_ruling(act, front, position, reason, now), *_end_waiting(folder, front)]
+            files += [
+                _write_ruling(act, front, position, reason, now),
+                *_end_waiting(folder, front, position),
+            ]
+        elif decision == "rejected" and before.conversation:
+            files += _replan(folder, before.conversation, tasks.rejected(reason))
         if before.status == "open":
             document = proposals.decided(document, decision, reason, dates.stamp(now), position)
             proposals.save(folder, document)
@@ -92,7 +98,7 @@ def rule(folder: Folder, wanted: str, reason: str, position: str) -> Ruled:
         if not act.git.changes([name]):
             raise KessError(f"{front.id} already has that ruling, of {date[:10]}.")
         message = f"Rule on {one_line(front.id, 70)}\n\n{one_line(reason, 400)}"
-        commit = act.commit([name, *_end_waiting(folder, front)], message, site=True)
+        commit = act.commit([name, *_end_waiting(folder, front, position)], message, site=True)
         _tell_what_ended(standing, Standing(folder, act.config))
         own = tombstone.proposal_of(folder, front.id)
     if own and own.proposal.status == "open":
@@ -144,7 +150,7 @@ def _tell_of_ruling(standing: Standing, name: str) -> None:
         )
 
 
-def _require_unfinished(act: Act, proposal: Proposal, decision: Decision, reason: str) -> None:
+def require_unfinished(act: Act, proposal: Proposal, decision: Status, reason: str | None) -> None:
     """The same decision again finishes one whose commit failed. Any other comes too late."""
     if (proposal.status, proposal.reason) == (decision, reason) and act.git.changes([proposal.path]):
         return
@@ -180,13 +186,29 @@ def _write_ruling(act: Act, front: Conversation, position: str, reason: str, now
     return corrections.write_ruling(act.folder, front.path, ruling, now)
 
 
-def _end_waiting(folder: Folder, front: Conversation) -> list[str]:
-    """A thread that left this decision to a person now has it. Returns the files to commit."""
+def _end_waiting(folder: Folder, front: Conversation, position: str) -> list[str]:
+    """A thread that left this decision to a person now has it, and work has it as its plan. Returns the files."""
+    files = _replan(folder, front.id, tasks.to_do(position)) if front.thread else []
     if not (front.needs_human and folder.exists(agenda.FILE)):
-        return []
+        return files
     current = Agenda.read(folder)
     for thread in list(current.threads.values()):
-        if thread.status == "waiting" and thread.conversation == front.id:
+        if thread.status == "waiting" and thread.conversation == front.id and not thread.work:
             current.update(thread.id, {"status": "done", "waiting_for": None, "waiting_since": None})
             current.write(folder)
     return [agenda.FILE]
+
+
+def _replan(folder: Folder, name: str, plan: str) -> list[str]:
+    """Work that this conversation planned waits for `plan` instead. Returns the files to commit."""
+    try:
+        current = Agenda.read(folder)
+    except KessError as error:
+        log.warning("The agenda was left as it is. %s", error)
+        return []
+    for thread in current.threads.values():
+        if thread.work and thread.status == "waiting" and thread.conversation == name:
+            current.update(thread.id, {"waiting_for": plan})
+            current.write(folder)
+            return [agenda.FILE]
+    return []

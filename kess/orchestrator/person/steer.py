@@ -6,12 +6,13 @@ from dataclasses import asdict
 from kess import dates
 from kess.deliberation import protocols
 from kess.errors import KessError
-from kess.git import outbox
+from kess.git import Repository, outbox
 from kess.git.outbox import Delivery
 from kess.models.providers import refuse_key
 from kess.orchestrator import carrying, seating
 from kess.orchestrator.person import enclosing
 from kess.orchestrator.person.acting import acting
+from kess.orchestrator.person.amending import fit_to_commit
 from kess.orchestrator.plans import require_askable
 from kess.orchestrator.thread_keys import Reach
 from kess.record import agenda, pauses
@@ -34,6 +35,7 @@ def add_thread(
     after: str | None = None,
     agents: Sequence[str] = (),
     context: Sequence[str] = (),
+    work: bool | None = None,
 ) -> Thread:
     title, notes = printable(title).strip(), printable(notes).strip()
     require_askable(title, notes, "The title")
@@ -57,6 +59,7 @@ def add_thread(
         "created": dates.stamp(dates.now())[:10],
         "protocol": protocol,
         "not_before": start,
+        "work": work,
     }
 
     with acting(folder) as act:
@@ -66,7 +69,7 @@ def add_thread(
         seating.require_enough(act.config, item["agents"], protocol or protocols.DEFAULT, "--agents")
         item["context"] = [enclosing.folder_in_record(folder, reach, typed) for typed in context]
         _refuse_repeat(current, reach, item, given.values())
-        thread = current.add({key: value for key, value in item.items() if value})
+        thread = current.add({key: value for key, value in item.items() if value or value is False})
         if given or after:
             enclosing.require_room(act, reach, thread, tuple(given.values()))
         names, copies = enclosing.place(act, reach, thread.id, given)
@@ -108,6 +111,25 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
         return current.update(thread_id, changes)
 
     return _change(folder, "Drop thread", drop)
+
+
+def finish_thread(folder: Folder, thread_id: str, note: str) -> Thread:
+    """Close an open thread as done. Later briefings have the note."""
+    note = fit_to_commit(note, "The note") if note.strip() else ""
+
+    def finish(current: Agenda) -> Thread:
+        thread = current.get(thread_id)
+        if thread.status in agenda.CLOSED:
+            # The same words again finish one whose commit failed.
+            is_same = thread.status == "done" and thread.done_at and thread.done_note == note
+            if is_same and Repository(folder.root).changes([agenda.FILE]):
+                return thread
+            raise KessError(f"Thread {thread_id} is already {thread.status}.")
+        changes = {"status": "done", "done_at": dates.stamp(dates.now()), "done_note": note or None}
+        cleared = {key: None for key in ("waiting_for", "waiting_since") if getattr(thread, key)}
+        return current.update(thread_id, changes | cleared)
+
+    return _change(folder, "Finish thread", finish)
 
 
 def undelivered(folder: Folder, thread_id: str) -> Delivery | None:
