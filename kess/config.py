@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from kess import schemas, syntax
+from kess import schemas, site_folder, syntax
 from kess.errors import KessError
 from kess.text import did_you_mean, listing, one_line, printable, slug
 
@@ -125,7 +125,7 @@ def parse(text: str) -> Config:
     tickets = raw.get("tickets", {})
     delivery = raw.get("delivery", {})
     ways = delivery.get("to", ())
-    return Config(
+    config = Config(
         id=raw.get("id", ""),
         name=one_line(raw.get("name", "")) or "A kess collective",
         orchestrator=orchestrator,
@@ -157,8 +157,10 @@ def parse(text: str) -> Config:
         site_attachments=raw.get("site", {}).get("attachments", False),
         documents=_paths(raw.get("documents", {}).get("paths", [])),
         folders=_paths(raw.get("record", {}).get("folders", [])),
-        site_folder=_path(raw.get("site", {}).get("folder", "site")),
+        site_folder=_path(raw.get("site", {}).get("folder", site_folder.DEFAULT)),
     )
+    site_folder.require_sound(config.site_folder, config.folders, config.documents)
+    return config
 
 
 def seated(seat: Seat, model: str, place: str) -> Seat:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from kess import site_folder
 from kess.cli import attaching, completion, output
 from kess.cli.options import FILE, dry_run, in_record, local
 from kess.cli.progress import Display
@@ -187,10 +188,11 @@ def _in_the_record(folder: Folder, outcome: Outcome, path: str) -> None:
             output.sections([Section(heading, (Block("quote", disagreement.claim),))])
     if not (outcome.commit or outcome.error):
         output.tell(f"No model was asked: {outcome.why}.")
+    site = standing.config.site_folder if standing.config else site_folder.DEFAULT
     details = {
         "Cost": dollars(outcome.cost_usd - outcome.unsure_usd),
         "Record": _from_here(folder, path),
-        "Page": _from_here(folder, f"site/{path.removesuffix('.md')}.html"),
+        "Page": _from_here(folder, f"{site}/{path.removesuffix('.md')}.html"),
         "Commit": (outcome.commit or "")[:10],
         "Posted": outcome.url or "",
     }

@@ -56,9 +56,11 @@ def _found(founded: founding.Founded, as_json: bool) -> None:
     if as_json:
         output.data(founded)
         return
-    rows = [("created", path) for path in founded.created if not path.startswith("site/")]
+    settings = Folder(Path(founded.root)).config()
+    site = f"{settings.site_folder}/"
+    rows = [("created", path) for path in founded.created if not path.startswith(site)]
     if pages := len(founded.created) - len(rows):
-        rows.append(("created", f"site/ ({counted(pages, 'file')})"))
+        rows.append(("created", f"{site} ({counted(pages, 'file')})"))
     rows += [("kept", path) for path in founded.kept]
     if founded.committed:
         rows.append(("committed", f"{counted(len(founded.committed), 'file')} of the record that it found"))
@@ -69,7 +71,7 @@ def _found(founded: founding.Founded, as_json: bool) -> None:
             output.say(f"\n{heading}")
             output.columns([(f"  {thread.id}", thread.title) for thread in threads])
     output.say(f"\nThe record is {founded.root}. There, say what it is for in CHARTER.md, then:")
-    steps = rosters.preparations(Folder(Path(founded.root)).config())
+    steps = rosters.preparations(settings)
     steps.append(("kess doctor --call", "tries each seat with tiny requests, and says the cost first"))
     if not founded.would_run:
         steps.append(('kess thread add "A question worth asking?"', ""))

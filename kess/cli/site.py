@@ -33,7 +33,7 @@ def site() -> None:
 )
 @in_record
 def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
-    """Rebuild site/, which the next run commits. With --out, build for publishing and change no record.
+    """Rebuild the site, which the next run commits. With --out, build for publishing and change no record.
 
     Example: kess site build --out public
     """
@@ -41,10 +41,11 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
     if url and not (out and re.fullmatch(address["pattern"], url)):
         raise KessError(f"--url goes with --out, and is {address['description']}.")
     if out:
-        written = publish_site(folder, out, url)
+        home, written = out, publish_site(folder, out, url)
     elif folder.exists(config.FILE):
         with folder.writing():
-            written = rebuild_site(folder, folder.config())
+            settings = folder.config()
+            home, written = folder.root / settings.site_folder, rebuild_site(folder, settings)
     else:
         raise KessError(
             f"This record has no {config.FILE}, so it is read-only. Name a folder with --out DIR."
@@ -52,7 +53,6 @@ def build(folder: Folder, out: Path | None, url: str, as_json: bool) -> None:
     for warning in written.warnings:
         output.tell(f"warning: {warning}")
     changes = f"{len(written.changed)} written, {len(written.removed)} removed"
-    home = out or folder.root / "site"
     output.result(
         written, f"{counted(written.pages, 'file')}, {changes}. Open {home / 'index.html'}", as_json
     )

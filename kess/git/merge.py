@@ -15,7 +15,7 @@ from kess.git import blobs
 from kess.git.repository import GitError, Repository
 from kess.record import agenda, agenda_merge, corrections, pages
 from kess.record.agenda_merge import Foreign
-from kess.record.folder import CHARTER, SITE
+from kess.record.folder import CHARTER
 from kess.text import decode, listing
 
 # A collective's config, charter and prompts are never taken from another collective.
@@ -90,7 +90,7 @@ def _joined(
         old, here, there = (texts[blob.id] if blob else b"" for blob in sides)
         if path == prefix + agenda.FILE:
             settled[path] = _store(top, "100644", _agenda(old, here, there, foreign))
-        elif path.startswith(f"{prefix}{SITE}/") and _generated((sides.ours, sides.theirs), texts):
+        elif path.startswith(prefix) and _generated(path, (sides.ours, sides.theirs), texts):
             settled[path] = sides.ours
         elif sides.ours and sides.theirs:
             text = _merged_by_line(top, scratch, old, here, there)
@@ -177,8 +177,9 @@ def _read(top: Repository, wanted: Iterable[_Blob | None]) -> dict[str, bytes]:
     return texts
 
 
-def _generated(sides: Iterable[_Blob | None], texts: Mapping[str, bytes]) -> bool:
-    return all(pages.is_marked(texts[blob.id]) for blob in sides if blob)
+def _generated(path: str, sides: Iterable[_Blob | None], texts: Mapping[str, bytes]) -> bool:
+    """A page is known by its mark and not its place, since the two sides may keep the site in different folders."""
+    return pages.could_be_page(path) and all(pages.is_marked(texts[blob.id]) for blob in sides if blob)
 
 
 def _agenda(old: bytes, here: bytes, there: bytes, foreign: Foreign | None) -> bytes:

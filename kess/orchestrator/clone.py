@@ -10,12 +10,13 @@ from kess.config import Config
 from kess.errors import KessError, Undelivered
 from kess.git import Repository
 from kess.git.remote import Remote
+from kess.orchestrator import site_place
 from kess.orchestrator.exchange import Sync
 from kess.orchestrator.outcome import Outcome, undelivered
 from kess.orchestrator.queue import Work
 from kess.orchestrator.situation import Situation
 from kess.record import agenda, runlog
-from kess.record.folder import SCRATCH, SITE, STALE_SITE, Folder
+from kess.record.folder import SCRATCH, STALE_SITE, Folder
 
 # What a run writes, the site aside.
 WRITTEN = ("conversations", "proposals", runlog.HOME, agenda.FILE)
@@ -54,8 +55,9 @@ class Clone:
     def require_publishable(self) -> None:
         """Raise KessError for what would otherwise come to light only after the calls are paid for."""
         self.git.require_ready()
-        for name in (*WRITTEN, SITE):
+        for name in WRITTEN:
             self.folder.path(name)
+        site_place.require_usable(self.folder, self.config)
 
     def is_free(self, key: str) -> bool:
         return not (self.sync and self.sync.taken(key))

@@ -17,7 +17,7 @@ from kess.models import providers
 from kess.models.call import CallError, Model
 from kess.models.connecting import connect
 from kess.models.prices import FREE, price_of
-from kess.orchestrator import carrying, checkup, heartbeat, ledger, notices, plans, queue
+from kess.orchestrator import carrying, checkup, heartbeat, ledger, notices, plans, queue, site_place
 from kess.orchestrator.briefing.bounds import FULL, SMALL
 from kess.orchestrator.calling import connections, overrides
 from kess.orchestrator.calling.budget import Budget
@@ -28,7 +28,7 @@ from kess.orchestrator.options import Options
 from kess.orchestrator.steps.plan import plan
 from kess.record import agenda, pages
 from kess.record.agenda import Thread
-from kess.record.folder import CHARTER, SITE, Folder
+from kess.record.folder import CHARTER, Folder
 from kess.text import counted, dollars, listing
 
 _CHECK_SECONDS = 20
@@ -70,7 +70,7 @@ def _examine(folder: Folder, local: bool) -> list[Check]:
         _check(overrides.FOLDER, lambda: _prompts(folder, config)),
         _check("notices", notices.check),
         _check("heartbeat", heartbeat.check),
-        _check("site", lambda: _site(folder)),
+        _check("site", lambda: _site(folder, config)),
         *([_check("sync", lambda: _sync(folder, config))] if config.remote else []),
         *_forges(Clone(folder, config)),
         _check("budget", lambda: _budget(folder, config)),
@@ -159,12 +159,11 @@ def _prompts(folder: Folder, config: Config) -> str:
     return "; ".join(f"{listing(forms)} from {source}" for source, forms in sources if forms) or "as packaged"
 
 
-def _site(folder: Folder) -> str:
-    index = f"{SITE}/index.html"
+def _site(folder: Folder, config: Config) -> str:
+    site_place.require_usable(folder, config)
+    index = f"{config.site_folder}/index.html"
     if folder.exists(index) and not pages.is_generated(folder, index):
-        raise KessError(
-            f"{index} is yours, so kess has no index. Move it, or `kess init` a subfolder instead."
-        )
+        raise KessError(f"{index} is yours, so kess has no index. {pages.ELSEWHERE}")
     return index
 
 

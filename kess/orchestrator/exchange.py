@@ -92,9 +92,7 @@ class Sync:
         _, behind = self.remote.distance()
         moved = behind > 0
         if moved:
-            pulling.merge_fetched(
-                self._folder, self.remote, self.other_collective(), self._config.orchestrator.name
-            )
+            pulling.merge_fetched(self._folder, self.remote, self.other_collective(), self._config)
         if self._folder.exists(f"{SCRATCH}/{STALE_SITE}"):
             self._rebuild_site()
         return moved

@@ -1,22 +1,28 @@
-"""Keeping site/ in step with the record, and building the same site elsewhere."""
+"""Keeping the site in step with the record, and building the same site elsewhere."""
 
+import os
 from pathlib import Path
 
 from kess.config import Config
 from kess.git import Repository
+from kess.orchestrator import site_place
 from kess.record import pages
 from kess.record.cache import marks
-from kess.record.folder import SITE, Folder
+from kess.record.folder import Folder
 from kess.site.build import Site
 from kess.views.standing import Standing
 
 
 def rebuild_site(folder: Folder, config: Config) -> pages.Written:
-    return pages.write(folder, Site(Standing(folder, config)).pages())
+    site_place.require_usable(folder, config)
+    site = Site(Standing(folder, config))
+    return pages.write(folder, config.site_folder, site.pages(), site_place.former(folder, config))
 
 
 def publish_site(folder: Folder, out: Path, url: str = "") -> pages.Written:
-    return pages.publish(folder, out, Site(Standing.of(folder), published=True, url=url).pages())
+    standing = Standing.of(folder)
+    taken = [standing.config.site_folder, *standing.config.folders] if standing.config else []
+    return pages.publish(folder, out, Site(standing, published=True, url=url).pages(), taken)
 
 
 def sources(folder: Folder) -> list[dict[str, int]]:
@@ -28,16 +34,17 @@ def sources(folder: Folder) -> list[dict[str, int]]:
 def site_changes(folder: Folder, git: Repository, config: Config) -> list[str]:
     """Rebuild the site, and name the pages of kess's own that are to be committed."""
     rebuild_site(folder, config)
-    changes = git.changes([SITE])
+    changes = git.changes([config.site_folder])
     gone = [name for name, change in changes.items() if change == "gone"]
-    return [*_once_generated(git, gone), *(name for name in changes if pages.is_generated(folder, name))]
+    places = gone if len(gone) < 200 else [config.site_folder]
+    deleted = deleted_pages(folder, git, [*places, *site_place.former(folder, config)])
+    return [*deleted, *(name for name in changes if pages.is_generated(folder, name))]
 
 
-def _once_generated(git: Repository, gone: list[str]) -> list[str]:
-    """Those of the deleted files that kess generated, which only the last commit can tell."""
-    if not gone:
+def deleted_pages(folder: Folder, git: Repository, places: list[str]) -> list[str]:
+    """The files there that are gone and that kess generated, which only the last commit can tell."""
+    if not places:
         return []
-    places = gone if len(gone) < 200 else [SITE]
-    marked = git.ask("grep", "-lzF", "-e", pages.MARK, "HEAD", "--", *places)
-    names = set((marked or "").split("\0"))
-    return [name for name in gone if f"HEAD:{name}" in names]
+    found = git.ask("grep", "-lzF", "-e", pages.MARK, "HEAD", "--", *places) or ""
+    marked = [name.removeprefix("HEAD:") for name in found.split("\0") if pages.could_be_page(name)]
+    return [name for name in marked if not os.path.lexists(folder.root / name)]

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kess import config, dates
+from kess import config, dates, site_folder
 from kess.errors import KessError
 from kess.text import decode, one_line, printable, refuse_conflict
 
 CHARTER = "CHARTER.md"
-SITE = "site"
+# Every site has this file.
+STYLES = "kess.css"
+# In a published site: each file that kess wrote there, with the checksum of a copy, which cannot carry a mark.
+PUBLISHED = "kess-files.jsonl"
 SCRATCH = ".kess"
 # Exists from before a merge lands until its site is committed, so that a kill in between is made good.
 STALE_SITE = "stale-site"
@@ -46,9 +49,7 @@ class Folder:
         """The record that `start` is in, if any."""
         start = start.expanduser().resolve()
         for root in (start, *start.parents):
-            # A site mirrors the record's folders, conversations/ among them.
-            mirror = root.name == SITE and (root.parent / "conversations").is_dir()
-            if (root / config.FILE).exists() or ((root / "conversations").is_dir() and not mirror):
+            if (root / config.FILE).exists() or ((root / "conversations").is_dir() and not _is_site(root)):
                 return cls(root)
         return None
 
@@ -222,6 +223,13 @@ class Folder:
         """Held from rereading a shared file to the commit, so that a person can steer during a run."""
         with FileLock(self.scratch("write.lock")):
             yield
+
+
+def _is_site(place: Path) -> bool:
+    """A site mirrors the record's folders, conversations/ among them. A published one can be read as a record."""
+    if place.name == site_folder.DEFAULT and (place.parent / "conversations").is_dir():
+        return True
+    return (place / STYLES).exists() and not (place / PUBLISHED).exists()
 
 
 def _is_nameable(name: str) -> bool:

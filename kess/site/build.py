@@ -9,7 +9,6 @@ from typing import TypeVar
 from kess.errors import KessError
 from kess.markdown import Section
 from kess.record import receipts
-from kess.record.folder import SITE
 from kess.record.pages import MARK, MAX_BYTES, Page
 from kess.site import figures, fulltext, search, templating, volumes, withholding
 from kess.site.documents import Documents, Values, comparison_of
@@ -39,7 +38,8 @@ class Site:
         # Part of the key of every page that shows the record's name or address, a prompt, or whose a position is.
         lineage = f"{standing.config.id} {standing.config.parent_id}" if standing.config else ""
         self._everywhere = digest(standing.name, url, str(self._shows_attachments), lineage)[:8]
-        self._documents = Documents(standing, Links(standing, published=published), self._shows_attachments)
+        self._links = Links(standing, published=published)
+        self._documents = Documents(standing, self._links, self._shows_attachments)
         self._volumes = volumes.bind(standing.summaries)
         self._proposed = volumes.bind(standing.proposals)
         self._words = fulltext.Index()
@@ -67,7 +67,7 @@ class Site:
 
     def _kept(self, path: str) -> str:
         with suppress(KessError):
-            return self._standing.folder.read(f"{SITE}/{path}", MAX_BYTES) or ""
+            return self._standing.folder.read(f"{self._links.home}/{path}", MAX_BYTES) or ""
         return ""
 
     def _page(self, path: str, template: str, key: str, values: Callable[[list[str]], Values]) -> Page:
@@ -191,9 +191,8 @@ class Site:
         for name in ("index.html", "feed.xml", "llms.txt", "agenda.html"):
             yield self._page(name, name, "", partial(_given, shared | home | {"published": self._published}))
         yield self._page("agents.html", "agents.html", "", lambda _: {"chairs": figures.chairs(standing)})
-        yield self._page(
-            "spend.html", "spend.html", "", lambda _: {"days": days, "months": figures.by_month(days)}
-        )
+        spend = {"standing": standing, "days": days, "months": figures.by_month(days)}
+        yield self._page("spend.html", "spend.html", "", partial(_given, spend))
         months = {"volumes": self._volumes}
         key = digest(*(volume.name for volume in self._volumes))
         yield self._page("archive.html", "archive.html", key, partial(_given, months))

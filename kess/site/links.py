@@ -8,6 +8,7 @@ from functools import lru_cache
 from html import unescape
 from urllib.parse import quote, unquote
 
+from kess import site_folder
 from kess.errors import KessError
 from kess.record import receipts
 from kess.views.standing import Standing
@@ -33,10 +34,11 @@ def way_up(path: str) -> str:
 
 
 class Links:
-    """A published site holds copies of the documents and receipts. site/ links to them where they are."""
+    """A published site holds copies of the documents and receipts. The record's own links to them where they are."""
 
     def __init__(self, standing: Standing, *, published: bool) -> None:
         self._folder, self._published = standing.folder, published
+        self.home = standing.config.site_folder if standing.config else site_folder.DEFAULT
         every: list[Listed] = [*standing.contents.conversations, *standing.contents.proposals]
         self._documents = {document.path: document for document in every}
 
@@ -48,7 +50,7 @@ class Links:
 
     def source(self, page: str, path: str) -> str:
         """From a page to a file of the record."""
-        record = way_up(page) if self._published else f"{way_up(page)}../"
+        record = way_up(page if self._published else f"{self.home}/{page}")
         return record + as_url(path)
 
     def resolve(self, document: str, own: Container[str], notes: list[str], link: str) -> str | None:

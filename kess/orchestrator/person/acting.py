@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from kess.config import Config
 from kess.errors import KessError, Undelivered
 from kess.git import GitError, Repository
+from kess.orchestrator import site_place
 from kess.orchestrator.exchange import Sync
 from kess.orchestrator.site import site_changes
 from kess.record.folder import Folder
@@ -46,6 +47,7 @@ def acting(folder: Folder) -> Iterator[Act]:
                 config, sync = folder.config(), None
     with folder.writing():
         git.require_ready()
+        site_place.require_usable(folder, config)
         before = git.head() if config.remote else None
         yield Act(folder, config, git)
     if config.remote and git.head() != before:

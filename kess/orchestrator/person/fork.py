@@ -9,6 +9,7 @@ import tomlkit
 from kess import config, dates
 from kess.errors import KessError
 from kess.git import Repository
+from kess.orchestrator import site_place
 from kess.orchestrator.person.acting import Act
 from kess.record import agenda
 from kess.record.agenda import Agenda
@@ -47,6 +48,7 @@ def fork(folder: Folder, name: str | None) -> Forked:
     old, git = folder.config(), Repository(folder.root)
     with folder.writing():
         git.require_ready()
+        site_place.require_usable(folder, old)
         if (head := git.head()) is None:
             raise KessError("This record has no commit to fork from. Commit it first.")
         remotes = git.run("remote").splitlines()

@@ -10,7 +10,7 @@ from pathlib import Path
 from kess import config, dates
 from kess.errors import KessError
 from kess.git import GitError, Repository
-from kess.orchestrator import queue
+from kess.orchestrator import queue, site_place
 from kess.orchestrator.person import rosters
 from kess.orchestrator.site import rebuild_site
 from kess.record import agenda, conversation, waiting
@@ -69,7 +69,7 @@ def found(root: Path, name: str | None, model: str | None = None, roster: str | 
             starters[f"{home}/.gitkeep"] = ""
     kept = tuple(file for file in starters if folder.exists(file))
     if config.FILE in kept:
-        folder.config()
+        site_place.require_usable(folder, folder.config())
     created = [file for file in starters if file not in kept]
     with folder.writing():
         untracked = _untracked(folder, git)
@@ -78,7 +78,7 @@ def found(root: Path, name: str | None, model: str | None = None, roster: str | 
         for file in created:
             folder.write(file, starters[file])
         if created:
-            # Where site/ is someone's own, this also warns of the pages whose names are taken.
+            # Where the site's folder is someone's own, this also warns of that.
             created += rebuild_site(folder, folder.config()).changed
         try:
             commit = git.commit([*created, *committed], "Start a kess record")
