@@ -7,7 +7,7 @@ from datetime import datetime
 
 import click
 
-from kess import dates
+from kess import config, dates
 from kess.cli import output
 from kess.cli.options import in_record
 from kess.errors import KessError
@@ -20,7 +20,7 @@ from kess.record.waiting import Waiting
 from kess.text import dollars, one_line, printable
 
 _DECISIONS = 3
-_HINTS = {"thread": "`kess thread answer`", "proposal": "`kess proposal accept|reject`"}
+_HINTS = {"thread": "`kess thread answer|done`", "proposal": "`kess proposal accept|reject`"}
 _SPEND = {"per_day_usd": "a day", "per_month_usd": "a month", "per_run_usd": "a run"}
 
 
@@ -43,9 +43,12 @@ def status(folder: Folder, since: datetime, as_json: bool) -> None:
 
     Example: kess status --since 30d
     """
-    now = dates.now()
+    now, most = dates.now(), None if as_json else _DECISIONS
     try:
-        found = report.status(Situation(folder, folder.config(), now), since, None if as_json else _DECISIONS)
+        if folder.exists(config.FILE):
+            found = report.status(Situation(folder, folder.config(), now), since, most)
+        else:
+            found = report.without_config(folder, since, most)
     except KessError as error:
         known = checkup.last_known(folder)
         if not known.is_blocked:
@@ -75,13 +78,19 @@ def status(folder: Folder, since: datetime, as_json: bool) -> None:
     seats = [(f"{seat.name} ({seat.requested}): {seat.what}, {seat.times}×", "") for seat in found.absences]
     _part("Absent or substituted", seats, most=2)
 
-    caps = {cap.name: f"{dollars(cap.spent_usd)} of {dollars(cap.cap_usd)}" for cap in found.spend}
+    if found.spend:
+        _spend(found.spend)
+    # A question may be cut, but not the command that gets Kess going again.
+    _line(f"Next: {found.next}", whole=found.next.startswith("Nothing"))
+
+
+def _spend(spend: Sequence[report.Cap]) -> None:
+    caps = {cap.name: f"{dollars(cap.spent_usd)} of {dollars(cap.cap_usd)}" for cap in spend}
     _line("Spend: " + "; ".join(f"{caps[name]} {words}" for name, words in _SPEND.items()), whole=True)
-    if unsure := max(cap.unsure_usd for cap in found.spend):
+    if unsure := max(cap.unsure_usd for cap in spend):
         _line(
             f"Failed calls may have been billed up to {dollars(unsure)} more this month. The caps count that."
         )
-    _line(f"Next: {found.next}")
 
 
 def _waiting(item: Waiting, now: datetime) -> tuple[str, str]:
@@ -119,5 +128,7 @@ def _part(heading: str, rows: Sequence[tuple[str, ...]], most: int, hint: str = 
 
 
 def _line(text: str, indent: str = "", *, whole: bool = False) -> None:
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() and not whole else 200
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    if whole:
+        width = 300
     output.say(indent + one_line(text, width - len(indent)))

@@ -5,7 +5,7 @@ from kess.orchestrator.calling.run import Run
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import tickets
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import IDLE, Outcome
+from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.queue import Work
 from kess.orchestrator.steps import pick
 from kess.orchestrator.steps.plan import plan
@@ -21,7 +21,7 @@ def of_tick(clone: Clone, options: Options) -> list[Outcome]:
     if clone.config.labels and len(due) < options.max:
         due += tickets.coming(clone, options.max - len(due))
     if not (due or look):
-        return [IDLE]
+        return [pick.idle(situation)]
     run = Run.begin(clone, options)
     return [of_work(run, work) for work in due or look]
 

@@ -65,8 +65,13 @@ class Outcome:
         return _EXIT_CODES.get(self.outcome, 0)
 
 
-IDLE = Outcome("idle", why="nothing is due")
+_NOTHING_DUE = "nothing is due"
+IDLE = Outcome("idle", why=_NOTHING_DUE)
 BUSY = Outcome("busy", why="another run holds this record, so nothing was asked")
+
+
+def found_nothing_due(outcome: Outcome) -> bool:
+    return outcome.outcome == "idle" and (outcome.why or "").startswith(_NOTHING_DUE)
 
 
 def stopped(error: KessError | OSError, cost_usd: float = 0.0, why: str | None = None) -> Outcome:

@@ -19,6 +19,7 @@ from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.record.receipts import ID, Attempt, Result
 from kess.record.waiting import Waiting
+from kess.text import counted, listing
 
 WEEK = timedelta(days=7)
 MAX_UNDECIDED = 5
@@ -92,6 +93,21 @@ class Situation:
         return len(self.undecided) + len(self._pull_requests) >= MAX_UNDECIDED
 
     @property
+    def silence(self) -> str:
+        """Why Kess asks nothing of its own though it otherwise would, and how to clear that. Empty if it is free to."""
+        has_own = any(thread.raised_by and thread.status == "pending" for thread in self.threads)
+        if not ((self.config.questions_per_week or has_own) and self.held_back):
+            return ""
+        counts = {"proposal": len(self.undecided), "pull request": len(self._pull_requests)}
+        undecided = listing(counted(count, noun) for noun, count in counts.items() if count)
+        said = (
+            f"Kess raises nothing while {MAX_UNDECIDED} proposals are undecided, and there are {undecided}."
+        )
+        if not self.undecided:
+            return f"{said} Merge or close some."
+        return f"{said} Decide some, or close the old ones: `kess proposal withdraw --before {self.now:%Y-%m-%d}`."
+
+    @property
     def _pull_requests(self) -> list[Delivery]:
         return [delivery for delivery in self.outbox if delivery.commit]
 
@@ -148,12 +164,12 @@ class Situation:
 
     @cached_property
     def waiting(self) -> list[Waiting]:
-        """An outage first, since it stops everything else; then the oldest first."""
+        """An outage first, since it stops everything else; then the newest first."""
         found = waiting.on_a_person(self.threads, self.undecided, self.config.orchestrator.name)
         for delivery in self.outbox:
             if delivery.commit or not delivery.delivered:
                 found.append(_waits(delivery, self.now))
-        found.sort(key=lambda item: item.since or "")
+        found = waiting.newest_first(found)
         if outage := self.outage:
             title = (
                 "The models cannot be reached." if outage.fault == "outage" else "The models refuse access."

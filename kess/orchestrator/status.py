@@ -11,7 +11,7 @@ from kess import dates
 from kess.errors import KessError
 from kess.orchestrator import checkup, ledger, queue
 from kess.orchestrator.health import Health
-from kess.orchestrator.situation import MAX_UNDECIDED, Situation
+from kess.orchestrator.situation import Situation
 from kess.record import cache, conversation, proposals, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
@@ -19,6 +19,7 @@ from kess.record.pauses import Pause
 from kess.record.waiting import Waiting
 from kess.text import counted, one_line
 from kess.views import glances, summaries
+from kess.views.standing import Standing
 from kess.views.succession import State
 
 _ID = re.compile(receipts.ID)
@@ -113,7 +114,7 @@ def status(situation: Situation, since: datetime, most: int | None = None) -> St
         paused=situation.pause,
         waiting=situation.waiting,
         decided=period.decided,
-        decisions=_decisions(folder, [conversation.file_of(name) for name in period.newest]),
+        decisions=_decisions(folder, _fronts(folder, [conversation.file_of(name) for name in period.newest])),
         failures=failures,
         absences=[Absence(*row) for row in period.absences],
         spend=[
@@ -122,6 +123,26 @@ def status(situation: Situation, since: datetime, most: int | None = None) -> St
             _cap("per_month_usd", spend.month, spend.unsure_month, config.caps.per_month_usd),
         ],
         next=_next(situation),
+        health=checkup.last_known(folder),
+    )
+
+
+def without_config(folder: Folder, since: datetime, most: int | None = None) -> Status:
+    """Of a record that has no kess.toml, and so no runs and no caps. Nothing is written, not even a cache."""
+    standing, start = Standing(folder, None), dates.stamp(since).removesuffix("T00:00:00Z")
+    recent = [summary for summary in reversed(standing.summaries) if summary.date >= start]
+    fronts = [summary.front() for summary in recent if summary.decided and not summary.aside]
+    return Status(
+        name=standing.name,
+        since=dates.stamp(since),
+        paused=None,
+        waiting=standing.waiting,
+        decided=len(fronts),
+        decisions=_decisions(folder, fronts[:most]),
+        failures=[],
+        absences=[],
+        spend=[],
+        next="Nothing runs here, since there is no kess.toml. `kess init` adds one.",
         health=checkup.last_known(folder),
     )
 
@@ -191,15 +212,15 @@ def _flaws(folder: Folder, ids: list[str]) -> tuple[dict[str, _Flaws], set[str]]
     return {name: found[name][0] for name in ids if name in found}, asides
 
 
-def _decisions(folder: Folder, names: list[str]) -> list[Decided]:
-    if not names:
+def _decisions(folder: Folder, fronts: list[Conversation]) -> list[Decided]:
+    if not fronts:
         return []
     homes = [proposals.HOME, "conversations", "conversations/corrections"]
     for month in sorted(folder.names("conversations")):
         homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
-    found = glances.at(folder, names, "status-glances", homes)
+    found = glances.at(folder, [front.path for front in fronts], "status-glances", homes)
     decisions = []
-    for front in _fronts(folder, names):
+    for front in fronts:
         glance = found[front.path]
         decisions.append(
             Decided(
@@ -255,6 +276,4 @@ def _next(situation: Situation) -> str:
     ]
     if later := [start for start in starts if start and start > situation.now]:
         said += f" {counted(len(later), 'thread')} later, from {min(later):%Y-%m-%d}."
-    if situation.held_back:
-        said += f" Kess raises nothing while {MAX_UNDECIDED} proposals are undecided."
-    return said
+    return f"{said} {situation.silence}".strip()

@@ -23,7 +23,7 @@ from kess.orchestrator.checkup import Checkup
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.health import Blocked
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import BUSY, IDLE, Outcome, stopped
+from kess.orchestrator.outcome import BUSY, Outcome, found_nothing_due, stopped
 from kess.orchestrator.queue import Work
 from kess.orchestrator.steps import parking, pick
 from kess.orchestrator.steps.deliberate import deliberate, ends_the_run, health_after, open_journal
@@ -93,7 +93,7 @@ def _tick(clone: Clone, options: Options, checkup: Checkup) -> list[Outcome]:
     checkup.note_aside(synced.news)
     if rest := pick.reason_to_rest(situation, options):
         # "A pull request was merged" says more than "nothing is due".
-        if rest is IDLE and synced.news:
+        if found_nothing_due(rest) and synced.news:
             return options.report(synced.news[-1])
         return options.report(rest)
     synced.log_news()

@@ -16,7 +16,7 @@ from kess.git import Repository
 from kess.orchestrator import queue
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.health import Blocked
-from kess.orchestrator.outcome import IDLE, Outcome
+from kess.orchestrator.outcome import Outcome, found_nothing_due
 from kess.orchestrator.steps.sync import commit_leftovers
 from kess.record import agenda
 from kess.record.agenda import Agenda, Thread
@@ -99,7 +99,7 @@ class _News(logging.Filter):
 
     def outcome(self, outcome: Outcome) -> None:
         self.busy |= outcome.outcome == "busy"
-        if outcome.path or outcome.why == IDLE.why:
+        if outcome.path or found_nothing_due(outcome):
             self._failures.clear()
         if outcome.error:
             failure = outcome.outcome, outcome.error

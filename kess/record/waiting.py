@@ -51,20 +51,25 @@ def open_threads(folder: Folder) -> list[Thread]:
 
 
 def on_a_person(threads: Iterable[Thread], undecided: Iterable[Proposal], orchestrator: str) -> list[Waiting]:
-    """The threads that wait or belong to a person, and the undecided proposals. Oldest first."""
+    """The threads that wait or belong to a person, and the undecided proposals. Newest first."""
     found = []
     for thread in threads:
         ours = thread.owner in owners(orchestrator)
-        if thread.status == "waiting" or (thread.status == "pending" and not ours):
-            detail = thread.waiting_for
-            if not (detail or ours):
-                detail = f"It belongs to {thread.owner}."
+        if thread.status == "waiting" or not (ours or thread.status in agenda.CLOSED):
+            detail = (
+                thread.waiting_for if ours else f"It belongs to {thread.owner}. {thread.waiting_for}".strip()
+            )
             since = stamped(thread.waiting_since or thread.created)
             found.append(Waiting("thread", thread.id, one_line(thread.title, 200), since, detail))
     for proposal in undecided:
         title = one_line(proposal.title, 200)
         found.append(Waiting("proposal", proposal.id, title, stamped(proposal.date), ""))
-    return sorted(found, key=lambda item: item.since or "")
+    return newest_first(found)
+
+
+def newest_first(items: Iterable[Waiting]) -> list[Waiting]:
+    """So that what has long been left does not hide what is new. What has no date comes last."""
+    return sorted(items, key=lambda item: item.since or "", reverse=True)
 
 
 def stamped(typed: str) -> str | None:

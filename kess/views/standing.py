@@ -320,7 +320,7 @@ class Standing:
 
     @cached_property
     def waiting(self) -> list[Waiting]:
-        """The threads and proposals that wait on a person, oldest first."""
+        """The threads and proposals that wait on a person, newest first."""
         undecided = [listed.proposal() for listed in self.proposals if listed.status == "open"]
         if not self.config:
             return waiting.on_a_person(self.threads, undecided, "Kess")

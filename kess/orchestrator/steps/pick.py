@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from kess import dates
 from kess.errors import KessError
@@ -61,8 +62,15 @@ def reason_to_rest(situation: Situation, options: Options) -> Outcome | None:
     if reminders.owed(situation):
         return None
     if not has_work(situation, options):
-        return IDLE
+        return idle(situation)
     return backing_off(situation, options)
+
+
+def idle(situation: Situation) -> Outcome:
+    """With what holds Kess back, if anything does."""
+    if situation.silence:
+        return replace(IDLE, why=f"{IDLE.why}. {situation.silence}")
+    return IDLE
 
 
 def paused(situation: Situation) -> Outcome | None:
