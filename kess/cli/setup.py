@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kess.cli import options, output
+from kess.cli import options, output, welcome
 from kess.orchestrator.doctor import examine
 from kess.orchestrator.person import fork as forking
 from kess.orchestrator.person import founding, rosters
@@ -36,7 +36,7 @@ def init(
 ) -> None:
     """Make DIR a record. Nothing that is there is overwritten.
 
-    Where there is an agenda already, it lists the threads that would run and those that wait on a person.
+    Where there are notes already, it says what it found, what waits on a person, and what to add to kess.toml.
 
     Example: kess init my-collective --roster ollama
     """
@@ -48,35 +48,10 @@ def init(
     place = options.start(directory) / target
     if fork:
         _fork(Folder.find(place), name, as_json)
+    elif as_json:
+        output.data(founding.found(place, name, model, roster))
     else:
-        _found(founding.found(place, name, model, roster), as_json)
-
-
-def _found(founded: founding.Founded, as_json: bool) -> None:
-    if as_json:
-        output.data(founded)
-        return
-    settings = Folder(Path(founded.root)).config()
-    site = f"{settings.site_folder}/"
-    rows = [("created", path) for path in founded.created if not path.startswith(site)]
-    if pages := len(founded.created) - len(rows):
-        rows.append(("created", f"{site} ({counted(pages, 'file')})"))
-    rows += [("kept", path) for path in founded.kept]
-    if founded.committed:
-        rows.append(("committed", f"{counted(len(founded.committed), 'file')} of the record that it found"))
-    output.columns(rows)
-    lists = {"Would run, in this order:": founded.would_run, "Waiting on a person:": founded.waiting}
-    for heading, threads in lists.items():
-        if threads:
-            output.say(f"\n{heading}")
-            output.columns([(f"  {thread.id}", thread.title) for thread in threads])
-    output.say(f"\nThe record is {founded.root}. There, say what it is for in CHARTER.md, then:")
-    steps = rosters.preparations(settings)
-    steps.append(("kess doctor --call", "tries each seat with tiny requests, and says the cost first"))
-    if not founded.would_run:
-        steps.append(('kess thread add "A question worth asking?"', ""))
-    steps.append(("kess run", ""))
-    output.columns([(f"  {command}", f"# {why}" if why else "") for command, why in steps])
+        welcome.say(founding.found(place, name, model, roster))
 
 
 def _fork(folder: Folder, name: str | None, as_json: bool) -> None:

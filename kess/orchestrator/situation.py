@@ -96,16 +96,9 @@ class Situation:
     def silence(self) -> str:
         """Why Kess asks nothing of its own though it otherwise would, and how to clear that. Empty if it is free to."""
         has_own = any(thread.raised_by and thread.status == "pending" for thread in self.threads)
-        if not ((self.config.questions_per_week or has_own) and self.held_back):
+        if not (self.config.questions_per_week or has_own):
             return ""
-        counts = {"proposal": len(self.undecided), "pull request": len(self._pull_requests)}
-        undecided = listing(counted(count, noun) for noun, count in counts.items() if count)
-        said = (
-            f"Kess raises nothing while {MAX_UNDECIDED} proposals are undecided, and there are {undecided}."
-        )
-        if not self.undecided:
-            return f"{said} Merge or close some."
-        return f"{said} Decide some, or close the old ones: `kess proposal withdraw --before {self.now:%Y-%m-%d}`."
+        return why_held_back(len(self.undecided), len(self._pull_requests), self.now)
 
     @property
     def _pull_requests(self) -> list[Delivery]:
@@ -176,6 +169,18 @@ class Situation:
             )
             found.insert(0, Waiting("outage", outage.time, title, outage.time, outage.error or ""))
         return found
+
+
+def why_held_back(open_proposals: int, pull_requests: int, now: datetime) -> str:
+    """Empty if these are too few to hold Kess back."""
+    if open_proposals + pull_requests < MAX_UNDECIDED:
+        return ""
+    counts = {"proposal": open_proposals, "pull request": pull_requests}
+    undecided = listing(counted(count, noun) for noun, count in counts.items() if count)
+    said = f"Kess raises nothing while {MAX_UNDECIDED} proposals are undecided, and it has {undecided} open."
+    if not open_proposals:
+        return f"{said} Merge or close some."
+    return f"{said} Decide some, or close the old ones: `kess proposal withdraw --before {now:%Y-%m-%d}`."
 
 
 def _waits(delivery: Delivery, now: datetime) -> Waiting:

@@ -11,9 +11,10 @@ from kess import config, dates
 from kess.errors import KessError
 from kess.git import GitError, Repository
 from kess.orchestrator import queue, site_place
-from kess.orchestrator.person import rosters
+from kess.orchestrator.person import rosters, survey
 from kess.orchestrator.site import rebuild_site
-from kess.record import agenda, conversation, waiting
+from kess.orchestrator.situation import why_held_back
+from kess.record import agenda, conversation, pauses, proposals, waiting
 from kess.record.folder import CHARTER, Folder
 from kess.text import counted, one_line
 
@@ -29,19 +30,32 @@ class Listed:
 
 
 @dataclass(frozen=True)
+class Counts:
+    conversations: int
+    proposals: int
+    open_proposals: int
+    open_threads: int
+
+
+@dataclass(frozen=True)
 class Founded:
     """Of an agenda that was there, `would_run` is in the order of the runs, and `waiting` waits on a person.
 
-    `committed` are the record's files that were there before init made its repository.
+    `committed` are the record's files that were there before init made its repository. `quiet` says what
+    would keep Kess quiet, and `add_to_config` has the lines of kess.toml for what is `suggested`.
     """
 
     root: str
     created: tuple[str, ...]
     kept: tuple[str, ...]
     commit: str | None
-    would_run: tuple[Listed, ...] = ()
-    waiting: tuple[Listed, ...] = ()
-    committed: tuple[str, ...] = ()
+    committed: tuple[str, ...]
+    found: Counts
+    would_run: tuple[Listed, ...]
+    waiting: tuple[Listed, ...]
+    quiet: tuple[str, ...]
+    suggested: survey.Survey
+    add_to_config: str
 
 
 def found(root: Path, name: str | None, model: str | None = None, roster: str | None = None) -> Founded:
@@ -89,7 +103,42 @@ def found(root: Path, name: str | None, model: str | None = None, roster: str | 
             "`kess cite` needs a commit, and %s had none. Run: git add conversations && git commit",
             counted(len(documents), "conversation"),
         )
-    return Founded(str(folder.root), tuple(created), kept, commit, *_threads(folder), tuple(committed))
+    return _report(folder, tuple(created), kept, commit, tuple(committed))
+
+
+def _report(
+    folder: Folder,
+    created: tuple[str, ...],
+    kept: tuple[str, ...],
+    commit: str | None,
+    committed: tuple[str, ...],
+) -> Founded:
+    settings, now = folder.config(), dates.now()
+    orchestrator = settings.orchestrator.name
+    threads, undecided = _open_threads(folder), proposals.undecided(folder, settings.id)
+    due = queue.due(threads, orchestrator, now)
+    quiet = ["The record is paused, until `kess unpause`."] if pauses.current(folder, settings.id) else []
+    if settings.questions_per_week and (held_back := why_held_back(len(undecided), 0, now)):
+        quiet.append(held_back)
+    suggested = survey.survey(folder, settings)
+    return Founded(
+        root=str(folder.root),
+        created=created,
+        kept=kept,
+        commit=commit,
+        committed=committed,
+        found=Counts(
+            conversations=len(conversation.files(folder)),
+            proposals=len(proposals.files(folder)),
+            open_proposals=len(undecided),
+            open_threads=len(threads),
+        ),
+        would_run=tuple(Listed(thread.id, one_line(thread.title, 200)) for thread in due),
+        waiting=tuple(Listed(item.id, item.title) for item in waiting.on_a_person(threads, (), orchestrator)),
+        quiet=tuple(quiet),
+        suggested=suggested,
+        add_to_config=survey.config_lines(suggested),
+    )
 
 
 def _settings(root: Path, model: str | None, roster: str | None) -> str:
@@ -116,21 +165,17 @@ def _is_conversation(name: str) -> bool:
     return name.startswith("conversations/") and conversation.is_document(name)
 
 
-def _threads(folder: Folder) -> tuple[tuple[Listed, ...], tuple[Listed, ...]]:
-    orchestrator = folder.config().orchestrator.name
+def _open_threads(folder: Folder) -> list[agenda.Thread]:
     try:
-        threads = list(agenda.Agenda.read(folder).threads.values())
-        due = queue.due(threads, orchestrator, dates.now())
+        every = agenda.Agenda.read(folder).threads.values()
     except KessError as error:
         # The record is made all the same, and nothing in it can be lost to an agenda that was not read.
         log.warning("No run can start until the agenda is mended. %s", error)
-        return (), ()
+        return []
+    threads = [thread for thread in every if thread.status not in agenda.CLOSED]
     for doubt in filter(None, (thread.doubt() for thread in threads)):
         log.warning("%s", doubt)
-    return (
-        tuple(Listed(thread.id, one_line(thread.title, 200)) for thread in due),
-        tuple(Listed(item.id, item.title) for item in waiting.on_a_person(threads, (), orchestrator)),
-    )
+    return threads
 
 
 def _is_ignored(git: Repository) -> bool:

@@ -12,7 +12,8 @@ from kess.config import Config
 from kess.errors import KessError
 from kess.git import tracked
 from kess.record import pages
-from kess.record.folder import SITE, Folder
+from kess.record.folder import Folder
+from kess.site_folder import DEFAULT as SITE
 
 # A briefing has room for only a few documents.
 MOST_DOCUMENTS = 5
