@@ -19,7 +19,7 @@ from kess.record.folder import Folder
 from kess.record.waiting import Waiting
 from kess.text import dollars, one_line, printable
 
-_DECISIONS = 3
+_DECISIONS = _WAITING = 3
 _HINTS = {"thread": "`kess thread answer|done`", "proposal": "`kess proposal accept|reject`"}
 _SPEND = {"per_day_usd": "a day", "per_month_usd": "a month", "per_run_usd": "a run"}
 
@@ -67,7 +67,8 @@ def status(folder: Folder, since: datetime, as_json: bool) -> None:
 
     kinds = {item.kind for item in found.waiting}
     hints = ", ".join(hint for kind, hint in _HINTS.items() if kind in kinds)
-    _part("Waiting on you", [_waiting(item, now) for item in found.waiting], most=3, hint=hints)
+    rows = [_waiting(item, now) for item in _of_every_kind(found.waiting)]
+    _part("Waiting on you", rows, most=_WAITING, hint=hints, total=len(found.waiting))
 
     decisions = [_decision(front) for front in found.decisions]
     _part("Decided", decisions, most=_DECISIONS, hint="`kess show ID`", total=found.decided)
@@ -91,6 +92,15 @@ def _spend(spend: Sequence[report.Cap]) -> None:
         _line(
             f"Failed calls may have been billed up to {dollars(unsure)} more this month. The caps count that."
         )
+
+
+def _of_every_kind(items: Sequence[Waiting]) -> list[Waiting]:
+    """The few that are shown, in their order. The first of each kind has a place, so that proposals hide no thread."""
+    firsts: dict[str, int] = {}
+    for place, item in enumerate(items):
+        firsts.setdefault(item.kind, place)
+    places = list(dict.fromkeys([*firsts.values(), *range(len(items))]))
+    return [items[place] for place in sorted(places[:_WAITING])]
 
 
 def _waiting(item: Waiting, now: datetime) -> tuple[str, str]:

@@ -127,3 +127,11 @@ def test_what_silences_kess_is_said_with_a_command_that_clears_it(empty):
 def test_the_words_that_close_an_older_proposal(record, line, status):
     record.write("proposals/a.md", f"# A\n\n**Status:** {line}\n")
     assert record.json("proposal", "list")[0]["status"] == status
+
+
+def test_newer_drafts_do_not_hide_the_one_thread(empty):
+    files = stale()
+    commit(empty, files | {AGENDA: files[AGENDA].replace("2026-05-01", "2026-01-01")})
+    said = empty.kess("status").stdout
+    assert "Waiting on you: 18 (3 shown)" in said
+    assert re.findall(r"d (?:proposal|thread) (\w+):", said) == ["017", "016", "dns"]
