@@ -14,6 +14,7 @@ from kess.orchestrator.person import amending, deciding
 from kess.record import conversation
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
+from kess.views import documents
 from kess.views.search import SearchResult, search
 
 _Path = str | os.PathLike[str]
@@ -71,6 +72,7 @@ class Record:
         files: _Path | Sequence[_Path] = (),
         after: str | None = None,
         agents: str | Sequence[str] = (),
+        revise: _Path | None = None,
         **how: Unpack[How],
     ) -> Outcome:
         """Deliberate on a question now, and commit the conversation."""
@@ -80,6 +82,7 @@ class Record:
             files=_as_tuple(files),
             after=after,
             agents=_as_tuple(agents),
+            revise=None if revise is None else documents.from_root(Folder(self.root), os.fspath(revise)),
         )
         return asking.ask(Folder(self.root), question, notes, options, ticket)
 

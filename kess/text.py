@@ -8,11 +8,14 @@ from difflib import get_close_matches
 
 from kess.errors import KessError
 
+# What stands in place of a secret.
+MASK = "[masked]"
+
 _BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 # Control characters, the overrides that reverse displayed text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff\ufffe\uffff]")
@@ -42,7 +45,7 @@ def decode(data: bytes, name: str) -> str:
         raise KessError(f"{name} is rich text or an office document. Save it as plain text, in UTF-8.")
     try:
         # Some tools add a BOM to a file that has one, and DOS's `copy` ends a file with Ctrl-Z.
-        return _newlines(data.decode(_encoding(data)).lstrip("\ufeff").removesuffix("\x1a"))
+        return _newlines(data.decode(encoding_of(data)).lstrip("\ufeff").removesuffix("\x1a"))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise KessError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -138,8 +141,9 @@ def dollars(amount: float) -> str:
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that names the nearest known word, or nothing."""
-    nearest = get_close_matches(word.lower(), list(known), 1, cutoff)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
+    spelt = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower(), spelt, 1, cutoff)
+    return f" Did you mean {spelt[nearest[0]]}?" if nearest else ""
 
 
 def stem(name: str) -> str:
@@ -147,13 +151,14 @@ def stem(name: str) -> str:
     return name.rpartition("/")[2].removesuffix(".md")
 
 
-def _encoding(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
+    """One that keeps a byte order mark as a character."""
     for bom, encoding in _BOMS:
         if data.startswith(bom):
             return encoding
     if b"\0" in data[:2]:
         return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8-sig"
+    return "utf-8"
 
 
 def _newlines(text: str) -> str:

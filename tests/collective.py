@@ -37,6 +37,7 @@ def step(call):
     """Which prompt a call carries: framing, answer, synthesis, repair, challenge, amendment, reply, look, …."""
     marks = {
         "look": "You may raise one question",
+        "outdated": "Does one of them contradict a document",
         "vetting": "worth a group's time",
         "roll-call": "can be reached",
         "briefing": "<index>",
@@ -94,6 +95,7 @@ def script(call):
     others = {
         "look": look(),
         "vetting": '{"reason": "Open.", "verdict": "worth asking"}',
+        "outdated": '{"reason": "None.", "document": "none", "decision": "none"}',
         "roll-call": "Here.",
         "briefing": "none",
         "reply": '{"comment": "It has me right.", "verdict": "fair"}',

@@ -8,6 +8,7 @@ from kess.audit import replies
 from kess.audit.fault import Fault
 from kess.audit.outlines import outline_of
 from kess.markdown import Section
+from kess.record import drafts
 from kess.record.conversation import Conversation
 from kess.record.minutes import Challenge, Claim, NextSteps, Synthesis
 from kess.record.receipts import RUN, Attempt, Call
@@ -167,5 +168,7 @@ def _synthesis(stored: Mapping[str, Any]) -> Synthesis:
         changes=stored.get("changes", ""),
         would_change=stored.get("would_change", ""),
         challenges=tuple(build(Challenge, challenge) for challenge in stored.get("challenges", ())),
+        draft=drafts.stored_in(stored),
+        contradicts=tuple(stored.get("contradicts", ())),
         first=_synthesis(stored["first"]) if stored.get("first") else None,
     )

@@ -25,6 +25,9 @@ def _parts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "the briefing's date", plan.today
     yield "the briefing's charter", plan.charter_text
     yield "what the briefing says that it leaves out", plan.left_out
+    for kept in plan.documents:
+        for section in kept.sections:
+            yield f"what the briefing has from {kept.path}", section.text
     for item in plan.recalled:
         for text in (item.title, item.text):
             yield f"what the briefing has from {item.path}", text

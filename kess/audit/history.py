@@ -21,8 +21,6 @@ from kess.record import receipts
 from kess.record.folder import Folder
 from kess.text import trimmed
 
-# A partial clone would fetch what it lacks, and a replacement ref would hide a commit.
-_AS_STORED = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}
 _WALK = ("--full-history", "--topo-order", "--reverse", "--root", "-c", "--no-follow", "--no-show-signature")
 _FORM = ("--format=%H", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-color", "--no-relative")
 # Stands for the blob of a file that is not there.
@@ -68,7 +66,7 @@ def read(folder: Folder) -> History:
         return History("none")
     if git.head() is None:
         return History("none")
-    log = git.run("log", *_WALK, *_FORM, "HEAD", "--", *kinds.HOMES, env=_AS_STORED)
+    log = git.run("log", *_WALK, *_FORM, "HEAD", "--", *kinds.HOMES, env=blobs.AS_STORED)
     files: dict[str, list[Version]] = defaultdict(list)
     start = ""
     for path, version in _versions(log):
@@ -183,7 +181,9 @@ def _versions(log: str) -> Iterator[tuple[str, Version]]:
 
 def _blobs_at_head(git: Repository) -> dict[str, str]:
     found = {}
-    for entry in git.run("ls-tree", "-r", "-z", "HEAD", "--", *kinds.HOMES, env=_AS_STORED).split("\0")[:-1]:
+    for entry in git.run("ls-tree", "-r", "-z", "HEAD", "--", *kinds.HOMES, env=blobs.AS_STORED).split("\0")[
+        :-1
+    ]:
         facts, _, name = entry.partition("\t")
         found[name] = facts.split()[2]
     return found
@@ -215,7 +215,7 @@ def _blobs(data: bytes | None, like: str) -> Iterator[str]:
 def _texts(git: Repository, ids: Iterable[str]) -> dict[str, str]:
     """The text of each of these blobs that this clone holds."""
     with suppress(GitError):
-        held = blobs.read(git, filter(None, ids), _AS_STORED)
+        held = blobs.read(git, filter(None, ids), blobs.AS_STORED)
         return {blob: _as_text(data) for blob, data in held.items()}
     return {}
 

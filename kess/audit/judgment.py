@@ -11,9 +11,10 @@ from kess.audit.reader import quoted
 from kess.audit.replies import letters
 from kess.record import mentions
 from kess.record.conversation import LINKS
-from kess.record.minutes import Claim, Synthesis
+from kess.record.minutes import Change, Claim, Draft, Kept, Synthesis
 from kess.record.receipts import Call, file_of
-from kess.text import one_line
+from kess.record.sections import rows
+from kess.text import one_line, printable, trimmed
 
 # What a judge calls speakers and points, and what the program puts in for a point.
 _LABELS = r"[a-z0-9-]+-\d+-\d+|[Ss]peakers?|[A-Z](?:\.\d+)?"
@@ -127,6 +128,42 @@ class _Comparison:
             if set(getattr(synthesis, link)) != named - linked:
                 yield f"the judge gave other decisions for {link}"
             linked |= named
+        if not set(replies.strings(data.get("contradicts"))).issuperset(synthesis.contradicts):
+            yield "the judge named other documents"
+        if synthesis.draft:
+            yield from self._draft(synthesis.draft, data.get("draft"), paths)
+
+    def _draft(self, draft: Draft, items: object, paths: Mapping[str, str]) -> Iterator[str]:
+        """Each change has the judge's words and grounds, and replaces a section that the judge was shown."""
+        revised = self._account.plan.revised
+        if not (revised and isinstance(items, list)) or (draft.path, draft.base) != (
+            revised.path,
+            revised.digest,
+        ):
+            yield "its draft is of another document"
+            return
+        originals = {section.line: section.exact or section.text for section in revised.sections}
+        for change in draft.changes:
+            is_placed = not change.before or originals.get(change.line) == change.before
+            if not (is_placed and any(self._drafts(item, change, revised, paths) for item in items)):
+                yield f"the judge did not draft this change to {quoted(change.heading)}"
+
+    def _drafts(self, item: Any, change: Change, revised: Kept, paths: Mapping[str, str]) -> bool:
+        decisions = {paths.get(label.strip("[] ").upper()) for label in _texts(item.get("decisions"))}
+        points = set(map(self._point, _texts(item.get("points"))))
+        if (decisions - {None}, points - {None}) != (set(change.decisions), set(change.points)):
+            return False
+        # The program puts back what masking hid, and a heading that the judge left out.
+        masked: dict[str, str] = {}
+        for section in revised.sections:
+            masked.update(zip(rows(section.exact), rows(section.text), strict=False))
+        stored = trimmed("\n".join(masked.get(line, line) for line in rows(change.after))).lstrip("\n")
+        written = (
+            "" if item.get("action") == "delete" else trimmed(printable(item.get("text", ""))).lstrip("\n")
+        )
+        restored = stored.removesuffix(written).strip()
+        is_written = stored.endswith(written) and trimmed(change.before).lstrip().startswith(restored)
+        return is_written and self.says(item.get("reason"), change.reason)
 
     def _short(self, data: Mapping[str, Any]) -> Iterator[str]:
         """A small judge only chooses points and gives a reason. Its form differs between records, so no key is named."""

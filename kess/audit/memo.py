@@ -49,7 +49,8 @@ def _sections_due(account: Account, findings: Sequence[Section]) -> list[str]:
     plan, due = account.plan, [""]
     if stored := account.synthesis:
         due += ["Position", "Dissent"]
-        if stored.changes or stored.supersedes or stored.amends or stored.overturns or stored.sequel.proposal:
+        links = (*stored.supersedes, *stored.amends, *stored.overturns, *stored.contradicts)
+        if stored.changes or links or stored.sequel.proposal or plan.revises:
             due.append(_CHANGES)
         if stored.would_change or stored.sequel.revisit_days:
             due.append(_WOULD_CHANGE)
@@ -147,6 +148,13 @@ class _Page:
                 reader.line("what it replaces", _target(unruled[0]), opens="*")
         if stored.overturns:
             reader.line("the ruling that stands", _target(stored.overturns[0]), opens="*")
+        if stored.contradicts:
+            reader.line("the documents that it contradicts", *map(one_line, stored.contradicts), opens="*")
+        revises = one_line(self._account.plan.revises)
+        if stored.draft and stored.draft.dropped:
+            reader.line("the count of dropped changes", revises, f" {stored.draft.dropped} ", opens="**")
+        elif revises and not (stored.draft and stored.draft.changes):
+            reader.line("the note that there is no draft", revises, opens="**")
         if stored.sequel.proposal:
             reader.line("the proposal", f"** [{one_line(stored.sequel.proposal)}](")
 
@@ -175,6 +183,8 @@ class _Page:
             reader.line("what it follows up", opens="**")
         for file in plan.attachments:
             reader.line("an attachment", one_line(file.name), file.sha256[:12], opens="**")
+        if plan.documents:
+            reader.line("the documents", *(one_line(kept.path) for kept in plan.documents), opens="**")
         relied = [recalled.path for recalled in plan.recalled if recalled.path in self._stored.relies_on]
         others = [recalled.path for recalled in plan.recalled if recalled.path not in relied]
         for paths in filter(None, (relied, others)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from kess import markdown
 from kess.audit import heads
@@ -12,8 +13,9 @@ from kess.audit.present import Record
 from kess.audit.reader import Mismatch, Reader, quoted, require, same
 from kess.errors import KessError
 from kess.markdown import Section
-from kess.record import conversation, front_matter, proposals, runlog
+from kess.record import conversation, drafts, front_matter, proposals, runlog
 from kess.record.conversation import Conversation
+from kess.record.minutes import Draft
 from kess.record.proposals import Document, Proposal
 from kess.record.receipts import Attempt
 from kess.text import one_line, printable, stem
@@ -96,12 +98,13 @@ def _differences(record: Record, account: Account, document: Document | None, te
 
 
 def _front_matter(account: Account, proposal: Proposal) -> Iterator[Fault]:
-    result = account.result
+    result, draft = account.result, account.synthesis.draft if account.synthesis else None
     stored = {
         "title": one_line(result.next_steps.proposal) if result else None,
         "date": result.time if result else None,
         "record": account.plan.record,
         "conversation": account.front.id,
+        "revises": draft.path if draft and draft.changes else None,
     }
     for key, value in stored.items():
         if getattr(proposal, key) != value:
@@ -118,7 +121,8 @@ def _body(record: Record, account: Account, document: Document) -> Iterator[Faul
         yield Fault(name, "terms", "proposal", "No ruling on its conversation gives these terms.")
     sections = markdown.read(decided.body)
     # No receipt holds the section on the rulings that it would change.
-    if len(sections) != (4 if stored.overturns else 3) or sections[0].blocks:
+    draft = stored.draft if stored.draft and stored.draft.changes else None
+    if len(sections) != 3 + bool(stored.overturns) + bool(draft) or sections[0].blocks:
         yield Fault(name, "line 1", "proposal", "Its sections are not those that the receipts give.")
         return
     place = "Action"
@@ -133,8 +137,20 @@ def _body(record: Record, account: Account, document: Document) -> Iterator[Faul
         if stored.position.text:
             reader.line("the link to the dissent", f"(../{front.path}#dissent)")
         reader.end()
+        if draft:
+            place = proposals.DRAFT
+            _read_draft(_reader(sections[-1], place), draft)
     except Mismatch as found:
         yield Fault(name, place, "proposal", str(found))
+
+
+def _read_draft(reader: Reader, draft: Draft) -> None:
+    for change, hunk in zip(draft.changes, drafts.hunks(draft), strict=True):
+        reader.line("the reason for a change", one_line(change.heading), closes=one_line(change.reason))
+        cited = [f"/{quote(path, errors='replace')})" for path in change.decisions]
+        reader.line("the grounds of a change", *cited, *(f"#{point})" for point in change.points))
+        reader.quote("the diff", drafts.fenced(hunk))
+    reader.end()
 
 
 def _reader(section: Section, heading: str) -> Reader:
@@ -202,7 +218,9 @@ def was_decided(name: str, old: str, new: str) -> bool:
     if not (before and after and before.proposal.status == "open" and after.proposal.status != "open"):
         return False
     decided = _below_decision(after)
-    undecided = replace(after.proposal, status="open", decided=None, reason=None)
+    undecided = replace(
+        after.proposal, status="open", decided=None, reason=None, accepted_by=None, reworded=False
+    )
     is_same = decided is not None and decided.body == before.body and undecided == before.proposal
     return is_same and not any(heads.faults(name, new, after.proposal.title))
 

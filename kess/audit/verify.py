@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from kess import audit, config
-from kess.audit import copies, heads, history, logs, proposed
+from kess.audit import applied, copies, heads, history, logs, proposed
 from kess.audit.fault import Fault, unreadable
 from kess.audit.files import Receipts
 from kess.audit.present import Record
@@ -77,6 +77,7 @@ def verify(folder: Folder, wanted: Sequence[str] = ()) -> Report:
     for name in proposals.files(folder):
         if not wanted or owners.get(name) in plans:
             found[owners.get(name)] += proposed.of_file(record, name)
+            found[owners.get(name)] += applied.faults(folder, past, name)
     if not wanted and folder.exists(config.FILE):
         found[None] += _if_unreadable(config.FILE, folder.config)
 

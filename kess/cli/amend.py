@@ -1,6 +1,6 @@
 """`proposal`, `correct`, `resolve` and `retract`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import click
@@ -9,7 +9,7 @@ from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
 from kess.orchestrator.person import amending, deciding, withdrawing
-from kess.record import conversation, proposals
+from kess.record import conversation, drafts, proposals
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.text import counted, dollars, listing, one_line
@@ -37,7 +37,7 @@ class _Text(click.Argument):
 
 @click.group()
 def proposal() -> None:
-    """List, accept, reject and withdraw what conversations ask you to decide.
+    """List, show, accept, reject and withdraw what conversations ask you to decide.
 
     Example: kess proposal list
     """
@@ -75,6 +75,36 @@ def _as_row(proposal: Proposal, standing: Standing | None) -> tuple[str, ...]:
 
 @proposal.command()
 @click.argument("wanted", metavar="ID", shell_complete=completion.proposals)
+@in_record
+def show(folder: Folder, wanted: str, as_json: bool) -> None:
+    """Print the proposal whose id is or contains ID, with the diff of its draft, if it has one.
+
+    Example: kess proposal show bring-the-policy
+    """
+    document = proposals.read(folder, proposals.find(folder, wanted))
+    front, draft = document.proposal, None
+    if front.revises and not document.tombstone:
+        draft = proposals.draft_of(folder, front)
+    if as_json:
+        output.data({**asdict(front), "text": document.body, "diff": draft and f"{drafts.diff(draft)}\n"})
+        return
+    click.secho(one_line(front.title), bold=True)
+    output.say(f"{front.path}, {front.status}\n")
+    shown = []
+    for section in document.sections:
+        if draft and section.heading == proposals.DRAFT:
+            # The diff follows as the receipts have it, which is what `accept` applies.
+            section = replace(
+                section, blocks=tuple(block for block in section.blocks if block.kind == "prose")
+            )
+        shown.append(section)
+    output.sections(shown)
+    if draft:
+        output.diff(drafts.diff(draft))
+
+
+@proposal.command()
+@click.argument("wanted", metavar="ID", shell_complete=completion.proposals)
 @_reason_argument
 @_reason_option
 @click.option("--as", "position", metavar="TEXT", help="Make TEXT the position, as your ruling.")
@@ -82,13 +112,16 @@ def _as_row(proposal: Proposal, standing: Standing | None) -> tuple[str, ...]:
 def accept(
     folder: Folder, wanted: str, reason: str | None, option: str | None, position: str | None, as_json: bool
 ) -> None:
-    """Accept the proposal whose id is or contains ID, with your reason. Acting on it is left to you.
+    """Accept the proposal whose id is or contains ID, with your reason.
+
+    A draft is applied to its document, in the same commit. Any other action is left to you.
 
     Example: kess proposal accept vendor-diversity "Worth the second bill"
     """
     accepted = deciding.decide(folder, wanted, "accepted", _one_reason(reason, option), position)
     ruled = " Your words are now the position." if position else ""
-    output.result(accepted, f"Accepted {accepted.id}.{ruled}", as_json)
+    applied = f" {accepted.revises} has the change." if accepted.revises else ""
+    output.result(accepted, f"Accepted {accepted.id}.{ruled}{applied}", as_json)
 
 
 @proposal.command()
@@ -199,6 +232,7 @@ def retract(folder: Folder, wanted: str, reason: str | None, as_json: bool) -> N
         ("Conversations that quote it, and keep their text:", done.quoted_by),
         ("Threads that name it or came from it, and keep their text:", done.threads),
         ("Other files that quote it, and keep their text:", done.files),
+        ("Documents that took its words, and keep them until you edit them:", done.documents),
     ):
         if names:
             output.say("\n  ".join((heading, *map(one_line, names))))

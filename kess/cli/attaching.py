@@ -29,6 +29,12 @@ after = click.option(
     shell_complete=completion.conversations,
     help="Follow up that conversation, with its attachments.",
 )
+revise = click.option(
+    "--revise",
+    metavar="PATH",
+    type=click.Path(readable=False),
+    help="Draft a change to this standing document, or a new one, as a proposal.",
+)
 
 
 def agents(metavar: str, meaning: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -32,6 +32,7 @@ SECTIONS = {
         "show": "read",
         "search": "search",
         "positions": "consult",
+        "why": "why",
         "cite": "consult",
         "export": "export",
         "site": "site",

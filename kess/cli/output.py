@@ -164,6 +164,13 @@ def _indented(text: str, indent: str) -> None:
             say(f"{indent}{piece}".rstrip())
 
 
+def diff(text: str) -> None:
+    """Print a unified diff, in colour on a terminal."""
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in printable(text).split("\n"):
+        click.secho(line, fg=colours.get(line[:1]))
+
+
 def document(whole: Document) -> None:
     """Print a conversation, with what people added to it at the top."""
     front = whole.conversation

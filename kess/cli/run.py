@@ -19,7 +19,7 @@ from kess.orchestrator.outcome import Estimate, Outcome
 from kess.record import conversation, disagreements, memo
 from kess.record.folder import Folder
 from kess.text import counted, decode, dollars, listing, one_line
-from kess.views import notices
+from kess.views import documents, notices
 from kess.views.standing import Standing
 
 # The headings of the sections that are printed when a conversation ends.
@@ -72,6 +72,7 @@ def _deliberating(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--frame", type=FILE, metavar="FILE", help="A decision frame, for the consortium protocol.")
 @attaching.files
 @attaching.after
+@attaching.revise
 @attaching.agents("A,B=MODEL", "Seat only these agents, each with its own model or with MODEL.")
 @_deliberating
 @in_record
@@ -93,6 +94,8 @@ def ask(
         if len(typed) == _MAX_STDIN_BYTES:
             raise click.UsageError("The question on stdin is far past the limit of 100,000 characters.")
         question = decode(typed, "stdin")
+    if options["revise"]:
+        options["revise"] = documents.from_root(folder, options["revise"])
     with Display() as display:
         outcome = asking.ask(folder, question or "", notes, Options(listener=display, **options), ticket)
     return report(folder, outcome, as_json)
@@ -201,6 +204,8 @@ def _in_the_record(folder: Folder, outcome: Outcome, path: str) -> None:
     proposal = f"proposals/{outcome.conversation}.md"
     if folder.exists(proposal):
         details["Proposal"] = _from_here(folder, proposal)
+        if front.revises:
+            details["Diff"] = f"kess proposal show {outcome.conversation}"
     output.labelled(details)
     output.say()
 

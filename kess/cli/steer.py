@@ -16,6 +16,7 @@ from kess.orchestrator.person import steer
 from kess.record.agenda import CLOSED, PRIORITIES, Agenda, Thread
 from kess.record.folder import Folder
 from kess.text import counted, one_line
+from kess.views import documents
 
 
 def _as_data(thread: Thread) -> dict[str, Any]:
@@ -65,6 +66,7 @@ def thread() -> None:
 )
 @attaching.files
 @attaching.after
+@attaching.revise
 @attaching.agents("A,B", "Seat only these agents of the roster.")
 @click.option(
     "--context",
@@ -79,6 +81,8 @@ def add(folder: Folder, title: str, as_json: bool, **details: Any) -> None:
     Example: kess thread add "Should we add a second vendor?" --priority high
     """
     attaching.warn_of_unread_stdin(details["files"])
+    if details["revise"]:
+        details["revise"] = documents.from_root(folder, details["revise"])
     added = steer.add_thread(folder, title, **details)
     if as_json:
         output.data(_as_data(added))

@@ -9,6 +9,7 @@ from kess.config import Seat
 from kess.deliberation import blind, forms, reply
 from kess.deliberation.sieve import Sieve
 from kess.deliberation.table import Shape, Table, require_reached
+from kess.record import drafts
 from kess.record.minutes import CHALLENGES, PASS, Challenge, Claim, Plan, Synthesis, Turn
 from kess.text import one_line, printable
 
@@ -18,7 +19,7 @@ MOST_POINTS = 2
 
 
 @dataclass(frozen=True)
-class Draft:
+class Judged:
     """A synthesis before its challenge: the judge's turn, the answers as it read them, and how its replies are read."""
 
     judge: Turn
@@ -28,31 +29,31 @@ class Draft:
     sieve: Callable[[Mapping[str, Any], bool], Sieve]
 
 
-async def hold(table: Table, draft: Draft) -> Synthesis:
+async def hold(table: Table, judged: Judged) -> Synthesis:
     """The synthesis as it stands afterwards, with each challenge and its answer."""
     plan = table.plan
-    speakers = [turn.seat for turn in blind.labels(draft.answers).values()]
+    speakers = [turn.seat for turn in blind.labels(judged.answers).values()]
     challengers = [seat for seat in speakers if _may_challenge(plan, seat)]
-    turns = await table.together(_ask(table, draft, seat) for seat in challengers)
+    turns = await table.together(_ask(table, judged, seat) for seat in challengers)
     table.aides += [turn for turn in turns if turn.spoke]
-    challenges = {turn.seat.id: _challenge_in(turn, draft) for turn in turns}
+    challenges = {turn.seat.id: _challenge_in(turn, judged) for turn in turns}
     raised = [turn for turn in turns if challenges[turn.seat.id].kind in CHALLENGES]
     if not raised:
-        return replace(draft.synthesis, challenges=tuple(challenges.values()))
+        return replace(judged.synthesis, challenges=tuple(challenges.values()))
 
-    verdict = await _put_to_judge(table, draft, raised)
+    verdict = await _put_to_judge(table, judged, raised)
     require_reached([verdict], "answer the challenges")
     if verdict.spoke:
         table.aides.append(verdict)
     data = verdict.data or {"answers": {}}
-    amended = _amended(draft, data)
+    amended = _amended(judged, data)
     for turn in raised:
-        if answer := data["answers"].get(_speaker(draft, turn)):
-            reason = blind.reveal(one_line(answer["reason"]), draft.answers)
+        if answer := data["answers"].get(_speaker(judged, turn)):
+            reason = blind.reveal(one_line(answer["reason"]), judged.answers)
             # One that is upheld in words alone has changed nothing, and so still stands.
             upheld = answer["upheld"] and amended is not None
             challenges[turn.seat.id] = replace(challenges[turn.seat.id], upheld=upheld, answer=reason)
-    standing = replace(amended, first=draft.synthesis) if amended else draft.synthesis
+    standing = replace(amended, first=judged.synthesis) if amended else judged.synthesis
     return replace(standing, challenges=tuple(challenges.values()))
 
 
@@ -71,26 +72,27 @@ def _may_challenge(plan: Plan, seat: Seat) -> bool:
     return plan.right_of_reply and not seat.is_person and (seat.agent or seat.id) in plan.challengers
 
 
-async def _ask(table: Table, draft: Draft, seat: Seat) -> Turn:
-    blinder = blind.Blinder(table.plan, draft.answers)
-    aliases = {point: alias for alias, point in blind.aliases(draft.answers).items()}
-    own = [turn for turn in draft.answers if turn.seat.id == seat.id]
+async def _ask(table: Table, judged: Judged, seat: Seat) -> Turn:
+    blinder = blind.Blinder(table.plan, judged.answers)
+    aliases = {point: alias for alias, point in blind.aliases(judged.answers).items()}
+    own = [turn for turn in judged.answers if turn.seat.id == seat.id]
     numbered = [replace(turn, text=blinder.numbered(turn, aliases)) for turn in own]
     own_aliases = {point.id: aliases[point.id] for turn in own for point in turn.points}
-    memo = replace(draft.judge, text=_as_read(table.plan, draft, own_aliases))
+    memo = replace(judged.judge, text=_as_read(table.plan, judged, own_aliases))
     return await table.ask(
         seat,
         STEP,
         turn=f"{seat.id}-{STEP}",
         sees=[*numbered, memo],
         shape=Shape(forms.challenge(strict=False), forms.challenge(strict=True), _challenge_faults),
-        you=blind.by_seat(draft.answers)[seat.id],
+        you=blind.by_seat(judged.answers)[seat.id],
+        revises=table.plan.revises,
     )
 
 
-def _as_read(plan: Plan, draft: Draft, own: Mapping[str, str]) -> str:
+def _as_read(plan: Plan, judged: Judged, own: Mapping[str, str]) -> str:
     """The position, and each claim that cites one of the points in `own`. Nobody is named, and nobody quoted."""
-    synthesis = draft.sieve(draft.judge.data or {}, False).synthesis() or draft.synthesis
+    synthesis = judged.sieve(judged.judge.data or {}, False).synthesis() or judged.synthesis
     labels = {recalled.path: recalled.label for recalled in plan.recalled}
 
     def citing(claim: Claim) -> str:
@@ -112,6 +114,9 @@ def _as_read(plan: Plan, draft: Draft, own: Mapping[str, str]) -> str:
         parts += [(f"{name}{citing(claim)}", claim.text) for claim in claims if citing(claim)]
     if not any(map(citing, synthesis.dissent)):
         parts.append(("Dissent", "none of yours is recorded."))
+    if synthesis.draft:
+        diff = f"\n{drafts.diff(synthesis.draft)}" if synthesis.draft.changes else "it changes nothing."
+        parts.append(("Draft", diff))
     return "\n".join(f"{name}: {text}" for name, text in parts if text)
 
 
@@ -121,46 +126,46 @@ def _challenge_faults(data: Mapping[str, Any]) -> list[str]:
     return []
 
 
-def _challenge_in(turn: Turn, draft: Draft) -> Challenge:
+def _challenge_in(turn: Turn, judged: Judged) -> Challenge:
     if turn.data is None:
         return Challenge(turn.seat.id, "", turn.cause)
     if turn.data["kind"] == PASS:
         return Challenge(turn.seat.id, PASS)
     if _challenge_faults(turn.data):
         return Challenge(turn.seat.id, "", "It did not pass, and did not say what is wrong.")
-    words = blind.reveal(printable(turn.data["challenge"]).strip(), draft.answers)
+    words = blind.reveal(printable(turn.data["challenge"]).strip(), judged.answers)
     return Challenge(turn.seat.id, turn.data["kind"], words)
 
 
-def _speaker(draft: Draft, turn: Turn) -> str:
-    return f"Speaker {blind.by_seat(draft.answers)[turn.seat.id]}"
+def _speaker(judged: Judged, turn: Turn) -> str:
+    return f"Speaker {blind.by_seat(judged.answers)[turn.seat.id]}"
 
 
-async def _put_to_judge(table: Table, draft: Draft, raised: Sequence[Turn]) -> Turn:
+async def _put_to_judge(table: Table, judged: Judged, raised: Sequence[Turn]) -> Turn:
     """The judge reads its own reply, and each challenge with the points that it names, under the labels of before."""
-    blinder = blind.Blinder(table.plan, [*draft.answers, *raised])
-    aliases = {point: alias for alias, point in blind.aliases(draft.answers).items()}
+    blinder = blind.Blinder(table.plan, [*judged.answers, *raised])
+    aliases = {point: alias for alias, point in blind.aliases(judged.answers).items()}
     seen = [
-        replace(draft.judge, text=json.dumps(draft.judge.data, ensure_ascii=False, separators=(",", ":")))
+        replace(judged.judge, text=json.dumps(judged.judge.data, ensure_ascii=False, separators=(",", ":")))
     ]
     for turn in raised:
-        data, unnamed = turn.data or {}, replace(turn.seat, name=_speaker(draft, turn))
+        data, unnamed = turn.data or {}, replace(turn.seat, name=_speaker(judged, turn))
         words = blinder.hide(printable(data.get("challenge", "")))
         seen.append(replace(turn, seat=unnamed, text=f"({data['kind']}) {words}"))
         named = [alias.strip("[] ").upper() for alias in data.get("points", ())][:MOST_POINTS]
-        for answer in draft.answers:
+        for answer in judged.answers:
             points = tuple(point for point in answer.points if aliases.get(point.id) in named)
             if points and answer.seat.id == turn.seat.id:
                 text = blinder.numbered(replace(answer, points=points), aliases)
                 seen.append(replace(answer, seat=unnamed, text=text))
 
-    speakers = [_speaker(draft, turn) for turn in raised]
+    speakers = [_speaker(judged, turn) for turn in raised]
     shape = Shape(
-        forms.amendment(speakers, dict(draft.shape.schema), strict=False),
-        forms.amendment(speakers, dict(draft.shape.guide), strict=True),
-        lambda data: _amendment_faults(draft, data),
+        forms.amendment(speakers, dict(judged.shape.schema), strict=False),
+        forms.amendment(speakers, dict(judged.shape.guide), strict=True),
+        lambda data: _amendment_faults(judged, data),
     )
-    return await table.ask(draft.judge.seat, AMENDMENT, turn=AMENDMENT, sees=seen, shape=shape)
+    return await table.ask(judged.judge.seat, AMENDMENT, turn=AMENDMENT, sees=seen, shape=shape)
 
 
 def _upholds_any(data: Mapping[str, Any]) -> bool:
@@ -169,18 +174,18 @@ def _upholds_any(data: Mapping[str, Any]) -> bool:
     )
 
 
-def _amended(draft: Draft, data: Mapping[str, Any]) -> Synthesis | None:
+def _amended(judged: Judged, data: Mapping[str, Any]) -> Synthesis | None:
     """None unless a challenge is upheld, and a usable synthesis differs from the first."""
     if not (_upholds_any(data) and data.get("amended")):
         return None
-    amended = draft.sieve(data["amended"], True).synthesis()
-    return amended if amended != draft.synthesis else None
+    amended = judged.sieve(data["amended"], True).synthesis()
+    return amended if amended != judged.synthesis else None
 
 
-def _amendment_faults(draft: Draft, data: Mapping[str, Any]) -> list[str]:
+def _amendment_faults(judged: Judged, data: Mapping[str, Any]) -> list[str]:
     if not _upholds_any(data):
         return []
-    faults = draft.sieve(data["amended"], True).faults if data.get("amended") else []
-    if not faults and _amended(draft, data) is None:
+    faults = judged.sieve(data["amended"], True).faults if data.get("amended") else []
+    if not faults and _amended(judged, data) is None:
         return ['A challenge is upheld, and "amended" changes nothing.']
     return faults

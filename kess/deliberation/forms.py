@@ -8,9 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from kess.deliberation import drafting
 from kess.record.conversation import LINKS
 from kess.record.frame import Frame
-from kess.record.minutes import CHALLENGES, PASS, Turn
+from kess.record.minutes import CHALLENGES, PASS, Plan, Turn
 
 Schema = dict[str, Any]
 
@@ -71,6 +72,31 @@ def widened(form: Schema, claims: Sequence[str], words: Mapping[str, Sequence[st
     more = dict.fromkeys(claims, form["properties"].get("dissent"))
     more |= {name: _choice(*choices) if choices else _TEXT for name, choices in words.items()}
     return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+
+
+def with_documents(form: Schema, plan: Plan, strict: bool) -> Schema:
+    """A synthesis that can name the documents that it contradicts, and has the draft of any that is revised."""
+    more: dict[str, Schema] = {}
+    if strict and (others := contradictable(plan)):
+        more["contradicts"] = {"type": "array", "items": _point(others)}
+    if plan.revised:
+        places = [*map(drafting.label, plan.revised.sections), drafting.START]
+        labels: Schema = {"type": "array", "items": _TEXT}
+        change = _fields(
+            strict,
+            section=_point(places) if strict else _TEXT,
+            action=_choice(drafting.REPLACE, drafting.INSERT, drafting.DELETE),
+            text=_TEXT,
+            reason=_TEXT,
+            decisions=labels,
+            points=labels,
+        )
+        more["draft"] = {"type": "array", "items": change}
+    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+
+
+def contradictable(plan: Plan) -> list[str]:
+    return [kept.path for kept in plan.documents if kept.path != plan.revises]
 
 
 def convergence(labels: Sequence[str]) -> Schema:
@@ -151,6 +177,10 @@ def stances(turns: Sequence[Turn], choices: Sequence[str], strict: bool) -> Sche
 
 def look() -> Schema:
     return _fields(True, reason=_TEXT, question=_TEXT, decision=_choice("raise", "decline"))
+
+
+def outdated(paths: Sequence[str], labels: Sequence[str]) -> Schema:
+    return _fields(True, reason=_TEXT, document=_point([*paths, "none"]), decision=_choice(*labels, "none"))
 
 
 def vetting() -> Schema:

@@ -29,6 +29,49 @@ class Found:
     question: str = ""
 
 
+@dataclass(frozen=True)
+class Decided:
+    """A decision in force, and the paths of the documents that have not been revised since."""
+
+    id: str
+    title: str
+    text: str
+    unseen_by: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Review:
+    """The text of each standing document by its path, and the decisions that may contradict one."""
+
+    documents: Mapping[str, str]
+    decisions: Sequence[Decided]
+
+
+@dataclass(frozen=True)
+class Outdated:
+    path: str
+    by: Decided
+    reason: str
+
+
+async def outdated(table: Table, review: Review) -> Outdated | None:
+    """The document that a decision contradicts worst, if any."""
+    decisions = {f"D{number}": decided for number, decided in enumerate(review.decisions, 1)}
+    turn = await table.ask(
+        table.plan.orchestrator,
+        "outdated",
+        turn="outdated",
+        shape=_shape(forms.outdated(list(review.documents), list(decisions))),
+        documents=list(review.documents.values()),
+        decisions="\n".join(f"[{label}] {decided.text}" for label, decided in decisions.items()),
+    )
+    require_reached([turn], "compare the documents with the decisions")
+    decided = decisions.get(turn.data["decision"]) if turn.data else None
+    if not (turn.data and decided and turn.data["document"] in decided.unseen_by):
+        return None
+    return Outdated(turn.data["document"], decided, one_line(turn.data["reason"], 1000))
+
+
 async def look(table: Table, record: Sequence[Earlier]) -> Found:
     """`record` is every question ever asked, dropped ones too, newest first."""
     seat = table.plan.orchestrator

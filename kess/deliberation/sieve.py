@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kess.deliberation import blind, forms
+from kess.deliberation.drafting import Drafter
 from kess.record.conversation import LINKS
 from kess.record.minutes import Claim, NextSteps, Plan, Synthesis, Turn
 from kess.text import one_line, printable
@@ -47,6 +48,14 @@ class Sieve:
         for part in (*SPEAKERS, *task.claims):
             self._claims[part] = tuple(self._sift(part))
         self._links = self._sift_links()
+        given = data.get("contradicts")
+        paths = given if isinstance(given, list) else [given]
+        self._contradicts = tuple(path for path in forms.contradictable(plan) if path in paths)
+        self._draft = None
+        if plan.revised:
+            drafter = Drafter(plan.revised, self._decisions, self._ids, self._words)
+            self._draft = drafter.draft(data["draft"])
+            self.faults += drafter.faults
 
     def synthesis(self) -> Synthesis | None:
         if not self._claims["position"]:
@@ -68,6 +77,8 @@ class Sieve:
             relies_on=self._links["relies_on"],
             changes=self._extra(self._data.get("changes")),
             would_change=self._extra(self._data.get("would_change")),
+            draft=self._draft,
+            contradicts=self._contradicts,
         )
 
     def _sift_links(self) -> dict[str, tuple[str, ...]]:

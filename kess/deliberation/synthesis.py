@@ -37,7 +37,7 @@ async def synthesise(
         if judge.brief:
             return forms.widened(short.form(points, polar, strict), task.claims, task.words)
         full = forms.full(strict, ids, decisions, table.plan.may_be_work)
-        return forms.widened(full, task.claims, task.words)
+        return forms.with_documents(forms.widened(full, task.claims, task.words), table.plan, strict)
 
     facts = task.facts({seat: f"Speaker {label}" for seat, label in blind.by_seat(answers).items()})
     shape = Shape(form(strict=False), form(strict=True, ids=list(ids)), lambda data: sieve(data).faults)
@@ -53,12 +53,13 @@ async def synthesise(
         protocol=table.plan.protocol,
         decisions=decisions,
         may_be_work=table.plan.may_be_work,
+        documents=forms.contradictable(table.plan),
     )
     require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):
         # An amendment mostly keeps its citations, so its form is spared the list of ids.
         again = replace(shape, guide=form(strict=True))
-        return turn, await challenge.hold(table, challenge.Draft(turn, synthesis, answers, again, sieve))
+        return turn, await challenge.hold(table, challenge.Judged(turn, synthesis, answers, again, sieve))
     turn = replace(
         turn,
         outcome="refused" if turn.outcome == "refused" else "failed",

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from kess import schemas
 from kess.aliases import same_model
 from kess.config import Seat
-from kess.deliberation import blind, briefing, forms
+from kess.deliberation import blind, briefing, drafting, forms
 from kess.deliberation.calls import Ask, Caller
 from kess.deliberation.discussion import STEP as PERSON
 from kess.deliberation.discussion import Discussion, hear
@@ -136,6 +136,10 @@ class Table:
         }
         values.setdefault("polar", forms.is_polar(self.plan.question))
         system, user = self._prompts.render(prompt, values, brief=seat.brief)
+        # It is a prompt of its own, so that a record which overrides the synthesis can still have a draft.
+        if prompt == "synthesis" and (revised := self.plan.revised):
+            values |= {"path": revised.path, "is_new": not revised.total}
+            user += "\n\n" + "\n\n".join(filter(None, self._prompts.render(drafting.PROMPT, values)))
         # It comes first, where every seat's prompt is the same, so that a cache can serve it.
         told = "" if prompt in _UNBRIEFED else briefing.text_of(self.plan)
         if told:

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kess.errors import KessError
-from kess.evidence.masking import MASK, masked
+from kess.evidence.masking import masked
 from kess.record.minutes import Attachment
-from kess.text import counted, decode, listing, one_line
+from kess.text import MASK, counted, decode, listing, one_line
 
 STDIN = "-"
 MAX_BYTES = 50_000_000

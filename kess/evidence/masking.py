@@ -3,9 +3,7 @@
 import re
 
 from kess.models.providers import scrub
-from kess.text import printable
-
-MASK = "[masked]"
+from kess.text import MASK, printable
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z0-9 ]{1,50}-----|\Z)", re.S

@@ -81,6 +81,10 @@ def account(document: Document, tokens: tuple[int, int], link: str | None) -> st
 def pull_body(document: Document, cost: str, others: Sequence[str], limit: int) -> str:
     """What is too long for the forge is shortened, and stands whole in the pull request's file."""
     links = []
+    if revises := document.conversation.revises:
+        links.append(
+            f"Merging accepts any change to {line(revises)}. The proposal's file has the grounds of each."
+        )
     if document.conversation.ticket:
         links.append(f"Ticket: {document.conversation.ticket}")
     if others:

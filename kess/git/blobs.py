@@ -8,6 +8,16 @@ from tempfile import TemporaryDirectory
 from kess.git.repository import Repository
 from kess.record.folder import Folder
 
+# A partial clone would fetch what it lacks, and a replacement ref would hide a commit.
+AS_STORED = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}
+
+
+def at(git: Repository, commit: str, name: str) -> bytes | None:
+    """A file as a commit has it, or None if it has no such file. Raises GitError if a partial clone lacks it."""
+    if not git.ask("ls-tree", commit, "--", name):
+        return None
+    return git.output("cat-file", "blob", f"{commit}:./{name}", env=AS_STORED)
+
 
 def read(git: Repository, ids: Iterable[str], env: dict[str, str] | None = None) -> dict[str, bytes]:
     """The content of each blob that this clone holds, by id, in one git call.

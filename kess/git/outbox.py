@@ -117,13 +117,19 @@ def end(git: Repository, remote: Remote | None, record: str, delivery: Delivery)
         git.run("update-ref", "-d", ref)
 
 
-def commit_beside(git: Repository, base: str, paths: Sequence[str], message: str, author: str) -> str:
-    """A commit of these files on `base`, made in an index of its own, and on no branch."""
+def commit_beside(
+    git: Repository, base: str, paths: Sequence[str], contents: Mapping[str, bytes], message: str, author: str
+) -> str:
+    """A commit on `base` of these files and of `contents` by path, made in an index of its own, and on no branch."""
     listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
     with TemporaryDirectory(prefix="kess-") as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         git.top.run("read-tree", base, env=index)
         git.run("update-index", "--add", "-z", "--stdin", stdin=listed, env=index)
+        for path, data in contents.items():
+            mode = "100755" if git.run("ls-tree", base, "--", path).startswith("100755") else "100644"
+            blob = git.run("hash-object", "-w", "--stdin", stdin=data)
+            git.top.run("update-index", "--add", "--cacheinfo", mode, blob, git.prefix + path, env=index)
         tree = git.top.run("write-tree", env=index)
         return merge.commit(git, tree, [base], message, author)
 

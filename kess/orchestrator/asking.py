@@ -22,6 +22,7 @@ from kess.record import conversation
 from kess.record.folder import Folder
 from kess.record.minutes import COMMENT, Plan
 from kess.text import printable
+from kess.views import documents
 
 
 def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str | None = None) -> Outcome:
@@ -110,6 +111,8 @@ def _in_full(clone: Clone, asked: Work, options: Options) -> Work:
     if options.local and any("=" in entry for entry in chosen):
         raise KessError("--local fills every seat, so --agents can name no model with it. Leave one out.")
     asked = replace(asked, seating=chosen, by_hand=True)
+    if options.revise is not None:
+        asked = replace(asked, revises=documents.revisable(clone.folder, clone.config, options.revise))
     asked = carrying.carried(clone.folder, clone.config, asked, asked.replays)
     if options.synthesis_only:
         original = conversation.read(clone.folder, conversation.find(clone.folder, asked.replays))

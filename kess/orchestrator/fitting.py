@@ -1,4 +1,4 @@
-"""Whether every seat can read a plan's attachments whole, with the rest of its prompt and its reply."""
+"""Whether every seat can read a plan's attachments and the document to revise, beside its prompt and reply."""
 
 from dataclasses import replace
 from typing import Any
@@ -26,18 +26,21 @@ _RESERVED_BYTES, _RESERVED_BYTES_IF_SMALL = 20_000, 3000
 
 def require_room(run: Run, plan: Plan) -> None:
     """Raise KessError for the seat that has the least room, if that is too little."""
-    if not plan.attachments:
+    texts = [(attachment.name, attachment.text) for attachment in plan.attachments]
+    if plan.revised:
+        texts.append((plan.revises, briefing.document(plan.revised)))
+    if not texts:
         return
-    size = sum(len(attachment.text.encode()) for attachment in plan.attachments)
+    size = sum(len(text.encode()) for _, text in texts)
     windows = {seat: _window(run, seat) for seat in plan.seats}
     rooms = {seat: _room(plan, seat, window) for seat, window in windows.items()}
     seat = min(rooms, key=rooms.__getitem__)
     if size <= rooms[seat]:
         return
-    names = listing(attachment.name for attachment in plan.attachments)
+    names = listing(name for name, _ in texts)
     setting = "KESS_LOCAL_WINDOW" if seat.provider == "local" else f"its `window` in {FILE}"
     fault = (
-        f"{names} {'is' if len(plan.attachments) == 1 else 'are'} too long for {seat.name} "
+        f"{names} {'is' if len(texts) == 1 else 'are'} too long for {seat.name} "
         f"({seat.model}): {size:,} bytes, and the limit is {rooms[seat]:,}. That is what a window of "
         f"{windows[seat]:,} tokens leaves beside the rest of the prompt and the reply. Nothing is cut, so "
         f"attach less, seat another model, or if this one holds more, set {setting}."
@@ -48,8 +51,9 @@ def require_room(run: Run, plan: Plan) -> None:
 def _room(plan: Plan, seat: Seat, window: int) -> int:
     """How many bytes of attachments fit into this seat's longest prompt."""
     followed = (plan.followed_up,) if plan.followed_up else ()
+    others = tuple(kept for kept in plan.documents if kept != plan.revised)
     told = [
-        briefing.text_of(replace(plan, attachments=(), recalled=followed)),
+        briefing.text_of(replace(plan, attachments=(), recalled=followed, documents=others)),
         plan.question,
         plan.notes,
         seat.persona,

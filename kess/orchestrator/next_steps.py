@@ -7,13 +7,13 @@ from typing import Any
 from kess import dates
 from kess.deliberation import likeness
 from kess.deliberation.look import Earlier
-from kess.orchestrator import overturning, queue, tasks
+from kess.orchestrator import overturning, queue, revising, tasks
 from kess.orchestrator.situation import Situation
-from kess.record import agenda, proposals
+from kess.record import agenda, drafts, proposals
 from kess.record.agenda import Agenda
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
-from kess.record.minutes import Minutes, NextSteps, Plan, Synthesis
+from kess.record.minutes import Draft, Minutes, NextSteps, Plan, Synthesis
 from kess.record.receipts import Attempt, Result
 from kess.text import one_line, stem
 from kess.views.standing import Standing
@@ -65,11 +65,23 @@ def settle(standing: Standing, plan: Plan, minutes: Minutes) -> Minutes:
         # Nothing follows from an experiment.
         steps = NextSteps(for_person=synthesis.sequel.for_person)
         return replace(minutes, synthesis=replace(synthesis, sequel=steps))
+    if synthesis.draft:
+        synthesis = _with_draft_as_proposal(synthesis, synthesis.draft)
     synthesis = overturning.as_proposal(standing, plan, synthesis)
     # Only a proposal of its own can put it in force.
-    if synthesis.sequel.proposal and not synthesis.overturns:
+    if synthesis.sequel.proposal and not (synthesis.overturns or plan.revises):
         synthesis = _without_repeat(standing.folder, plan.record, synthesis)
     return replace(minutes, synthesis=synthesis)
+
+
+def _with_draft_as_proposal(synthesis: Synthesis, draft: Draft) -> Synthesis:
+    """A revision is not asked again by date, since the document will have changed."""
+    steps = replace(synthesis.sequel, revisit_days=0)
+    if draft.changes:
+        verb = "Revise" if draft.base else "Write"
+        action = f"Apply the draft below to {draft.path}."
+        steps = replace(steps, proposal=one_line(f"{verb} {draft.path}"), action=action)
+    return replace(synthesis, sequel=steps)
 
 
 def _without_repeat(folder: Folder, record: str, synthesis: Synthesis) -> Synthesis:
@@ -87,8 +99,8 @@ def propose(folder: Folder, attempt: Attempt, front: Conversation) -> list[str]:
     steps = attempt.result.next_steps if attempt.result else NextSteps()
     if not steps.proposal or steps.repeats:
         return []
-    record = attempt.plan.record
-    return [proposals.write(folder, title=steps.proposal, action=steps.action, front=front, record=record)]
+    draft = drafts.stored_in(attempt.result.synthesis or {}) if attempt.result else None
+    return [proposals.write(folder, steps, front, attempt.plan, draft)]
 
 
 def apply(situation: Situation, attempt: Attempt, front: Conversation | None) -> Applied:
@@ -99,7 +111,8 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     steps = result.next_steps if front else NextSteps()
     files = propose(folder, attempt, front) if front else []
     waits = _waits_for(result, front, steps)
-    if not (plan.thread or waits or result.raised or steps.follow_ups or steps.revisit_days):
+    outdated = _outdated(result, front, steps)
+    if not (plan.thread or waits or result.raised or steps.follow_ups or steps.revisit_days or outdated):
         return Applied(files, [])
 
     current = Agenda.read(folder)
@@ -109,7 +122,7 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     if not any(thread.source == plan.conversation for thread in current.threads.values()):
         items = (
             _from_look(result)
-            + _follow_ups(situation, current, steps)
+            + _follow_ups(situation, current, steps, outdated)
             + _revisit(current, plan, result, steps)
         )
         shared = {"owner": "kess", "status": "pending", "created": result.time, "source": plan.conversation}
@@ -136,6 +149,8 @@ def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits:
     if thread is None and waits and plan.thread is None:
         item = {"id": plan.conversation, "title": plan.question, "notes": plan.notes, "created": time}
         item["protocol"] = plan.protocol
+        if plan.revises:
+            item["revise"] = plan.revises
         if plan.ticket:
             item |= {"ticket": plan.ticket, "ticket_url": plan.ticket_url}
         thread = current.add(item)
@@ -156,20 +171,34 @@ def _move_thread(current: Agenda, plan: Plan, front: Conversation | None, waits:
 def _from_look(result: Result) -> list[_Item]:
     if not result.raised:
         return []
-    return [{"title": result.raised, "notes": result.reason, "priority": "low", "raised_by": "look"}]
+    item = {"title": result.raised, "notes": result.reason, "priority": "low", "raised_by": "look"}
+    if result.revise:
+        item |= {"revise": result.revise, "after": result.after}
+    return [item]
 
 
-def _follow_ups(situation: Situation, current: Agenda, steps: NextSteps) -> list[_Item]:
-    """Those that were never asked, as far as the week's allowance goes."""
-    if not steps.follow_ups or not situation.allowance or situation.held_back:
+def _outdated(result: Result, front: Conversation | None, steps: NextSteps) -> list[_Item]:
+    """A revision of each document that the decision contradicts. While it waits on a person, that is left to a look."""
+    if front is None or front.aside or front.needs_human or steps.proposal:
         return []
+    paths = map(str, (result.synthesis or {}).get("contradicts", ()))
+    return [{"title": revising.title(path, front.title), "revise": path, "after": front.id} for path in paths]
+
+
+def _follow_ups(
+    situation: Situation, current: Agenda, steps: NextSteps, outdated: list[_Item]
+) -> list[_Item]:
+    """Revisions that are not under way, and questions that were never asked, as far as the week's allowance goes."""
+    if not (steps.follow_ups or outdated) or not situation.allowance or situation.held_back:
+        return []
+    under_way = revising.under_way(situation, current)
+    items = [item for item in outdated if item["revise"] not in under_way]
     asked = [earlier.question for earlier in everything_asked(situation.folder, current)]
-    items: list[_Item] = []
     for question in steps.follow_ups:
-        if len(items) < situation.allowance and not likeness.asked_before(question, asked):
+        if not likeness.asked_before(question, asked):
             asked.append(question)
-            items.append({"title": question, "priority": "low", "raised_by": "follow-up"})
-    return items
+            items.append({"title": question})
+    return [item | {"priority": "low", "raised_by": "follow-up"} for item in items[: situation.allowance]]
 
 
 def _revisit(current: Agenda, plan: Plan, result: Result, steps: NextSteps) -> list[_Item]:

@@ -25,6 +25,8 @@ class Options:
     files: Sequence[str] = ()
     after: str | None = None
     agents: Sequence[str] = ()
+    # The standing document to draft anew, from the record's root.
+    revise: str | None = None
     # For a replay: keep the answers, and the model that is to judge them.
     synthesis_only: bool = False
     judge: str | None = None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from kess.git import Repository, outbox
 from kess.git.outbox import Delivery
 from kess.git.remote import digest
+from kess.orchestrator import applying
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.queue import Work
 from kess.record import conversation, proposals, receipts, runlog
@@ -16,7 +17,7 @@ from kess.record.minutes import Plan
 
 def request_key(asked: Work | Plan) -> str:
     """The same whenever the same thing is asked. A ticket's notes change with each comment, and do not count."""
-    parts = [asked.ticket or f"{asked.question}\n{asked.notes}", asked.after]
+    parts = [asked.ticket or f"{asked.question}\n{asked.notes}", asked.after, asked.revises]
     parts += sorted(attachment.sha256 for attachment in asked.attachments)
     return digest("\n".join(filter(None, parts)))
 
@@ -36,7 +37,10 @@ def pack(clone: Clone, plan: Plan, front: Conversation, message: str) -> str:
     base = git.run(
         "rev-parse", "--verify", f"refs/remotes/{config.remote or 'origin'}/{plan.base}^{{commit}}"
     )
-    commit = outbox.commit_beside(git, base, _files(folder, front.id), message, config.orchestrator.name)
+    revised = applying.for_pull(folder, git, front.id, base)
+    commit = outbox.commit_beside(
+        git, base, _files(folder, front.id), revised, message, config.orchestrator.name
+    )
     delivery = replace(
         delivery_of(plan, front), commit=commit, repository=plan.repositories[0], charges=charges
     )

@@ -102,6 +102,8 @@ def estimate(
         )
         # What it chooses may fill all the room that there is for decisions.
         told += " " * FULL.decisions
+    if plan.is_look and config.documents and not plan.orchestrator.brief:
+        calls.append(planned_call("outdated", plan.orchestrator, asked, _LOOK_CHARS))
     said_chars = 0
     for step, seat in _steps(plan):
         more_chars = _LOOK_CHARS if step == "look" else min(said_chars, DISCUSSION_CHARS)

@@ -38,11 +38,12 @@ class Work:
     ticket: str = ""
     ticket_url: str = ""
     aside: bool = False
-    # These four are filled in from the command line, or else by `carrying.completed`.
+    # These five are filled in from the command line, or else by `carrying.completed`.
     attachments: tuple[Attachment, ...] = ()
     after: str = ""
     seating: tuple[str, ...] = ()
     context: tuple[Source, ...] = ()
+    revises: str = ""
     # Whether a person has only just asked it, or else its thread as the agenda has it.
     by_hand: bool = False
     on_agenda: Thread | None = None
@@ -151,6 +152,7 @@ def resuming(attempts: Sequence[Attempt]) -> Work:
         ticket=plan.ticket,
         ticket_url=plan.ticket_url,
         aside=plan.aside,
+        revises=plan.revises,
     )
 
 

@@ -1,4 +1,4 @@
-"""A thread's `files`, `after`, `agents` and `context`, within the limits for an agenda that is a stranger's.
+"""A thread's `files`, `after`, `agents`, `context` and `revise`, within the limits for an agenda that is a stranger's.
 
 People also keep prose under these keys. A value that names something real, or looks meant to, must hold.
 Any other is passed over with a warning, and so is a `context` of one text that names nothing allowed.
@@ -24,6 +24,7 @@ from kess.record.agenda import Thread, remedy
 from kess.record.folder import Folder
 from kess.record.minutes import Attachment
 from kess.text import one_line, stem
+from kess.views import documents
 
 # How alike a word and a name must be for the word to count as that name misspelt.
 _MISSPELT = 0.75
@@ -126,13 +127,18 @@ def applied(folder: Folder, config: Config, work: Work, thread: Thread, protocol
         lambda typed: _are_agents(config, typed),
         lambda typed: seating.parse(config, typed, "The list", models=False),
     )
+    revises = value(
+        "revise",
+        lambda typed: reach.is_meant("".join(typed)),
+        lambda typed: documents.revisable(folder, config, "".join(typed)) if typed else "",
+    )
     if not seating.is_enough(agents, protocol):
         cautions.append(
             f'Thread {thread.id}: "agents" names one seat, and the {protocol} protocol needs two or more, '
             "so the whole roster sits."
         )
         agents = ()
-    work = replace(work, attachments=files, context=context, after=after, seating=agents)
+    work = replace(work, attachments=files, context=context, after=after, seating=agents, revises=revises)
     return work.cautioned(*cautions)
 
 

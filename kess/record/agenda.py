@@ -32,7 +32,17 @@ _STATUSES = {
 }
 _STATUS = re.compile("|".join(f"(?P<{status}>{words})" for status, words in _STATUSES.items()))
 # The keys whose misspelling would change what a run does.
-_STEERING_KEYS = ("priority", "not_before", "status", "owner", "notes", "protocol", "files", "agents")
+_STEERING_KEYS = (
+    "priority",
+    "not_before",
+    "status",
+    "owner",
+    "notes",
+    "protocol",
+    "files",
+    "agents",
+    "revise",
+)
 # An older agenda may hold anything under these, so no value of theirs is refused on reading.
 LIST_KEYS = ("files", "agents", "context")
 
@@ -80,6 +90,7 @@ class Thread:
     after: str = ""
     agents: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
+    revise: str = ""
     context_is_list: bool = True
     other_keys: Sequence[str] = ()
 
@@ -333,9 +344,9 @@ def _values(item: object, number: int) -> dict[str, Any]:
         typed.setdefault("notes" if typed.get("title") else "title", typed["description"])
     values: dict[str, Any] = {"answers": _answers(typed.get("answers"))}
     values |= {key: _texts(typed.get(key)) for key in LIST_KEYS}
-    values["after"] = ", ".join(_texts(typed.get("after")))
     # An older agenda may have prose under this key.
     values["work"] = typed["work"] if isinstance(typed.get("work"), bool) else None
+    values |= {key: ", ".join(_texts(typed.get(key))) for key in ("after", "revise")}
     values["context_is_list"] = isinstance(typed.get("context"), list)
     values["other_keys"] = [key for key in typed if key not in Thread.__annotations__]
     for key in Thread.__annotations__.keys() - values.keys():

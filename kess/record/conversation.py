@@ -22,7 +22,7 @@ LINKS = ("supersedes", "amends", "relies_on")
 # Written only where they have a value.
 _OPTIONAL = (
     *("orchestrator", "replays", "synthesis_only", "ticket", "discussion"),
-    *("attachments", "after", "aside", *LINKS, "overturns", "repeats", "unheard"),
+    *("attachments", "after", "aside", *LINKS, "overturns", "repeats", "unheard", "revises"),
 )
 
 log = logging.getLogger("kess")
@@ -103,6 +103,8 @@ class Conversation:
     disagreements: tuple[Stated, ...] | None = None
     # The seats of which the synthesis cites nothing.
     unheard: tuple[str, ...] = ()
+    # The path of the standing document that it was to draft anew.
+    revises: str | None = None
 
     @property
     def ruling(self) -> Ruling | None:

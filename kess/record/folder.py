@@ -120,12 +120,15 @@ class Folder:
             return []
 
     def write(self, name: str, text: str) -> None:
+        self.write_bytes(name, _encode(text))
+
+    def write_bytes(self, name: str, data: bytes) -> None:
         """All or nothing, and on disk when it returns."""
         target, draft = self.path(name), self.scratch(f"draft-{os.urandom(8).hex()}")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
-                file.write(_encode(text))
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)

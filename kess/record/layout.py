@@ -7,7 +7,7 @@ from kess.markdown import Block, Section, escape
 from kess.record import closing, conversation, memo
 from kess.record.conversation import Attached, Conversation, Document, Participant, Stated
 from kess.record.disagreements import seat_of
-from kess.record.minutes import Finding, Framing, Minutes, Plan, Recalled, Synthesis, Turn
+from kess.record.minutes import Finding, Framing, Kept, Minutes, Plan, Recalled, Synthesis, Turn
 from kess.record.receipts import Attempt
 from kess.record.speakers import Speakers, attribution, labelled, last_by_seat, model_of, prose
 from kess.text import counted, dollars, listing, stem, word_ends
@@ -75,6 +75,7 @@ def _front_matter(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], dat
         attachments=tuple(Attached(file.name, file.sha256) for file in plan.attachments),
         after=plan.after or None,
         aside=plan.aside,
+        revises=plan.revises or None,
         supersedes=synthesis.supersedes if synthesis else (),
         amends=synthesis.amends if synthesis else (),
         relies_on=synthesis.relies_on if synthesis else (),
@@ -185,6 +186,8 @@ def _briefing(plan: Plan, synthesis: Synthesis | None) -> Iterator[Block]:
         yield prose(f"**Follows up:** {named}")
     for file in plan.attachments:
         yield labelled("Attached", f"{file.name}, SHA-256 {file.sha256[:12]}")
+    if plan.documents:
+        yield labelled("Documents", "; ".join(map(_extent, plan.documents)))
     yield from _recalled(plan, synthesis)
     if plan.left_out:
         yield prose(escape(plan.left_out))
@@ -193,6 +196,12 @@ def _briefing(plan: Plan, synthesis: Synthesis | None) -> Iterator[Block]:
         readable.append("the web")
     if readable:
         yield prose(f"The agents could read {listing(readable)}. Each tool call is in the receipts.")
+
+
+def _extent(kept: Kept) -> str:
+    if len(kept.sections) == kept.total:
+        return kept.path if kept.total else f"{kept.path}, which is new"
+    return f"{kept.path}, {len(kept.sections):,} of its {kept.total:,} sections"
 
 
 def _recalled(plan: Plan, synthesis: Synthesis | None) -> Iterator[Block]:

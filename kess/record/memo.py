@@ -89,10 +89,23 @@ class Memo:
         if synthesis.overturns:
             ruled = self._links(synthesis.overturns)
             yield prose(f"*A person's decision on {ruled} stands unless the proposal is accepted.*")
+        if synthesis.contradicts:
+            yield prose(f"*It contradicts {escape(listing(synthesis.contradicts))}.*")
+        yield from self._lack_of_draft()
         if steps.proposal:
             label = "Proposal, already open" if steps.repeats else "Proposal"
             target = f"../../proposals/{quote(steps.repeats or self._plan.conversation)}.md"
             yield prose(f"**{label}:** [{escape(steps.proposal)}]({target})")
+
+    def _lack_of_draft(self) -> Iterator[Block]:
+        draft, path = self._synthesis.draft, escape(self._plan.revises)
+        if draft and draft.dropped:
+            changes = counted(draft.dropped, "change")
+            yield prose(
+                f"**The draft of {path} lacks {changes}** that could not be used, kept in the receipts."
+            )
+        elif path and not (draft and draft.changes):
+            yield prose(f"**No change to {path} is drafted.**")
 
     def _would_change(self) -> Iterator[Block]:
         if self._synthesis.would_change:

@@ -51,6 +51,30 @@ class Attachment:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """One section of a standing document, as the seats read it."""
+
+    # Its place among all the sections, from 1. Models cite it as `S1`.
+    number: int
+    heading: str
+    level: int
+    line: int
+    text: str
+    # In the document that is revised, the text as it stands, where masking has changed it.
+    exact: str = ""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A standing document in a briefing: as many of its `total` sections as fit. A new one has no `digest`."""
+
+    path: str
+    digest: str
+    total: int
+    sections: tuple[Excerpt, ...]
+
+
+@dataclass(frozen=True)
 class Plan:
     """Everything that one attempt at a conversation was asked to do."""
 
@@ -99,6 +123,16 @@ class Plan:
     aside: bool = False
     # The agents that were chosen for this question, as `id` or `id=MODEL`. Empty for the whole roster.
     seating: tuple[str, ...] = ()
+    # The standing documents of the briefing, and the path of the one of them that is to be drafted anew.
+    documents: tuple[Kept, ...] = ()
+    revises: str = ""
+
+    @property
+    def revised(self) -> Kept | None:
+        for document in self.documents:
+            if document.path == self.revises:
+                return document
+        return None
 
     @property
     def is_look(self) -> bool:
@@ -106,8 +140,8 @@ class Plan:
 
     @property
     def may_be_work(self) -> bool:
-        """Whether its thread could stay open as work. A ticket's does not, since the ticket itself stays open."""
-        return bool(self.thread) and not self.ticket
+        """Whether its thread could stay open as work. It does not where a ticket or a draft stays open instead."""
+        return bool(self.thread) and not (self.ticket or self.revises)
 
     @property
     def followed_up(self) -> Recalled | None:
@@ -194,6 +228,33 @@ class NextSteps:
 
 
 @dataclass(frozen=True)
+class Change:
+    """One section's text `before` and `after`. The first is empty for a new section, and the second for a deleted one."""
+
+    heading: str
+    line: int
+    before: str
+    after: str
+    reason: str
+    # The paths of the earlier decisions behind it, and the ids of the points.
+    decisions: tuple[str, ...]
+    points: tuple[str, ...]
+    # For a new section, the heading of the one above it.
+    follows: str = ""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Changes in the order of the document. `base` is the digest of the text that they were made for, if any."""
+
+    path: str
+    base: str
+    changes: tuple[Change, ...]
+    # How many of the judge's changes could not be used.
+    dropped: int = 0
+
+
+@dataclass(frozen=True)
 class Challenge:
     """What one seat said of the synthesis, and what the judge answered.
 
@@ -240,6 +301,10 @@ class Synthesis:
     challenges: tuple[Challenge, ...] = ()
     # The version that was challenged, if the judge then amended it.
     first: "Synthesis | None" = None
+    # None unless the plan revises a document. It has no changes if the judge found none to make.
+    draft: Draft | None = None
+    # The paths of the briefed documents that the position makes untrue.
+    contradicts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -284,7 +349,9 @@ class Minutes:
 
     @property
     def whole(self) -> bool:
-        """Whether there is a synthesis, every turn was answered in full, and no aide failed."""
+        """Whether there is a synthesis with all of its draft, every turn was answered in full, and no aide failed."""
         if self.synthesis is None or any(turn.outcome == "failed" for turn in self.aides):
+            return False
+        if self.synthesis.draft and self.synthesis.draft.dropped:
             return False
         return all(turn.outcome == "answered" for turn in self.turns)

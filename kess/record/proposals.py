@@ -11,15 +11,19 @@ from urllib.parse import quote
 from kess import legacy, markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section, escape
-from kess.record import conversation, front_matter, shapes
+from kess.record import conversation, drafts, front_matter, receipts, shapes
 from kess.record.conversation import Conversation
+from kess.record.disagreements import number_of, seat_of
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
+from kess.record.minutes import Draft, NextSteps, Plan
 from kess.text import did_you_mean, listing, one_line, printable, stem
 
 Status = Literal["open", "accepted", "rejected", "withdrawn"]
 
 HOME = "proposals"
+# The heading under which a proposal shows its draft.
+DRAFT = "Draft"
 MAX_BYTES = 10_000_000
 _STATUS_LINE = re.compile(r"^(?:[-*] )?[*_]*Status[*_]*:[*_ ]*(.*)$", re.MULTILINE | re.IGNORECASE)
 # The first word of a status line in the older shape. Any other leaves the proposal open.
@@ -45,6 +49,11 @@ class Proposal:
     conversation: str | None = None
     decided: str | None = None
     reason: str | None = None
+    # The path of the document that its draft changes. The rest is set once that is accepted.
+    revises: str | None = None
+    accepted_by: str | None = None
+    # Whether its pull request was merged with other words than those drafted.
+    reworded: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,7 +137,7 @@ def parse(text: str, name: str) -> Document:
     return Document(proposal, body.lstrip("\n"), values.get("retracted", False))
 
 
-def write(folder: Folder, *, title: str, action: str, front: Conversation, record: str) -> str:
+def write(folder: Folder, steps: NextSteps, front: Conversation, plan: Plan, draft: Draft | None) -> str:
     """Write a conversation's proposal, unless it has one, and return its path."""
     name = file_of(front.id)
     if folder.exists(name):
@@ -139,14 +148,48 @@ def write(folder: Folder, *, title: str, action: str, front: Conversation, recor
         dissent = f"Read [its dissent](../{front.path}#dissent) before you decide."
         grounds = [escape(front.position), source, dissent]
     sections = [
-        Section("Action", (Block("quote", printable(action).strip()),)),
+        Section("Action", (Block("quote", printable(steps.action).strip()),)),
         Section("Position", tuple(Block("prose", text) for text in grounds)),
     ]
     if front.overturns:
         sections.append(Section("What accepting would change", tuple(_at_stake(folder, front))))
-    proposal = Proposal(front.id, name, one_line(title) or front.title, "open", front.date, record, front.id)
+    title = one_line(steps.proposal) or front.title
+    proposal = Proposal(front.id, name, title, "open", front.date, plan.record, front.id)
+    if draft and draft.changes:
+        sections.append(Section(DRAFT, tuple(_drafted(draft, front, plan))))
+        proposal = replace(proposal, revises=draft.path)
     save(folder, Document(proposal, markdown.write(sections)))
     return name
+
+
+def _drafted(draft: Draft, front: Conversation, plan: Plan) -> Iterator[Block]:
+    """For each change: why, on what grounds, and its diff."""
+    titles = {recalled.path: recalled.title for recalled in plan.recalled}
+    names = {who.seat: who.name for who in front.participants}
+    for change, hunk in zip(draft.changes, drafts.hunks(draft), strict=True):
+        grounds = []
+        for path in change.decisions:
+            grounds.append(f"[{escape(one_line(titles[path], 80))}](../{quote(path, errors='replace')})")
+        for point in change.points:
+            speaker = f"{escape(names.get(seat_of(point), ''))} ¶{number_of(point, False)}"
+            grounds.append(f"[{speaker}](../{front.path}#{point})")
+        yield Block(
+            "prose", f"**{escape(change.heading) or 'The opening'}:** {escape(change.reason)}".strip()
+        )
+        yield Block("prose", f"Rests on {listing(grounds)}.")
+        yield Block("quote", drafts.fenced(hunk))
+
+
+def draft_of(folder: Folder, proposal: Proposal) -> Draft:
+    """The draft of a proposal that `revises` a document, from its conversation's receipts. Raises KessError."""
+    for attempt in reversed(receipts.attempts_at(folder, proposal.id)):
+        result = attempt.result
+        if result and result.time == proposal.date:
+            with suppress(KeyError, TypeError):
+                draft = drafts.stored_in(result.synthesis or {})
+                if draft and draft.path == proposal.revises:
+                    return draft
+    raise KessError(f"The receipts of {proposal.id} do not hold its draft. Restore them from git.")
 
 
 def _at_stake(folder: Folder, front: Conversation) -> Iterator[Block]:
@@ -189,6 +232,9 @@ def decided(
 def save(folder: Folder, document: Document) -> None:
     values = asdict(document.proposal) | {"id": printable(document.proposal.id)}
     name = values.pop("path")
+    for key in ("revises", "accepted_by", "reworded"):
+        if not values[key]:
+            del values[key]
     if document.tombstone:
         values["retracted"] = True
     folder.write(name, front_matter.write(values, document.proposal.title, document.body))

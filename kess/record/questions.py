@@ -7,6 +7,7 @@ from hashlib import blake2b
 
 from kess import legacy
 from kess.record.conversation import Document
+from kess.record.minutes import Plan
 
 
 def key_of(question: str) -> str:
@@ -28,6 +29,11 @@ def narrowed(
     subject = ticket or " ".join(unicodedata.normalize("NFC", notes).split())
     given = [subject, " ".join(sorted(hashes)), after or ""]
     return _digest("\n".join([wording, *given])) if any(given) else wording
+
+
+def revision_of(plan: Plan | None) -> list[str]:
+    """What counts among a question's hashes if it revises a document. Another text makes it another question."""
+    return [f"{plan.revises}@{plan.revised.digest}"] if plan and plan.revised else []
 
 
 def question_key(document: Document) -> str:

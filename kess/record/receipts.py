@@ -15,7 +15,7 @@ from kess.config import Seat
 from kess.errors import KessError
 from kess.record.agenda import Answer
 from kess.record.folder import Folder
-from kess.record.minutes import Attachment, NextSteps, Plan, Point, Recalled
+from kess.record.minutes import Attachment, Excerpt, Kept, NextSteps, Plan, Point, Recalled
 from kess.record.shapes import build
 from kess.record.speech import FIRST_READING, spoken, with_backslashes
 from kess.version import __version__
@@ -128,6 +128,9 @@ class Result:
     # Of a look: the question that it raised, and why it did or did not.
     raised: str = ""
     reason: str = ""
+    # If that question is a revision: the document's path, and the id of the decision that contradicts it.
+    revise: str = ""
+    after: str = ""
     findings: Mapping[str, Any] | None = None
     # Empty where a conversation has no verdict. None where the receipts do not say.
     verdict: str | None = None
@@ -321,11 +324,16 @@ def _plan(line: Mapping[str, Any]) -> Plan:
         answers=tuple(build(Answer, answer) for answer in line.get("answers", ())),
         recalled=tuple(build(Recalled, recalled) for recalled in line.get("recalled", ())),
         attachments=tuple(build(Attachment, attached) for attached in line.get("attachments", ())),
+        documents=tuple(map(_kept, line.get("documents", ()))),
         challengers=tuple(map(str, line.get("challengers", ()))),
         seating=tuple(line.get("seating", ())),
         deliver=tuple(map(str, line.get("deliver", ()))),
         repositories=tuple(map(str, line.get("repositories", ()))),
     )
+
+
+def _kept(stored: Mapping[str, Any]) -> Kept:
+    return build(Kept, stored, sections=tuple(build(Excerpt, section) for section in stored["sections"]))
 
 
 def _call(line: Mapping[str, Any]) -> Call:

@@ -95,7 +95,12 @@ def _withdraw(folder: Folder, conversation: str, reason: str | None, date: str) 
     document = proposal_of(folder, conversation)
     if document and not document.tombstone:
         proposal = replace(
-            document.proposal, title="Withdrawn", status="withdrawn", decided=date, reason=reason
+            document.proposal,
+            title="Withdrawn",
+            status="withdrawn",
+            decided=date,
+            reason=reason,
+            accepted_by=None,
         )
         notice = f"The conversation that made this proposal was retracted on {date[:10]}."
         proposals.save(folder, proposals.Document(proposal, _body(notice, reason), tombstone=True))

@@ -18,7 +18,7 @@ from kess.record.disagreements import Disagreement, Resolution
 from kess.record.folder import CHARTER, MAX_CHARTER_BYTES, Folder
 from kess.record.minutes import Plan
 from kess.record.proposals import Proposal
-from kess.record.questions import key_of, narrowed
+from kess.record.questions import key_of, narrowed, revision_of
 from kess.record.waiting import Waiting
 from kess.text import one_line, printable, stem
 from kess.views import summaries
@@ -361,7 +361,7 @@ class Standing:
         for summary in self.summaries if plan.replays else ():
             if stem(summary.path) == plan.replays:
                 return summary.question
-        hashes = [file.sha256 for file in plan.attachments]
+        hashes = [file.sha256 for file in plan.attachments] + revision_of(plan)
         return narrowed(key_of(plan.question), plan.notes, hashes, plan.after, plan.ticket_url)
 
     def question_of(self, thread: Thread) -> str:

@@ -28,7 +28,7 @@ from kess.record.disagreements import Disagreement, Quote, Resolution
 from kess.record.folder import Folder
 from kess.record.minutes import Plan, Synthesis
 from kess.record.proposals import Proposal
-from kess.record.questions import key_of, narrowed, question_key
+from kess.record.questions import key_of, narrowed, question_key, revision_of
 from kess.record.shapes import field_names
 from kess.text import listing, one_line, printable, stem
 
@@ -76,6 +76,7 @@ class Summary(NamedTuple):
     # The record's other files to which it links.
     links: Sequence[str]
     replays: str | None
+    revises: str | None
     # Its front matter and its disagreements, marshalled, since a build shows only a few of them.
     detail: bytes
 
@@ -250,7 +251,7 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
     # Another judge of the same answers shows no change of mind.
     if by_kess and not front.synthesis_only:
         heard = [who.seat for who in front.participants if who.outcome == "answered"]
-    hashes = [file.sha256 for file in front.attachments]
+    hashes = [file.sha256 for file in front.attachments] + revision_of(plan)
     notes = printable(plan.notes) if plan else ""
     ruling = front.ruling
     return Summary(
@@ -275,6 +276,7 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         roster=json.dumps(_roster(front, found)),
         links=_links(front.path, sections, by_kess=by_kess),
         replays=front.replays,
+        revises=front.revises,
         detail=marshal.dumps(_plain((front, found))),
     )
 
@@ -284,6 +286,7 @@ def _given(front: Conversation, notes: str) -> str:
         "Ticket": front.ticket,
         "Attached": listing(f"{file.name} ({file.sha256[:8]})" for file in front.attachments),
         "Follows up": front.after,
+        "Revises": f"{front.revises}, as of {front.date[:10]}" if front.revises else "",
         "Notes": "" if front.ticket else notes,
     }
     return "; ".join(f"{label}: {one_line(text, 300)}" for label, text in parts.items() if text)

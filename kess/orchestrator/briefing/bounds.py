@@ -22,6 +22,9 @@ class Bounds:
     # Each of those, and the dissent, of the conversation that is followed up.
     followed_up: int
     fact: int
+    # All standing documents together, but for the one that is revised.
+    documents: int
+    revised: int
     # These two count decisions and facts, not characters.
     found: int
     facts: int
@@ -34,11 +37,22 @@ FULL = Bounds(
     passage=1500,
     followed_up=100_000,
     fact=400,
+    documents=12_000,
+    revised=40_000,
     found=12,
     facts=6,
 )
 SMALL = Bounds(
-    charter=1200, decisions=1500, question=120, passage=200, followed_up=400, fact=160, found=2, facts=2
+    charter=1200,
+    decisions=1500,
+    question=120,
+    passage=200,
+    followed_up=400,
+    fact=160,
+    documents=1000,
+    revised=3000,
+    found=2,
+    facts=2,
 )
 
 

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from kess import dates
-from kess.orchestrator.briefing import evidence, recall, replaying
+from kess.orchestrator.briefing import documents, evidence, recall, replaying
 from kess.orchestrator.briefing.bounds import FULL, bounds_of, within
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.plans import Planned
@@ -16,7 +16,7 @@ log = logging.getLogger("kess")
 
 
 def brief(run: Run, work: Work, plan: Plan, *, recalling: bool) -> Planned:
-    """Add the date, the charter, what the record has decided, and what the agents may read. Raises KessError."""
+    """Add the date, the charter, the documents, the decisions, and what the agents may read. Raises KessError."""
     folder, options, earlier = run.clone.folder, run.options, work.earlier_plan
     if plan.is_look:
         return Planned(work, plan, within(run.charter, FULL.charter))
@@ -30,6 +30,7 @@ def brief(run: Run, work: Work, plan: Plan, *, recalling: bool) -> Planned:
         plan = recall.briefed_as(folder, plan, earlier)
     else:
         plan = _with_date_and_charter(plan, run.charter, warn=recalling)
+        plan = documents.briefed(folder, run.clone.config, plan)
         if recalling:
             plan, choice = recall.recall(folder, run.clone.config, plan, fresh=options.fresh)
 
@@ -48,7 +49,8 @@ def _is_frozen(run: Run, work: Work, plan: Plan, earlier: Plan) -> bool:
     must_be_shorter = bounds_of(earlier) is FULL and bounds_of(plan) is not FULL
     has_memories = any(item != earlier.followed_up for item in earlier.recalled)
     must_forget = has_memories and (run.options.fresh or run.clone.config.memory == "off")
-    if not earlier.today or plan.after != earlier.after or must_be_shorter or must_forget:
+    is_same_request = (plan.after, plan.revises) == (earlier.after, earlier.revises)
+    if not (earlier.today and is_same_request) or must_be_shorter or must_forget:
         return False
     # Until something is paid for, it may as well be up to date.
     for attempt in work.earlier:

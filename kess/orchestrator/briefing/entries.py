@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from kess.orchestrator.briefing import progress
 from kess.orchestrator.briefing.bounds import CUT, Bounds
 from kess.orchestrator.briefing.wording import Wording, linkable
-from kess.record import conversation, receipts
+from kess.record import conversation, drafts, proposals, receipts
 from kess.record.agenda import Thread
 from kess.record.conversation import Conversation
 from kess.record.minutes import Recalled
@@ -109,9 +109,18 @@ class Entries:
         if is_followed:
             claims = [found.claim for found in self._standing.recorded(summary) if not found.resolved]
             fields.append(("Dissent and open disagreements", " | ".join(claims), passage_chars))
+            fields.append(("Its draft", self._diff(summary), bounds.revised // 2))
         fields.append(("Discussed at", front.discussion or "", question_chars))
         lines = [f"{label}: {self._wording.line(text, most, front)}" for label, text, most in fields if text]
         return title, lines
+
+    def _diff(self, summary: Summary) -> str:
+        """A draft that was not applied is what a follow-up is to draft again."""
+        proposal = self._standing.fate(summary).proposal
+        if not (proposal and proposal.revises) or proposal.status == "accepted":
+            return ""
+        diff = drafts.diff(proposals.draft_of(self._standing.folder, proposal))
+        return diff.replace("\n", " ⏎ ")
 
     def _outcome(self, summary: Summary, front: Conversation) -> Iterator[tuple[str, str]]:
         """The position, and all that people have said of it."""

@@ -115,6 +115,7 @@ class _Memory:
         plan = self._plan
         texts = [plan.question, self._followed.front().title if self._followed else "", plan.notes]
         texts += [file.text[: terms.MAX_CHARS] for file in plan.attachments]
+        texts += [section.text for section in plan.revised.sections] if plan.revised else []
         paths = _alike(store, plan.question) if store else []
         try:
             paths += search.consult(self._folder, lambda found: found.decisions_near("\n".join(texts)))
@@ -159,6 +160,7 @@ def briefed_as(folder: Folder, plan: Plan, earlier: Plan) -> Plan:
         charter_text=earlier.charter_text,
         recalled=unretracted(folder, earlier.recalled),
         left_out=earlier.left_out,
+        documents=earlier.documents,
     )
 
 

@@ -6,10 +6,13 @@ from kess.config import FILE
 from kess.errors import KessError, ThreadFault
 from kess.forges import refs, services
 from kess.forges.forge import ForgeError, Project
+from kess.git import blobs
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import addressing, permits
 from kess.orchestrator.options import Options
-from kess.record.minutes import COMMENT, DISCUSSION, PULL, Plan
+from kess.record.drafts import MAX_DOCUMENT_BYTES
+from kess.record.minutes import COMMENT, DISCUSSION, PULL, Kept, Plan
+from kess.text import decode
 
 
 def require_deliverable(clone: Clone, options: Options, plan: Plan) -> str:
@@ -27,6 +30,18 @@ def require_deliverable(clone: Clone, options: Options, plan: Plan) -> str:
                 raise ThreadFault(str(error)) from None
             raise
     return require_repositories(clone, plan.deliver, [refs.project(name) for name in plan.repositories])
+
+
+def require_same_on_base(clone: Clone, plan: Plan, revised: Kept) -> None:
+    """A pull request changes the document as the remote has it."""
+    branch = f"{clone.config.remote or 'origin'}/{plan.base}"
+    pushed = blobs.at(clone.git, f"refs/remotes/{branch}", revised.path)
+    here = clone.folder.read(revised.path, MAX_DOCUMENT_BYTES)
+    if decode(pushed or b"", revised.path) != (here or ""):
+        raise ThreadFault(
+            f"{revised.path} is not the same here as on {branch}, for which the pull request is. "
+            "Commit, pull and push, and ask again."
+        )
 
 
 def require_repositories(clone: Clone, ways: Collection[str], projects: Sequence[Project]) -> str:

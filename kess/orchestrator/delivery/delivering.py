@@ -113,7 +113,8 @@ def _comment(clone: Clone, plan: Plan, text: str) -> str:
 
 def _open_pulls(clone: Clone, plan: Plan, delivery: Delivery, document: Document, cost: str) -> list[str]:
     """The record's own repository gets the conversation, and each further one a decision record."""
-    title = f"Decision: {texts.title(plan.question)}"
+    purpose = texts.title(f"Revise {plan.revises}") if plan.revises else "Decision"
+    title = f"{purpose}: {texts.title(plan.question)}"
     opened: list[tuple[Host, Pull]] = []
     for number, repository in enumerate(plan.repositories):
         host = services.host(refs.project(repository))

@@ -12,7 +12,7 @@ from kess.forges import refs, services
 from kess.forges.forge import Pull
 from kess.git import outbox
 from kess.git.outbox import Delivery
-from kess.orchestrator import next_steps, packing, tasks
+from kess.orchestrator import applying, next_steps, packing, tasks
 from kess.orchestrator.briefing import recall
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.delivery import delivering, permits
@@ -117,7 +117,8 @@ def _end(clone: Clone, delivery: Delivery, outcome: Outcome) -> Outcome:
 
 def _merged(clone: Clone, delivery: Delivery) -> Outcome:
     why = f"the pull request of {delivery.conversation} was merged"
-    return Outcome("recorded", commit=_take_in(clone, delivery.conversation, why), url=delivery.url, why=why)
+    commit = _take_in(clone, delivery.conversation, why, url=delivery.url)
+    return Outcome("recorded", commit=commit, url=delivery.url, why=why)
 
 
 def _keep_in_record(clone: Clone, delivery: Delivery) -> Outcome:
@@ -184,7 +185,9 @@ def _give_up(clone: Clone, delivery: Delivery) -> bool:
     return True
 
 
-def _take_in(clone: Clone, name: str, why: str, packed: Delivery | None = None) -> str | None:
+def _take_in(
+    clone: Clone, name: str, why: str, packed: Delivery | None = None, *, url: str = ""
+) -> str | None:
     """Bring the agenda and the site up to date with a conversation that was in a pull request. Returns the commit."""
     folder, config = clone.folder, clone.config
     with folder.writing():
@@ -195,6 +198,8 @@ def _take_in(clone: Clone, name: str, why: str, packed: Delivery | None = None) 
         for thread, merged in clone.situation().merged_late.items():
             if merged == name:
                 files.append(_end_wait(folder, thread, document.conversation, attempts))
+        if not packed:
+            files += applying.accept_merged(folder, clone.git, name, url)
         raised = []
         if attempts and not document.retraction:
             applied = next_steps.apply(clone.situation(), attempts[-1], document.conversation)

@@ -24,7 +24,9 @@ from kess.record.corrections import Correction
 from kess.record.folder import Folder
 from kess.record.quotations import Traces
 from kess.text import listing, one_line, printable, stem
+from kess.views import documents, why
 from kess.views.search import index, mem0_store
+from kess.views.standing import Standing
 
 MAX_TEXT_CHARS = 100_000
 
@@ -43,7 +45,7 @@ class Corrected:
 
 @dataclass(frozen=True)
 class Retracted:
-    """`quoted_by` (conversations), `threads` and `files` keep their text. `commit` is None if all was done."""
+    """`quoted_by` (conversations), `threads`, `files` and `documents` keep their text. `commit` is None if all was done."""
 
     conversation: str
     path: str
@@ -55,6 +57,7 @@ class Retracted:
     threads: tuple[str, ...]
     files: tuple[str, ...]
     commit: str | None
+    documents: tuple[str, ...] = ()
 
 
 def fit_to_commit(text: str, place: str) -> str:
@@ -141,6 +144,7 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         retraction = document.retraction or Retraction(reason, found)
         date = front.date if document.retraction else dates.stamp(dates.now())
         threads = _threads_with(folder, traces)
+        standing_documents = _documents_with(act, traces)
         bury(folder, front, retraction, date)
         changed = list(filter(is_own, act.git.changes(["conversations", proposals.HOME, "state/log"])))
         # Also those that a retraction deleted before it was killed.
@@ -148,7 +152,7 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         commit = act.commit(changed, f"Retract {one_line(front.id, 70)}", site=True) if changed else None
         _tell_of_attachments(folder, front, copies)
         holders = {*found, *retraction.quoted_in}
-        documents = holders.intersection(conversation.files(folder))
+        quoting = holders.intersection(conversation.files(folder))
     return Retracted(
         conversation=front.id,
         path=front.path,
@@ -156,11 +160,22 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         reason=retraction.reason,
         cost_usd=front.cost_usd,
         proposal=proposal.proposal.id if proposal else None,
-        quoted_by=tuple(sorted(map(stem, documents))),
+        quoted_by=tuple(sorted(map(stem, quoting))),
         threads=threads,
-        files=tuple(sorted(holders - documents)),
+        files=tuple(sorted(holders - quoting)),
         commit=commit,
+        documents=standing_documents,
     )
+
+
+def _documents_with(act: Act, traces: Traces) -> tuple[str, ...]:
+    """The standing documents that took its draft, or that name or quote it."""
+    texts = documents.read_all(act.folder, act.config)
+    found = why.took_words_of(Standing(act.folder, act.config), traces.id, texts) if texts else []
+    for name, text in texts.items():
+        if traces.named_in(text) or traces.quoted_in(text):
+            found.append(name)
+    return tuple(sorted(set(found)))
 
 
 def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str) -> None:

@@ -3,14 +3,14 @@
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from kess import dates
 from kess.audit.verify import verify
 from kess.errors import KessError
-from kess.orchestrator import tasks
+from kess.orchestrator import applying, tasks
 from kess.orchestrator.person.acting import Act, acting
 from kess.orchestrator.person.amending import fit_to_commit, unretracted
 from kess.record import agenda, conversation, corrections, proposals, tombstone
@@ -52,11 +52,15 @@ def decide(
         before = document.proposal
         if before.status != "open":
             require_unfinished(act, before, decision, reason)
-        elif decision == "accepted":
+        elif decision == "accepted" and not before.revises:
             _warn_if_altered(folder, before)
         standing = Standing(folder, act.config)
         now = _own_second(standing)
         files = [before.path]
+        if before.revises and decision == "accepted":
+            _refuse_terms(before, position)
+            files.append(applying.apply(folder, act.config, act.git, document))
+            document = replace(document, proposal=replace(before, accepted_by=applying.person(act.git)))
         if position:
             front = _conversation_of(folder, before)
             _require_not_superseded(standing, front, accepting=True)
@@ -76,6 +80,14 @@ def decide(
         if before.conversation and not position:
             _tell_of_ruling(after, before.conversation)
     return document.proposal
+
+
+def _refuse_terms(proposal: Proposal, position: str | None) -> None:
+    if position:
+        raise KessError(
+            f"{proposal.id} is a draft, which is applied as it is shown, so it takes no --as. "
+            f"Accept it and then edit {proposal.revises}, or reject it."
+        )
 
 
 def _warn_if_altered(folder: Folder, proposal: Proposal) -> None:

@@ -20,6 +20,7 @@ from kess.record.agenda import Agenda, Answer, Thread
 from kess.record.folder import Folder
 from kess.record.minutes import Attachment
 from kess.text import one_line, printable
+from kess.views import documents
 
 
 def add_thread(
@@ -36,6 +37,7 @@ def add_thread(
     agents: Sequence[str] = (),
     context: Sequence[str] = (),
     work: bool | None = None,
+    revise: str | None = None,
 ) -> Thread:
     title, notes = printable(title).strip(), printable(notes).strip()
     require_askable(title, notes, "The title")
@@ -68,6 +70,7 @@ def add_thread(
         item["agents"] = list(seating.parse(act.config, agents, "--agents", models=False))
         seating.require_enough(act.config, item["agents"], protocol or protocols.DEFAULT, "--agents")
         item["context"] = [enclosing.folder_in_record(folder, reach, typed) for typed in context]
+        item["revise"] = None if revise is None else documents.revisable(folder, act.config, revise)
         _refuse_repeat(current, reach, item, given.values())
         thread = current.add({key: value for key, value in item.items() if value or value is False})
         if given or after:
@@ -82,10 +85,10 @@ def add_thread(
 
 def _refuse_repeat(current: Agenda, reach: Reach, item: agenda.Item, files: Iterable[Attachment]) -> None:
     """The same words about another document, or after another conversation, are another question."""
-    asked = (item["title"], item["notes"], item["after"] or "")
+    asked = (item["title"], item["notes"], item["after"] or "", item["revise"] or "")
     hashes = {file.sha256 for file in files}
     for thread in current.threads.values():
-        if thread.status == "pending" and (thread.title, thread.notes, thread.after) == asked:
+        if thread.status == "pending" and (thread.title, thread.notes, thread.after, thread.revise) == asked:
             theirs = {reach.attachment(name).sha256 for name in thread.files if name in reach.files}
             if theirs == hashes:
                 raise KessError(f"That question is already pending, as thread {thread.id}.")

@@ -8,14 +8,15 @@ from dataclasses import asdict, replace
 from kess import dates
 from kess.deliberation import protocols, reply, roll_call
 from kess.deliberation.calls import Caller
-from kess.deliberation.look import look
+from kess.deliberation.look import look, outdated
 from kess.deliberation.table import Halt, Table
-from kess.orchestrator import next_steps
+from kess.orchestrator import next_steps, revising
 from kess.orchestrator.briefing import choosing, replaying
 from kess.orchestrator.calling.budget import TooDear
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.health import HEALTHY, Health, blocked
 from kess.orchestrator.plans import Planned
+from kess.orchestrator.situation import Situation
 from kess.orchestrator.steps import parking
 from kess.record import conversation
 from kess.record.agenda import Agenda
@@ -24,7 +25,7 @@ from kess.record.journal import Journal
 from kess.record.layout import lay_out
 from kess.record.minutes import DISCUSSION, PROVIDER_FAULTS, Minutes
 from kess.record.receipts import Attempt, Result
-from kess.text import one_line
+from kess.text import counted, one_line
 from kess.views.standing import Standing
 
 MAX_FAILURES = 3
@@ -52,7 +53,7 @@ async def deliberate(run: Run, planned: Planned, journal: Journal) -> Result:
         if planned.work.outage and run.budget.unsure_usd:
             await roll_call.require_back(table, journal)
         if plan.is_look:
-            return await _look(folder, table, journal)
+            return await _look(run.clone.situation(), table, journal)
         if planned.choice:
             await choosing.choose(table, journal, planned.choice)
         # Its opening post gives the briefing's decisions, so it waits for the choice.
@@ -133,13 +134,24 @@ def _what_is_missing(minutes: Minutes) -> str:
     for turn in by_id.values():
         if turn.outcome != "answered":
             causes.append(f"{turn.seat.name}: {turn.cause or 'Cut off at the token limit.'}")
+    draft = minutes.synthesis.draft if minutes.synthesis else None
+    if draft and draft.dropped:
+        causes.append(f"The draft lacks {counted(draft.dropped, 'change')} that could not be used.")
     return " ".join(causes)
 
 
-async def _look(folder: Folder, table: Table, journal: Journal) -> Result:
-    found = await look(table, next_steps.everything_asked(folder, Agenda.read(folder)))
-    outcome = "raised" if found.question else "declined"
-    result = Result(outcome, dates.stamp(dates.now()), raised=found.question, reason=found.reason)
+async def _look(situation: Situation, table: Table, journal: Journal) -> Result:
+    """A document that has become untrue comes before any new question."""
+    current = Agenda.read(situation.folder)
+    review = None if table.plan.orchestrator.brief else revising.review(situation, current)
+    if review and (stale := await outdated(table, review)):
+        question = revising.title(stale.path, stale.by.title)
+        result = Result("raised", dates.stamp(dates.now()), raised=question, reason=stale.reason)
+        result = replace(result, revise=stale.path, after=stale.by.id)
+    else:
+        found = await look(table, next_steps.everything_asked(situation.folder, current))
+        outcome = "raised" if found.question else "declined"
+        result = Result(outcome, dates.stamp(dates.now()), raised=found.question, reason=found.reason)
     journal.end(result)
     return result
 

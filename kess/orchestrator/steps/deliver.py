@@ -12,7 +12,7 @@ from kess.orchestrator.delivery.discussion import ForgeDiscussion
 from kess.orchestrator.outcome import Outcome
 from kess.orchestrator.plans import Planned
 from kess.record.journal import Journal
-from kess.record.minutes import DISCUSSION, Plan
+from kess.record.minutes import DISCUSSION, PULL, Plan
 
 log = logging.getLogger("kess")
 
@@ -38,6 +38,8 @@ def prepare_delivery(run: Run, planned: Planned) -> Planned:
     if not plan.deliver:
         return planned
     planned = replace(planned, plan=replace(plan, base=_checked_base(run, plan)))
+    if plan.revised and PULL in plan.deliver:
+        checks.require_same_on_base(run.clone, planned.plan, plan.revised)
     if DISCUSSION in plan.deliver:
         return replace(planned, open_discussion=partial(_open_discussion, run))
     return planned

@@ -17,10 +17,12 @@ from kess.orchestrator.delivery import addressing
 from kess.orchestrator.plans import Planned
 from kess.orchestrator.queue import Work
 from kess.record import frame
+from kess.record.agenda import thread_error
 from kess.record.folder import CHARTER
 from kess.record.minutes import Plan
 from kess.record.receipts import LOOK_MARK
 from kess.text import folded, slug
+from kess.views import documents
 
 log = logging.getLogger("kess")
 
@@ -72,8 +74,25 @@ def draw_up(run: Run, work: Work) -> Plan:
         after=work.after,
         aside=work.aside,
         seating=work.seating,
+        revises=work.revises,
     )
+    if work.revises:
+        _require_revisable(run, drawn_up)
     return _with_right_of_reply(run, drawn_up)
+
+
+def _require_revisable(run: Run, plan: Plan) -> None:
+    """The path of a resumed plan comes from its receipts, which may have come with a clone."""
+    documents.revisable(run.clone.folder, run.clone.config, plan.revises)
+    if protocols.traits_of(plan.protocol).judges == "none":
+        fault = f"The {plan.protocol} protocol has no judge to draft {plan.revises}. Choose another."
+        raise thread_error(plan.thread, fault)
+    if plan.orchestrator.brief:
+        fault = (
+            f"{plan.orchestrator.model} is too small a model to draft {plan.revises}, so no call was made. "
+            f"Seat a larger orchestrator in {FILE}, or ask for advice alone and edit the document yourself."
+        )
+        raise thread_error(plan.thread, fault)
 
 
 def _with_right_of_reply(run: Run, plan: Plan) -> Plan:

@@ -38,6 +38,10 @@ def require_probeable(original: Original) -> None:
             f"{original.id} ran under the {plan.protocol} protocol, which has no framings to rotate. "
             f"Run `kess replay {original.id} --protocol independent`, and probe the replay."
         )
+    if plan.revises:
+        raise KessError(
+            f"{original.id} drafted a document, which a probe cannot compare. Replay it, and probe the replay."
+        )
     if len(set(original.framings(plan.agents).values())) < len(plan.agents):
         raise KessError(
             f"The agents of {original.id} did not each have a framing of their own, so there is nothing to "

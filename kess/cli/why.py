@@ -1,0 +1,96 @@
+"""`why`."""
+
+import re
+from collections.abc import Iterator
+
+import click
+
+from kess.cli import output
+from kess.cli.options import in_record
+from kess.config import FILE
+from kess.errors import KessError
+from kess.record.folder import Folder
+from kess.text import did_you_mean, listing, one_line, sentence
+from kess.views import documents
+from kess.views.standing import Standing
+from kess.views.why import Ground, Origin, Revision, Written, origins
+
+_PLACE = re.compile(r"(.+):(\d{1,9})")
+_POINT_CHARS = 240
+_STATES = {"superseded": "since superseded", "rejected": "since rejected", "advisory": "advice only"}
+
+
+@click.command()
+@click.argument("place", metavar="PATH[:LINE]", type=click.Path(readable=False))
+@in_record
+def why(folder: Folder, place: str, as_json: bool) -> None:
+    """Show the decision behind each section of a standing document, or behind one line.
+
+    Example: kess why POLICY.md:12
+    """
+    found = _PLACE.fullmatch(place)
+    name, line = documents.from_root(folder, found[1] if found else place), int(found[2]) if found else None
+    config = folder.config()
+    known = documents.listed(folder, config)
+    if name not in known:
+        hint = did_you_mean(name, known) or f" Commit it, and list it as `paths` under [documents] in {FILE}."
+        raise KessError(f"{one_line(name, 200)} is no standing document of this record.{hint}")
+    every = origins(Standing(folder, config), name, line)
+    if as_json:
+        output.data(every)
+        return
+    for origin in every:
+        span = str(origin.line) if origin.line == origin.last_line else f"{origin.line}-{origin.last_line}"
+        click.secho(one_line(f"{name}:{span}  {origin.heading}"), bold=True)
+        for indent, text in _lines(origin):
+            for piece in output.wrapped(one_line(text), margin=2 * indent, hanging="  "):
+                output.say("  " * indent + piece)
+        output.say()
+
+
+def _lines(origin: Origin) -> Iterator[tuple[int, str]]:
+    """Each with its depth."""
+    for revision in origin.revisions:
+        yield from _revision(revision)
+    if origin.written:
+        yield 1, _written(origin.written, "the rest" if origin.revisions else "this")
+
+
+def _revision(revision: Revision) -> Iterator[tuple[int, str]]:
+    yield 1, f"Drafted on {revision.drafted.date[:10]}: {sentence(revision.reason)} ({revision.proposal})"
+    yield from _voices(revision.drafted, 2)
+    for decision in revision.decisions:
+        if decision.state == "retracted":
+            yield 1, f"It rested on {decision.conversation}, which is retracted or gone."
+            continue
+        what = "A person's ruling" if decision.ruling else "Decided"
+        state = "" if decision.state == "current" else f", {_STATES.get(decision.state, 'not in force')}"
+        yield 1, f"{what} on {decision.date[:10]}{state}: {decision.position} ({decision.conversation})"
+        yield from _voices(decision, 2)
+    when = f" on {revision.accepted[:10]}" if revision.accepted else ""
+    yield 1, f"Accepted by {revision.accepted_by or 'a person'}{when}: {revision.acceptance}"
+
+
+def _voices(ground: Ground, depth: int) -> Iterator[tuple[int, str]]:
+    heard = set()
+    for argument in ground.arguments:
+        if argument.speaker not in heard:
+            heard.add(argument.speaker)
+            yield depth, f"{argument.speaker} argued: {one_line(argument.text, _POINT_CHARS)}"
+    label = "Dissent from the advice" if ground.ruling else "Dissent"
+    for dissent in ground.dissent:
+        by = f", by {listing(dissent.speakers)}" if dissent.speakers else ""
+        yield depth, f"{label}{by}: {one_line(dissent.claim, 2 * _POINT_CHARS)}"
+    if not (ground.dissent or ground.ruling):
+        yield depth, "No dissent is recorded."
+
+
+def _written(written: Written, what: str) -> str:
+    if written.commit is None:
+        return f"A person wrote {what}, and has not committed it yet."
+    commit = f"commit {written.commit[:10]} of {written.date[:10]}"
+    if written.retracted:
+        return f"It has words from a draft that is retracted ({written.retracted}), applied in {commit}."
+    if written.or_earlier:
+        return f"A person wrote {what}, in {commit} or before. This clone is shallow: `git fetch --unshallow` tells."
+    return f"A person wrote {what}: {written.author}, in {commit}."

@@ -1,0 +1,138 @@
+"""The one way in which a draft reaches its document: a person accepts it, or merges its pull request."""
+
+import logging
+import shlex
+from dataclasses import replace
+
+from kess import dates
+from kess.audit.verify import verify
+from kess.config import Config
+from kess.errors import KessError
+from kess.git import Repository, blobs, patching
+from kess.git.repository import EMAIL
+from kess.record import conversation, drafts, proposals, tombstone
+from kess.record.folder import Folder
+from kess.record.minutes import Draft
+from kess.record.proposals import Document
+from kess.text import decode, one_line, stem, trimmed
+from kess.views import documents
+from kess.views.standing import Standing
+
+log = logging.getLogger("kess")
+
+
+def apply(folder: Folder, config: Config, git: Repository, document: Document) -> str:
+    """Change the document by the proposal's draft, and return its path. Raises KessError, with nothing changed.
+
+    Doing it twice changes nothing more, so the same command finishes an acceptance whose commit failed.
+    """
+    draft = _as_shown(folder, document)
+    path = documents.revisable(folder, config, draft.path, may_be_untracked=not draft.base)
+    try:
+        data = folder.read_bytes(path, drafts.MAX_DOCUMENT_BYTES)
+        if git.changes([path]):
+            _require_only_drafted(git, data, draft)
+        else:
+            data = patching.patched(git, data, draft)
+    except patching.Clash as clash:
+        raise KessError(f"{clash} Nothing was changed. {_how_to_redraft(document)}") from None
+    mode = folder.path(path).stat().st_mode if folder.exists(path) else None
+    folder.write_bytes(path, data or b"")
+    if mode:
+        folder.path(path).chmod(mode)
+    _warn_of_lapsed_grounds(Standing(folder, config), draft)
+    return path
+
+
+def _as_shown(folder: Folder, document: Document) -> Draft:
+    """The draft in the receipts, if the proposal shows just that."""
+    proposal = document.proposal
+    draft = proposals.draft_of(folder, proposal)
+    drafted = [section for section in document.sections if section.heading == proposals.DRAFT]
+    shown = [block.text for section in drafted for block in section.blocks if block.kind == "quote"]
+    due = map(drafts.fenced, drafts.hunks(draft))
+    is_altered = any(fault.file == proposal.path for fault in verify(folder, [proposal.id]).faults)
+    if is_altered or list(map(trimmed, shown)) != list(map(trimmed, due)):
+        raise KessError(
+            f"{proposal.path} does not show the draft that its receipts hold, so nothing was applied. "
+            f"`kess verify {proposal.id}` says more. Restore it from git, or reject it."
+        )
+    return draft
+
+
+def _require_only_drafted(git: Repository, data: bytes | None, draft: Draft) -> None:
+    """A person's own edits must not go into the commit that applies a draft."""
+    due = patching.patched(git, blobs.at(git, "HEAD", draft.path), draft)
+    if data is None or trimmed(decode(data, draft.path)) != trimmed(decode(due, draft.path)):
+        raise KessError(
+            f"{draft.path} has changes that are not committed. Commit or undo them, and accept again."
+        )
+
+
+def _how_to_redraft(document: Document) -> str:
+    name, path = document.proposal.id, document.proposal.revises or ""
+    return (
+        f"To draft it again on today's text: `kess proposal withdraw {name}`, and then "
+        f'`kess ask "Draft that change again." --after {name} --revise {shlex.quote(path)}`.'
+    )
+
+
+def _warn_of_lapsed_grounds(standing: Standing, draft: Draft) -> None:
+    for path in dict.fromkeys(path for change in draft.changes for path in change.decisions):
+        summary = standing.by_path.get(path)
+        if summary is None or standing.state(summary) != "current":
+            log.warning("The draft rests on %s, which is not in force. Check %s.", stem(path), draft.path)
+
+
+def person(git: Repository) -> str:
+    """The name under which git commits for whoever runs kess."""
+    return one_line(git.run("var", "GIT_AUTHOR_IDENT", env=git.identity(None)).rpartition(" <")[0], 100)
+
+
+def for_pull(folder: Folder, git: Repository, name: str, base: str) -> dict[str, bytes]:
+    """By its path, the document of the commit `base` with this conversation's draft applied, if it has one."""
+    document = tombstone.proposal_of(folder, name)
+    if document is None or not document.proposal.revises:
+        return {}
+    try:
+        draft = proposals.draft_of(folder, document.proposal)
+        path = documents.revisable(folder, folder.config(), draft.path)
+        return {path: patching.patched(git, blobs.at(git, base, path), draft)}
+    except KessError as error:
+        log.warning(
+            "The pull request holds the draft as a proposal, and does not change the document. %s", error
+        )
+        return {}
+
+
+def accept_merged(folder: Folder, git: Repository, name: str, url: str) -> list[str]:
+    """Mark a draft as accepted if the pull request that brought it also applied it. Returns the files to commit."""
+    document = tombstone.proposal_of(folder, name)
+    if document is None or not document.proposal.revises:
+        return []
+    proposal = document.proposal
+    if proposal.status != "open":
+        return [proposal.path]
+    draft = proposals.draft_of(folder, proposal)
+    added = git.run("log", "-1", "--diff-filter=A", "--format=%H", "--", conversation.file_of(name))
+    if not (added and blobs.at(git, added, draft.path) != blobs.at(git, f"{added}^", draft.path)):
+        return []
+    is_reworded = not patching.holds(blobs.at(git, "HEAD", draft.path), draft)
+    reason = f"Its pull request was merged{', with other words' if is_reworded else ''}. {url}".strip()
+    document = proposals.decided(document, "accepted", reason, dates.stamp(dates.now()))
+    accepted = replace(document.proposal, accepted_by=_merger(git, added), reworded=is_reworded)
+    proposals.save(folder, replace(document, proposal=accepted))
+    return [proposal.path]
+
+
+def _merger(git: Repository, commit: str) -> str | None:
+    """Who made the merge that brought this commit in. A squash or a rebase leaves no such name in git."""
+    merges = git.run(
+        "log", "--merges", "--ancestry-path", "--reverse", "--format=%P%x00%ae%x00%an", f"{commit}..HEAD"
+    )
+    parents, _, author = merges.partition("\n")[0].partition("\0")
+    email, _, name = author.partition("\0")
+    if not parents or email == EMAIL:
+        return None
+    was_in = git.ask("merge-base", "--is-ancestor", commit, parents.split()[0]) is not None
+    return None if was_in else one_line(name, 100)

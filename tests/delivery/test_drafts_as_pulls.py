@@ -1,0 +1,66 @@
+import codecs
+
+import pytest
+from revised import ASKED, POLICY, REVISED, commit, keep, revise
+
+AS_PULL = ("--deliver", "pr")
+
+
+def windows(text):
+    return codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()
+
+
+@pytest.fixture
+def drafted(lab, github, hub):
+    keep(lab, {"POLICY.md": windows(POLICY)})
+    lab.git("push", "-q", "origin", "main")
+    outcome = revise(lab, more=AS_PULL)
+    assert (lab.root / "POLICY.md").read_bytes() == windows(POLICY) and lab.is_clean()
+    return outcome
+
+
+def test_the_draft_is_the_pull_request_and_merging_accepts_it(lab, github, hub, drafted):
+    [pull] = github.repo.pulls
+    assert "M\tPOLICY.md" in hub.git("diff", "--name-status", "main", pull.branch)
+    assert pull.title.startswith("Revise POLICY.md: ") and "Merging accepts" in pull.body
+    github.repo.merge(pull)
+    lab.kess("run")
+    assert (lab.root / "POLICY.md").read_bytes() == windows(REVISED) and lab.is_clean()
+    [proposal] = lab.json("proposal", "list")
+    assert (proposal["status"], proposal["reworded"]) == ("accepted", False) and pull.url in proposal[
+        "reason"
+    ]
+    assert lab.json("why", "POLICY.md:5")[0]["revisions"][0]["proposal"] == drafted["conversation"]
+    lab.kess("verify")
+
+
+def test_a_reviewer_may_reword_it_and_the_merger_is_named(lab, github, hub, drafted):
+    reviewer, branch = hub.clone(), github.repo.pulls[0].branch
+    reviewer.git("switch", "-q", branch)
+    commit(reviewer, "POLICY.md", windows(REVISED.replace("all night", "until two")))
+    reviewer.git("switch", "-q", "main")
+    reviewer.git("merge", "-q", "--no-ff", "-m", "Merge it", branch)
+    reviewer.git("push", "-q", "origin", "main")
+    lab.kess("run")
+    [proposal] = lab.json("proposal", "list")
+    assert (proposal["status"], proposal["reworded"], proposal["accepted_by"]) == (
+        "accepted",
+        True,
+        "Operator",
+    )
+    assert "A person wrote this" in lab.kess("why", "POLICY.md:5").stdout
+    lab.kess("verify")
+
+
+def test_closing_it_leaves_the_file_alone(lab, github, drafted):
+    github.repo.pulls[0].state = "closed"
+    lab.kess("run")
+    assert (lab.root / "POLICY.md").read_bytes() == windows(POLICY) and lab.json("proposal", "list") == []
+
+
+def test_a_document_with_unpushed_edits_is_refused_before_any_call(lab, github, hub):
+    keep(lab)
+    lab.git("push", "-q", "origin", "main")
+    lab.write("POLICY.md", POLICY + "\nA thought.\n")
+    refusal = lab.kess("ask", ASKED, "--revise", "POLICY.md", *AS_PULL, code=2).stderr
+    assert "not the same here as on origin/main" in refusal and lab.asked() == []

@@ -1,0 +1,89 @@
+import pytest
+from revised import HOURS, OPEN, POLICY, REVISED, accept, change, commit, keep, revise
+from ruled import RULING, ruled
+
+
+@pytest.fixture
+def revised(lab):
+    """A change that cites a person's ruling and a point of Pip's, accepted."""
+    keep(lab)
+    lab.git("config", "user.name", "The Librarian")
+    lab.git("config", "user.email", "librarian@example.org")
+    lab.written = lab.git("rev-parse", "HEAD")
+    lab.ruling = ruled(lab)
+    outcome = revise(lab, change(decisions=["D1"]))
+    accept(lab, outcome)
+    return outcome
+
+
+def test_a_line_has_its_decision_argument_dissent_and_who_accepted_it(lab, revised):
+    said = lab.kess("why", "POLICY.md:5").stdout
+    for words in (
+        "POLICY.md:5 Hours",
+        f"Nights are open now. ({revised['conversation']})",
+        "Pip argued: Stay open, because nurses",
+        "Dissent, by Vera: Nights cost too much.",
+        f"{RULING} ({lab.ruling['conversation']})",
+        "Accepted by The Librarian on ",
+    ):
+        assert words in said
+    assert "A person wrote" not in said
+    assert (
+        lab.kess("why", "POLICY.md:7").stdout.count(
+            f"A person wrote this: Operator, in commit {lab.written[:10]}"
+        )
+        == 1
+    )
+
+
+def test_each_section_is_traced_and_a_persons_later_edit_is_theirs(lab, revised):
+    origins = lab.json("why", "POLICY.md")
+    assert [(found["heading"], len(found["revisions"]), found["written"]["commit"]) for found in origins] == [
+        (heading, int(heading == "Hours"), lab.written) for heading in ("Policy", "Hours", "Loans", "Food")
+    ]
+    commit(lab, "POLICY.md", REVISED.replace("## Hours", "## Times"))
+    assert lab.json("why", "POLICY.md:5")[0]["revisions"][0]["proposal"] == revised["conversation"]
+
+    lab.write("POLICY.md", REVISED.replace("all night", "until two"))
+    assert "has not committed it yet" in lab.kess("why", "POLICY.md:5").stdout
+    edit = commit(lab, "POLICY.md", lab.read("POLICY.md"))
+    [origin] = lab.json("why", "POLICY.md:5")
+    assert (origin["revisions"], origin["written"]["commit"]) == ([], edit)
+
+
+def test_a_change_that_only_deletes_is_behind_its_section(lab):
+    keep(lab)
+    shorter = HOURS.replace(f"{OPEN}\n\n", "")
+    accept(lab, revise(lab, change(text=shorter)))
+    assert [len(found["revisions"]) for found in lab.json("why", "POLICY.md")] == [0, 1, 0, 0]
+
+
+def test_a_place_that_does_not_exist_is_named(lab):
+    keep(lab)
+    assert "Did you mean POLICY.md?" in lab.kess("why", "POLICY.m", code=2).stderr
+    assert (
+        f"has {POLICY.count(chr(10))} lines, and no line 99" in lab.kess("why", "POLICY.md:99", code=2).stderr
+    )
+    assert "no standing document" in lab.kess("why", "kess.toml", code=2).stderr
+
+
+def test_retracting_removes_a_draft_and_lists_the_documents_that_took_its_words(lab, revised):
+    for _ in range(2):
+        assert lab.json("retract", revised["conversation"])["documents"] == ["POLICY.md"]
+    holders = [name for name, data in lab.files().items() if OPEN.encode() in data]
+    assert {name for name in holders if not name.startswith(("site/", ".kess/"))} == {"POLICY.md"}
+    said = lab.kess("why", "POLICY.md:5").stdout
+    assert "from a draft that is retracted" in said and "A person wrote" not in said
+    lab.kess("verify")
+
+
+def test_retracting_an_open_draft_or_a_cited_decision(lab, revised):
+    other = revise(lab, change("S3", "## Loans\n\nA year and a day."))
+    assert lab.json("retract", other["conversation"])["documents"] == []
+    assert not any(b"A year and a day" in data for data in lab.files().values())
+    assert "already withdrawn" in accept(lab, other, code=2).stderr
+
+    assert lab.json("retract", lab.ruling["conversation"])["documents"] == ["POLICY.md"]
+    said = lab.kess("why", "POLICY.md:5").stdout
+    assert "which is retracted" in said and RULING not in said
+    lab.kess("verify")
