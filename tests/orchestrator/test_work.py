@@ -4,6 +4,7 @@ import json
 
 import pytest
 from collective import QUESTION, synthesis
+from webhook import webhook
 
 TASK = "Implement the search tool"
 PLAN = "To do: Keep the room open at night. Hire a porter."
@@ -146,3 +147,27 @@ def test_add_stores_the_flag_and_done_refuses_bad_input(record):
     assert "has no thread z" in record.kess("thread", "done", "z", code=2).stderr
     assert "the limit is" in record.kess("thread", "done", "a", "x" * 100_001, code=2).stderr
     assert record.state() == before
+
+
+def test_the_reminder_has_the_plan(record):
+    plan(record)
+    with webhook() as (url, notices):
+        record.kess("run", env={"KESS_NOTIFY": url})
+    assert PLAN in notices[0][1]
+
+
+def test_a_small_judge_is_not_asked_and_the_title_decides(record):
+    record.edit("kess.toml", 'name = "Kess"\n', 'name = "Kess"\nbrief = true\n')
+
+    def choose(call):
+        speakers = {f"Speaker {label}": {"id": f"{label}.1"} for label in "ABC"}
+        return json.dumps(speakers | {"best": "Speaker A", "reason": "It serves the most people."})
+
+    record.judge(choose)
+    record.agenda({"id": "tool", "title": TASK})
+    record.kess("run")
+
+    [call] = record.calls("synthesis")
+    assert "asks_for_work" not in call.text + json.dumps(call.schema)
+    assert record.threads()["tool"]["waiting_for"].startswith("To do: ")
+    record.kess("verify")
