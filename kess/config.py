@@ -163,6 +163,17 @@ def parse(text: str) -> Config:
     return config
 
 
+def folders_and_site(text: str) -> tuple[tuple[str, ...], str]:
+    """`Config.folders` and `site_folder`, for a reader that a fault in another key must neither stop nor slow."""
+    raw = syntax.from_toml(text, FILE) if "folders" in text else {}
+    try:
+        return _paths(raw.get("record", {}).get("folders", [])), _path(
+            raw.get("site", {}).get("folder", "site")
+        )
+    except (AttributeError, TypeError):
+        raise KessError(f"{FILE}: [record] folders and [site] folder take paths in quotes.") from None
+
+
 def seated(seat: Seat, model: str, place: str) -> Seat:
     """The seat with a model from the command line in it, and none of the settings of the one before."""
     model = model_named(model, place)

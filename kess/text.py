@@ -11,6 +11,7 @@ from kess.errors import KessError
 # What stands in place of a secret.
 MASK = "[masked]"
 
+OWN_FOLDERS = ("conversations", "proposals", "state", "prompts")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -147,8 +148,9 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def stem(name: str) -> str:
-    """A document's id: its file's name without the folder and `.md`."""
-    return name.rpartition("/")[2].removesuffix(".md")
+    """A document's id: its file's name without `.md`. Outside the record's own folders it is the whole path."""
+    is_own = name.partition("/")[0] in OWN_FOLDERS
+    return (name.rpartition("/")[2] if is_own else name).removesuffix(".md")
 
 
 def encoding_of(data: bytes) -> str:

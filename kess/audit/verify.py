@@ -11,7 +11,7 @@ from kess.audit.fault import Fault, unreadable
 from kess.audit.files import Receipts
 from kess.audit.present import Record
 from kess.errors import KessError
-from kess.record import conversation, corrections, front_matter, proposals, receipts, runlog
+from kess.record import conversation, corrections, folders, front_matter, proposals, receipts, runlog
 from kess.record.folder import Folder
 from kess.text import printable, stem
 
@@ -36,7 +36,7 @@ class Report:
 def verify(folder: Folder, wanted: Sequence[str] = ()) -> Report:
     """With `wanted`, only these conversations and what belongs to them."""
     past, record = history.read(folder), Record(folder)
-    names = folder.walk("conversations")
+    names = [*folder.walk("conversations"), *folders.files(folder)]
     pages = _by_plan(names, conversation.is_document)
     receipt_files = _by_plan(names, receipts.NAME.fullmatch)
     correction_files = corrections.by_conversation(names)
@@ -155,6 +155,8 @@ def _of_page(record: Record, name: str, stored: Receipts) -> tuple[str, list[Fau
 
 
 def _is_by_kess(folder: Folder, name: str) -> bool:
+    if conversation.is_elsewhere(name):
+        return False
     try:
         data = folder.read_bytes(name, conversation.MAX_BYTES) or b""
     except KessError:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -17,11 +18,11 @@ CLOSED = re.compile(
 )
 
 
-def markdown(root: Path) -> list[str]:
-    """The Markdown among the tracked files, and none where the folder is in no repository."""
+def markdown(root: Path, folders: Sequence[str] = ()) -> list[str]:
+    """The Markdown among the tracked files, or those in `folders`. None where the root is in no repository."""
     if not in_repository(root):
         return []
-    names = [name for name in _tracked(root) if name.lower().endswith((".md", ".markdown"))]
+    names = [name for name in _tracked(root, *folders) if name.lower().endswith((".md", ".markdown"))]
     return sorted(name for name in names if _is_plain_file(root, name))
 
 
@@ -64,8 +65,8 @@ def listed(root: Path, *which: str, env: dict[str, str] | None = None) -> set[st
     return {name.rstrip("/") for name in names} - {"", "."}
 
 
-def _tracked(root: Path) -> set[str]:
-    return listed(root, "--cached") - listed(root, "--cached", "--ignored")
+def _tracked(root: Path, *folders: str) -> set[str]:
+    return listed(root, "--cached", "--", *folders) - listed(root, "--cached", "--ignored", "--", *folders)
 
 
 def _is_plain_file(root: Path, name: str) -> bool:

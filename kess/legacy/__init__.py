@@ -1,6 +1,7 @@
-"""Documents that kess did not write: the UDAU collective's shape, and notes as people type them."""
+"""Documents that kess did not write: the UDAU collective's shape, decision records, and notes as people type them."""
 
+from kess.legacy.options import context, without_options
 from kess.legacy.reading import question, read, read_whole
 from kess.legacy.synthesis import disagreements, is_synthesis
 
-__all__ = ["disagreements", "is_synthesis", "question", "read", "read_whole"]
+__all__ = ["context", "disagreements", "is_synthesis", "question", "read", "read_whole", "without_options"]

@@ -49,7 +49,10 @@ def split_front_matter(text: str) -> tuple[str, str]:
     found = _FRONT_MATTER.match(text)
     if found:
         rows = found[2].split("\n")
-        if _KEY.match(rows[0]) and all(_KEY.match(row) or row[:1] in " \t-#[" for row in rows):
+        # MADR's opens with a comment, which a key in lower case tells from a heading.
+        first = next((row for row in rows if row.strip() and not row.startswith("#")), "")
+        opens_with_key = _KEY.match(rows[0]) or (_KEY.match(first) and first[0].islower())
+        if opens_with_key and all(_KEY.match(row) or row[:1] in " \t-#[" for row in rows):
             return found[2], text[found.end() :]
     return "", text
 

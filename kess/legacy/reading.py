@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kess.legacy import header, outline
+from kess.legacy import adr, header, options, outline
 from kess.legacy.header import Speaker
 from kess.legacy.outline import Line, bare
 from kess.legacy.synthesis import is_synthesis, minuted, position
@@ -36,6 +36,7 @@ class Reading:
     orchestrator: Speaker | None
     position: str | None
     sections: list[Section]
+    claims: adr.Claims | None = None
 
 
 @dataclass
@@ -65,7 +66,18 @@ def read(text: str, name: str) -> Reading:
     if front:
         sections[0] = Section("", (Block("prose", _as_code(keys)), *sections[0].blocks))
     stance = position(sections, (speaker.name for speaker in speakers))
-    return Reading(title, header.date(head, name, title), speakers, orchestrator, stance, sections)
+    claims = None
+    if not speakers:
+        record = adr.read(keys, lines, name)
+        # Under conversations/, plain minutes may have any name.
+        if adr.is_no_decision(name, title) and (record or not name.startswith("conversations/")):
+            stance = None
+        elif record:
+            claims, stance = record[0], record[1] or stance
+            head += adr.date_fields(lines)
+    if stance:
+        stance = options.with_options(stance, sections)
+    return Reading(title, header.date(head, name, title), speakers, orchestrator, stance, sections, claims)
 
 
 def read_whole(text: str, name: str) -> tuple[str, str, str]:
@@ -103,7 +115,7 @@ def _take_title(lines: list[Line], keys: Sequence[Line], names: Mapping[str, Spe
     at = _title_at(lines, names)
     if at is not None:
         return lines.pop(at).heading
-    return header.field(keys, "title").strip("\"'") or stem(file)
+    return header.field(keys, "title").strip("\"'") or stem(file).rpartition("/")[2]
 
 
 def _cut(lines: Sequence[Line], names: Mapping[str, Speaker], orchestrator: Speaker | None) -> list[_Part]:

@@ -97,6 +97,24 @@ def position(sections: Sequence[Section], names: Iterable[str]) -> str | None:
     return None
 
 
+def gist(lines: Sequence[Line]) -> str:
+    """The opening of a section, running on through its lists and paragraphs as far as a position may."""
+    text, previous = "", ""
+    for paragraph in outline.paragraphs([line for line in lines if not line.fenced]):
+        for line in outline.scan(paragraph):
+            words = line.heading or line.text.strip().lstrip("> ")
+            if line.is_rule or not words or words.startswith("|"):
+                continue
+            item = ITEM.match(words)
+            is_new = bool(item or line.level) or previous != paragraph
+            is_unfinished = re.search(r"[\w)`]\**$", text[-5:]) and not text.endswith("because")
+            text += ("; " if is_new and is_unfinished else " ") + words[item.end() if item else 0 :]
+            previous = "" if line.level else paragraph
+            if len(text) > POSITION_CHARS * 10:
+                return _excerpt(outline.plain(text))
+    return _excerpt(outline.plain(text))
+
+
 def _best_first(passages: Sequence[_Passage], names: Iterable[str]) -> Iterator[_Passage]:
     """The passages that could be the position: the labelled ones, then those that say something, then all."""
     for stance in _STANCES:

@@ -6,7 +6,7 @@ from pathlib import Path
 from kess.config import Config
 from kess.git import Repository
 from kess.orchestrator import site_place
-from kess.record import pages
+from kess.record import folders, pages
 from kess.record.cache import marks
 from kess.record.folder import Folder
 from kess.site.build import Site
@@ -28,7 +28,11 @@ def publish_site(folder: Folder, out: Path, url: str = "") -> pages.Written:
 def sources(folder: Folder) -> list[dict[str, int]]:
     """A value that changes whenever a file does that the site is built from."""
     top = marks.of(folder, "", (name for name in folder.names("") if "." in name[1:]), own=True)
-    return [top, *(marks.by_path(folder, home) for home in ("conversations", "proposals", "state"))]
+    return [
+        top,
+        folders.marked(folder),
+        *(marks.by_path(folder, home) for home in ("conversations", "proposals", "state")),
+    ]
 
 
 def site_changes(folder: Folder, git: Repository, config: Config) -> list[str]:

@@ -12,7 +12,7 @@ from kess.errors import KessError
 from kess.orchestrator import checkup, ledger, queue
 from kess.orchestrator.health import Health
 from kess.orchestrator.situation import Situation
-from kess.record import cache, conversation, proposals, receipts, runlog
+from kess.record import cache, conversation, folders, proposals, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.pauses import Pause
@@ -218,7 +218,10 @@ def _decisions(folder: Folder, fronts: list[Conversation]) -> list[Decided]:
     homes = [proposals.HOME, "conversations", "conversations/corrections"]
     for month in sorted(folder.names("conversations")):
         homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
-    found = glances.at(folder, [front.path for front in fronts], "status-glances", homes)
+    # A team edits its files in place, and their corrections lie deeper.
+    elsewhere = folders.marked(folder)
+    given = (elsewhere, folder.walk("conversations/corrections")) if elsewhere else None
+    found = glances.at(folder, [front.path for front in fronts], "status-glances", homes, given)
     decisions = []
     for front in fronts:
         glance = found[front.path]

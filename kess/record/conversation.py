@@ -7,10 +7,11 @@ from typing import Any
 
 from kess import config, legacy, markdown
 from kess.errors import KessError
+from kess.legacy.adr import Claims
 from kess.legacy.header import Speaker
 from kess.legacy.reading import Reading
 from kess.markdown import Section
-from kess.record import corrections, front_matter, receipts
+from kess.record import corrections, folders, front_matter, receipts
 from kess.record.corrections import Correction, Ruling
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
@@ -122,11 +123,12 @@ class Retraction:
 
 @dataclass(frozen=True)
 class Document:
-    """`retraction` is set in a tombstone, and only there."""
+    """`retraction` is set in a tombstone, and only there, and `claims` in an architecture decision record."""
 
     conversation: Conversation
     sections: list[Section]
     retraction: Retraction | None = None
+    claims: Claims | None = None
 
 
 def file_of(conversation: str) -> str:
@@ -135,7 +137,12 @@ def file_of(conversation: str) -> str:
 
 def files(folder: Folder) -> list[str]:
     """The path of every conversation, retracted ones included, since only their text tells them apart."""
-    return list(filter(is_document, folder.walk("conversations")))
+    return [*filter(is_document, folder.walk("conversations")), *folders.files(folder)]
+
+
+def is_elsewhere(name: str) -> bool:
+    """Whether a conversation's file is in one of `[record] folders`, where kess writes nothing."""
+    return not name.startswith("conversations/")
 
 
 def split(folder: Folder, wanted: str) -> tuple[str, str]:
@@ -153,6 +160,7 @@ def split(folder: Folder, wanted: str) -> tuple[str, str]:
 def fitting(names: list[str], wanted: str) -> list[str]:
     """The files whose id is `wanted`, or else those that have it in their path."""
     whole = [name for name in names if wanted in (stem(name), name)]
+    whole = whole or [name for name in names if is_elsewhere(name) and stem(name).endswith(f"/{wanted}")]
     return whole or [name for name in names if wanted and wanted in name]
 
 
@@ -204,7 +212,7 @@ def read_all(folder: Folder) -> Iterator[Document]:
     """All but the retracted. One bad document is reported and skipped."""
     names = folder.walk("conversations")
     corrected = corrections.by_conversation(names)
-    for name in filter(is_document, names):
+    for name in (*filter(is_document, names), *folders.files(folder)):
         try:
             document = read(folder, name, corrected.get(name, ()))
         except KessError as error:
@@ -217,7 +225,7 @@ def read_all(folder: Folder) -> Iterator[Document]:
 def sections(folder: Folder, front: Conversation) -> list[Section]:
     """The sections of a conversation, without parsing its front matter again, which is the slower half."""
     if front.status == "unverifiable":
-        return read(folder, front.path, ()).sections
+        return legacy.read(printable(folder.read(front.path, MAX_BYTES) or ""), front.path).sections
     return markdown.read(front_matter.body(printable(folder.read(front.path, MAX_BYTES) or "")))
 
 
@@ -226,11 +234,15 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
     if correction_files is None:
         correction_files = corrections.files_of(folder, name)
     text = printable(folder.read(name, MAX_BYTES) or "")
-    parsed = front_matter.read(text, "conversation", name)
+    # A team's file is never taken for kess's own, whatever its front matter says.
+    parsed = None if is_elsewhere(name) else front_matter.read(text, "conversation", name)
     added = list(corrections.read_all(folder, correction_files).values())
     if parsed is None:
         reading = legacy.read(text, name)
-        return Document(_with_notices(folder, _older(reading, name), added), reading.sections)
+        if is_elsewhere(name) and not reading.date:
+            reading = replace(reading, date=folders.day_added(folder, name))
+        older = _with_notices(folder, _older(reading, name), added)
+        return Document(older, reading.sections, claims=reading.claims)
     front, body = parsed
     retraction = None
     if front["status"] == "retracted":

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from posixpath import basename, dirname
+from posixpath import basename, dirname, relpath
 from urllib.parse import quote
 
 from kess import dates, markdown
@@ -17,7 +17,12 @@ from kess.record.folder import Folder
 from kess.text import printable, stem
 
 MAX_BYTES = 10_000_000
-NAME = re.compile(rf"(?P<home>conversations(?:/.+)?)/corrections/(?P<id>[^/]+)\.{receipts.RUN}\.md")
+# One stands beside its conversation. That of a document in a team's folder has the document's path below _ELSEWHERE.
+_ELSEWHERE = "conversations/corrections"
+NAME = re.compile(
+    rf"(?:{_ELSEWHERE}/(?!corrections/)(?P<folder>.+)|(?P<home>conversations(?:/.+)?)/corrections)"
+    rf"/(?P<id>[^/]+)\.{receipts.RUN}\.md"
+)
 
 log = logging.getLogger("kess")
 
@@ -52,14 +57,19 @@ def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
         # An id lacks the ending `.md`, and keeps any other, such as `.MD` or `.markdown`.
         if file.endswith(".md") or not file.lower().endswith(front_matter.SUFFIXES):
             file += ".md"
-        found[f"{parts['home']}/{file}"].append(name)
+        found[f"{parts['folder'] or parts['home']}/{file}"].append(name)
     return found
 
 
 def files_of(folder: Folder, conversation_path: str) -> list[str]:
     """Oldest first."""
-    names = folder.walk(f"{dirname(conversation_path)}/corrections")
+    names = folder.walk(_home(conversation_path))
     return by_conversation(names).get(conversation_path, [])
+
+
+def _home(conversation_path: str) -> str:
+    home = dirname(conversation_path)
+    return f"{home}/corrections" if conversation_path.startswith("conversations/") else f"{_ELSEWHERE}/{home}"
 
 
 def write(
@@ -81,9 +91,9 @@ def _write(
     folder: Folder, conversation_path: str, title: str, text: str, now: datetime, keys: Mapping[str, object]
 ) -> str:
     conversation, date = stem(conversation_path), dates.stamp(now)
-    name = f"{dirname(conversation_path)}/corrections/{conversation}.{receipts.new_run(now)}.md"
-    target = quote(basename(conversation_path), errors="surrogateescape")
-    opening = f"Added to [{markdown.escape(conversation)}](../{target}) on {date[:10]}."
+    name = f"{_home(conversation_path)}/{basename(conversation)}.{receipts.new_run(now)}.md"
+    target = quote(relpath(f"/{conversation_path}", f"/{dirname(name)}"), errors="surrogateescape")
+    opening = f"Added to [{markdown.escape(conversation)}]({target}) on {date[:10]}."
     if "position" in keys:
         opening += " The position above takes the place of the collective's, for this reason:"
     body = markdown.write([Section("", (Block("prose", opening), Block("quote", text)))])

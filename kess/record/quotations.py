@@ -9,7 +9,7 @@ from itertools import chain
 
 from kess.errors import KessError
 from kess.markdown import blocks_of
-from kess.record import agenda, conversation, proposals, receipts
+from kess.record import agenda, conversation, folders, proposals, receipts
 from kess.record.conversation import Document
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
@@ -62,7 +62,7 @@ class Traces:
 
 def files_with(folder: Folder, traces: Traces) -> Iterator[str]:
     """Documents that name the conversation, and later files of any kind that repeat its words."""
-    names = chain.from_iterable(map(folder.walk, ("conversations", proposals.HOME, "state")))
+    names = chain(*map(folder.walk, ("conversations", proposals.HOME, "state")), folders.files(folder))
     # The conversation's time as a run's id begins, so that the two can be compared.
     start = re.sub("[-:Z]", "", traces.date)
     for name in names:

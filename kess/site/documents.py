@@ -64,7 +64,7 @@ class Documents:
         for name, others in (("beside", self.originals), ("after", standing.earlier)):
             for path, other in others.items():
                 keys[path] += f" {name} {other.path} {other.date}"
-        for path, state in standing.succession.sidelined.items():
+        for path, state in (standing.succession.sidelined | standing.succession.lapsed).items():
             keys[path] += f" {state}"
         for path, relations in standing.succession.relations.items():
             related = (f"{relation} {other.stamp} {standing.state(other)}" for relation, other in relations)

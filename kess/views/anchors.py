@@ -1,25 +1,37 @@
-"""What the ANCHOR of ID#ANCHOR stands for in a conversation: a point, a turn or a disagreement."""
+"""What the ANCHOR of ID#ANCHOR stands for in a conversation: the position, a point, a turn or a disagreement."""
 
 from collections.abc import Iterator
 
 from kess import markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section
-from kess.record import disagreements
-from kess.record.conversation import Document
+from kess.record import conversation, disagreements
+from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
 from kess.text import did_you_mean
 from kess.views import positions
 
+POSITION = "position"
+
 
 def section_at(document: Document, anchor: str) -> Section:
     """The part that the anchor names, under a heading that says whose it is."""
+    if anchor == POSITION:
+        return Section("Position", (Block("prose", markdown.escape(position_of(document.conversation))),))
     found = dict(_parts(document))
     if anchor not in found:
         name = document.conversation.id
         hint = did_you_mean(anchor, found, 0)
         raise KessError(f"{name} has no point {anchor}.{hint} Leave out #{anchor} to read it whole.")
     return found[anchor]
+
+
+def position_of(front: Conversation) -> str:
+    """As the document has it, whatever a person has ruled since."""
+    position = conversation.as_written(front).position
+    if not position:
+        raise KessError(f"{front.id} took no position. Leave out #{POSITION}.")
+    return position
 
 
 def _parts(document: Document) -> Iterator[tuple[str, Section]]:

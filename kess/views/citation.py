@@ -1,10 +1,13 @@
 """A citation of a conversation, or of one point in it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import accumulate
 
+from kess import legacy
 from kess.errors import KessError
 from kess.git import permalink
 from kess.git.permalink import Permalink
@@ -13,7 +16,7 @@ from kess.record import conversation, disagreements
 from kess.record.conversation import Conversation, Document
 from kess.record.folder import Folder
 from kess.text import did_you_mean, listing, one_line, printable, slug
-from kess.views import bibtex, positions
+from kess.views import anchors, bibtex, positions
 from kess.views.standing import Standing
 
 
@@ -88,6 +91,8 @@ def _point(folder: Folder, document: Document, anchor: str) -> Point:
     front = document.conversation
     lines = printable(folder.read(front.path, conversation.MAX_BYTES) or "").split("\n")
     points = {point.id: point for point in (*_points(lines, document), *_unquoted(lines, document))}
+    if anchor == anchors.POSITION:
+        return _position(lines, front)
     if anchor in points:
         return points[anchor]
     if not points:
@@ -98,6 +103,33 @@ def _point(folder: Folder, document: Document, anchor: str) -> Point:
             raise KessError(f"{anchor} is a disagreement, not a point. Cite the words it rests on: {quoted}.")
     hint = did_you_mean(anchor, points, 0)
     raise KessError(f"{front.id} has no point {anchor}.{hint} `kess show` gives the id of each.")
+
+
+def _position(lines: list[str], front: Conversation) -> Point:
+    """What the file itself decided. A later ruling is among the cautions."""
+    text = anchors.position_of(front)
+    if front.status == "unverifiable":
+        line = _last_line_of_words(lines, legacy.without_options(text))
+    else:
+        heading = lines.index("## Position") + 1 if "## Position" in lines else 0
+        line = next((number for number, row in enumerate(lines, 1) if number > heading > 0 and row), 0)
+    return Point(
+        anchors.POSITION, "the synthesis" if front.participants else "its authors", text, line, False
+    )
+
+
+def _last_line_of_words(lines: list[str], text: str) -> int:
+    """Where these words begin, however they are marked up and wrapped. An answer may have had them first."""
+    rows = [_letters(re.sub(r"^\s*\d+[.)] |\]\([^()]*+\)", "", line)) for line in lines]
+    whole, wanted = "".join(rows), _letters(text)
+    for length in (len(wanted), 60, 20):
+        if wanted and (place := whole.rfind(wanted[:length])) >= 0:
+            return bisect_right(list(accumulate(map(len, rows))), place) + 1
+    return 0
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
 
 
 def _points(lines: list[str], document: Document) -> Iterator[Point]:

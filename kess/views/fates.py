@@ -13,6 +13,8 @@ from kess.views.succession import State
 _OUT_OF_FORCE = {
     "superseded": ("superseded", "Superseded: this is no longer in force."),
     "rejected": ("rejected", "Rejected by a person: this is not in force."),
+    "proposed": ("proposed", "Only proposed: this is not in force."),
+    "deprecated": ("deprecated", "Deprecated: this is no longer in force."),
     "aside": ("aside", "An experiment: this is never the position."),
     "advisory": ("advice only", "Advice only: what a person decided stands in its place."),
     "foreign": ("not in force here", "Not in force here: this record has a position of its own."),

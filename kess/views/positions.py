@@ -123,7 +123,7 @@ def cautions(standing: Standing, front: Conversation) -> list[str]:
         if disagreement.type == "objection":
             found.append(f"{kind_of(disagreement)}: {disagreement.anchor}.")
     fate = standing.fate(summary)
-    if fate.state == "superseded":
+    if summary.path in standing.later:
         found.append(f"Superseded by {one_line(stem(standing.succession.successor(summary).path))}.")
     elif fate.warning:
         found.append(fate.warning)

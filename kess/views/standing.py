@@ -21,7 +21,7 @@ from kess.record.proposals import Proposal
 from kess.record.questions import key_of, narrowed, revision_of
 from kess.record.waiting import Waiting
 from kess.text import one_line, printable, stem
-from kess.views import summaries
+from kess.views import references, summaries
 from kess.views.fates import Fate, Link
 from kess.views.succession import State, Succession, with_shared_questions
 from kess.views.summaries import Listed, Proposed, Summary
@@ -74,11 +74,13 @@ class Standing:
         self.name = settings.name if settings else one_line(folder.root.name)
         self.contents = summaries.read(folder)
         kept = [listed for listed in self.contents.conversations if listed.status != "retracted"]
-        self.summaries = with_shared_questions(kept)
+        self.summaries = references.linked(with_shared_questions(kept))
         if only:
             self.summaries = only(self.summaries)
         self.proposals = [listed for listed in self.contents.proposals if listed.status != "retracted"]
-        self.succession = Succession(self.summaries, *self._verdicts(), settings.id if settings else "")
+        self.succession = Succession(
+            references.in_order(self.summaries), *self._verdicts(), settings.id if settings else ""
+        )
         self.lines = self.succession.lines
         self.later, self.earlier = self.succession.later, self.succession.earlier
         # By a conversation's path and the number of a disagreement in it: the conversation that resolved it.
@@ -136,7 +138,7 @@ class Standing:
         """The decisions that it relies on, and that have been rejected, or superseded by another than itself."""
         lapsed = []
         for kind, other in self.succession.outgoing.get(summary.path, ()):
-            is_gone = self.state(other) in ("superseded", "rejected")
+            is_gone = self.state(other) in ("superseded", "rejected", "deprecated")
             if kind == "relies_on" and is_gone and self.later.get(other.path) is not summary:
                 lapsed.append(other)
         return lapsed

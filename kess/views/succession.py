@@ -11,8 +11,11 @@ from kess.record.questions import same_words
 from kess.text import stem
 from kess.views.summaries import Summary
 
-# `advisory` would displace a person's ruling, and `foreign` a position of this record's own.
-State = Literal["current", "superseded", "rejected", "aside", "advisory", "foreign", "undecided"]
+# `advisory` would displace a person's ruling, and `foreign` a position of this record's own. Only a decision
+# record's own status makes it `proposed` or `deprecated`.
+State = Literal[
+    "current", "superseded", "rejected", "aside", "advisory", "foreign", "undecided", "proposed", "deprecated"
+]
 # A link's kind, and the path to which it leads.
 Tie = tuple[str, str]
 # What each relation is called from its other end.
@@ -27,6 +30,9 @@ _INVERSE = {
 }
 # A decision that never came into force has changed nothing.
 _UNREALISED = {"supersedes": "would_supersede", "amends": "would_amend"}
+# The state that a decision record's own status gives it, unless a person has ruled on it.
+_NEVER_IN_FORCE: dict[str, State] = {"proposed": "proposed", "rejected": "rejected"}
+_LAPSED: dict[str, State] = {"deprecated": "deprecated", "superseded": "superseded"}
 
 
 class Succession:
@@ -53,10 +59,15 @@ class Succession:
         # Its links, and those that lead to it, each with its kind and the conversation at its other end.
         self.outgoing: dict[str, list[tuple[str, Summary]]] = defaultdict(list)
         self.incoming: dict[str, list[tuple[str, Summary]]] = defaultdict(list)
+        # The decision records that were in force, and say that they are no longer.
+        self.lapsed: dict[str, State] = {}
         for summary in summaries:
             if summary.decided:
                 self._take(summary)
                 self._met[summary.path] = summary
+        for summary in self._met.values():
+            if summary.own_status in _LAPSED and not summary.ruled:
+                self.lapsed[summary.path] = _LAPSED[summary.own_status]
         for line in self.lines.values():
             for before, after in pairwise(line):
                 self.earlier[after.path] = before
@@ -68,7 +79,7 @@ class Succession:
             return "undecided"
         if summary.path in self.later:
             return "superseded"
-        return self.sidelined.get(summary.path, "current")
+        return self.sidelined.get(summary.path) or self.lapsed.get(summary.path, "current")
 
     def ruled(self, summary: Summary) -> str:
         """When a person last ruled on it, by accepting it or with a position of their own. Empty if none has."""
@@ -79,7 +90,7 @@ class Succession:
         return bool(self._record and summary.record) and not self._is_own(summary)
 
     def successor(self, summary: Summary) -> Summary:
-        """The decision that stands in its place, however many came between. Itself, unless it is superseded."""
+        """The decision that stands in its place, however many came between. Itself, if none is known."""
         while summary.path in self.later:
             summary = self.later[summary.path]
         return summary
@@ -87,7 +98,8 @@ class Succession:
     def holder(self, question: str) -> Summary | None:
         """The decision in force on a question. It is on another, if a link has superseded this one's."""
         last = self._holders.get(question)
-        return self.successor(last) if last else None
+        held = self.successor(last) if last else None
+        return None if held and held.path in self.lapsed else held
 
     @cached_property
     def relations(self) -> dict[str, list[tuple[str, Summary]]]:
@@ -116,7 +128,8 @@ class Succession:
     def in_place_of(self, summary: Summary) -> list[Summary]:
         """The decisions in force to which a reader of this one must turn: itself, if it is one of them."""
         if self.state(summary) in ("current", "superseded"):
-            return [self.successor(summary)]
+            successor = self.successor(summary)
+            return [] if successor.path in self.lapsed else [successor]
         if summary.path in self.obstacles:
             return list(map(self.successor, self.obstacles[summary.path]))
         holder = self.holder(summary.question)
@@ -134,6 +147,8 @@ class Succession:
             self.sidelined[summary.path] = "aside"
         elif summary.path in self._rejected and not summary.ruled:
             self.sidelined[summary.path] = "rejected"
+        elif summary.own_status in _NEVER_IN_FORCE and not summary.ruled:
+            self.sidelined[summary.path] = _NEVER_IN_FORCE[summary.own_status]
         elif not summary.ties and summary.question not in self._holders:
             self._seat(summary)
         else:

@@ -19,8 +19,9 @@ from urllib.parse import unquote
 from kess import config
 from kess.deliberation import protocols
 from kess.errors import KessError
+from kess.legacy.adr import Claims
 from kess.markdown import Section, unescape
-from kess.record import conversation, corrections, disagreements, proposals, receipts
+from kess.record import conversation, corrections, disagreements, folders, proposals, receipts
 from kess.record.cache import marks, seal, tables
 from kess.record.conversation import LINKS, Attached, Conversation, Participant, Stated
 from kess.record.corrections import Correction, Ruling
@@ -66,6 +67,9 @@ class Summary(NamedTuple):
     ruled_in: str
     # Each of its links to a decision, and each ruling that it `overturns`: that word, and a path.
     ties: Sequence[tuple[str, str]]
+    # What an architecture decision record says of itself, as in `Claims`.
+    own_status: str
+    references: Sequence[tuple[str, str, str]]
     repeats: str | None
     # For each disagreement: its seats, or "" if only a person can resolve it, or None if a person has.
     sides: Sequence[str | None]
@@ -140,7 +144,8 @@ class Contents:
 
 def read(folder: Folder) -> Contents:
     """One bad document is reported and skipped."""
-    receipt_files, correction_files, conversation_stamps = _stamped(marks.by_path(folder, "conversations"))
+    present = marks.by_path(folder, "conversations") | folders.marked(folder)
+    receipt_files, correction_files, conversation_stamps = _stamped(present)
     try:
         found = marks.by_path(folder, proposals.HOME)
     except KessError as error:
@@ -192,7 +197,7 @@ def read(folder: Folder) -> Contents:
 
 
 def _stamped(present: Mapping[str, int]) -> tuple[dict[str, list[str]], dict[str, list[str]], dict[str, str]]:
-    """From the marks of conversations/: the receipts by plan, and each document's corrections and stamp."""
+    """From the marks of the files: the receipts by plan, and each document's corrections and stamp."""
     receipt_files: dict[str, list[str]] = defaultdict(list)
     receipt_marks: dict[str, str] = defaultdict(str)
     others = []
@@ -253,7 +258,7 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         heard = [who.seat for who in front.participants if who.outcome == "answered"]
     hashes = [file.sha256 for file in front.attachments] + revision_of(plan)
     notes = printable(plan.notes) if plan else ""
-    ruling = front.ruling
+    ruling, claims = front.ruling, document.claims or Claims()
     return Summary(
         path=front.path,
         stamp=stamp,
@@ -270,6 +275,8 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         ruled=ruling.date if ruling else "",
         ruled_in=(ruling.record or "") if ruling else "",
         ties=ties_of(front),
+        own_status=claims.status,
+        references=claims.links,
         repeats=front.repeats,
         sides=[_sides(disagreement) for disagreement in found],
         content=[seat for seat in heard if seat not in passed_over],

@@ -18,6 +18,8 @@ _STATES = {
     "current": "Current",
     "superseded": "Superseded, no longer in force",
     "rejected": "Rejected by a person, not in force",
+    "proposed": "Only proposed, not in force",
+    "deprecated": "Deprecated, no longer in force",
     "advisory": "Only advice, not in force, since a person's decision stands against it",
     "foreign": "Another collective's, not in force here",
     "aside": "An experiment and no decision, never in force",
@@ -73,7 +75,10 @@ class Entries:
             said.append(f"Amended by {listing(map(named, amenders[-AMENDERS:]))}")
         if lapsed := standing.lapsed_grounds(summary):
             said.append(f"Relies on what is no longer in force: {listing(map(named, lapsed[:AMENDERS]))}")
-        if followed := standing.by_path.get(conversation.file_of(front.after or "")):
+        after = front.after or ""
+        if followed := standing.by_path.get(conversation.file_of(after)) or standing.by_path.get(
+            f"{after}.md"
+        ):
             said.append(f"Follows up {named(followed)}")
         if origin := standing.origin(summary):
             said.append(f"It is {origin}")

@@ -10,6 +10,7 @@ from kess.config import Seat
 from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.orchestrator.briefing import recall
+from kess.orchestrator.briefing.bounds import within
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.queue import Work
 from kess.record import conversation, receipts
@@ -22,6 +23,8 @@ from kess.record.receipts import Attempt, Call
 from kess.record.speech import json_objects
 from kess.text import printable
 
+# The most of an older document's context that goes with its question.
+CONTEXT_CHARS = 20_000
 _LEFT_OUT = "[The rest of this prompt is left out, since it recalled a conversation that is now retracted.]"
 
 
@@ -52,7 +55,8 @@ class Original:
     def work(self, why: str) -> Work:
         if not self.attempts:
             question = legacy.question(self.document.sections) or self.document.conversation.title
-            return Work(question, "", None, protocols.DEFAULT, why, replays=self.id)
+            context = within(legacy.context(self.document.sections), CONTEXT_CHARS)
+            return Work(question, context, None, protocols.DEFAULT, why, replays=self.id)
         plan = self.attempts[-1].plan
         question, notes = printable(plan.question), printable(plan.notes)
         return Work(question, notes, None, plan.protocol, why, plan.answers, replays=self.id)

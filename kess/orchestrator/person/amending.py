@@ -211,6 +211,11 @@ def _tell_of_attachments(folder: Folder, front: Conversation, copies: list[str])
 
 def _named_in_full(folder: Folder, wanted: str) -> Document:
     name = conversation.find(folder, wanted)
+    if conversation.is_elsewhere(name):
+        raise KessError(
+            f"{name} is in one of [record] folders, where kess changes nothing. "
+            "To take it out of force, set its status to deprecated. To remove it, use `git rm`."
+        )
     if wanted not in (stem(name), name):
         raise KessError(f"Retracting destroys, so it takes the whole id. Did you mean {stem(name)}?")
     return conversation.read(folder, name)

@@ -130,7 +130,7 @@ def _own_second(standing: Standing) -> datetime:
 
 def _require_not_superseded(standing: Standing, front: Conversation, *, accepting: bool = False) -> None:
     summary = standing.by_path.get(front.path)
-    if summary is None or standing.state(summary) != "superseded":
+    if summary is None or summary.path not in standing.later:
         return
     successor = standing.succession.successor(summary)
     # A conversation that repeated the proposal has none of its own to accept.

@@ -9,7 +9,7 @@ from typing import Literal
 from kess import markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section
-from kess.record import conversation, corrections, facts, proposals
+from kess.record import conversation, corrections, facts, folders, proposals
 from kess.record.cache import marks
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
@@ -78,6 +78,9 @@ def survey(folder: Folder) -> dict[str, dict[str, int]]:
             found |= marks.below(folder, home, SUFFIXES)
         except KessError as error:
             log.warning("Not searched: %s", error)
+    for path, mark in folders.marked(folder).items():
+        home, _, name = path.rpartition("/")
+        found.setdefault(home, {})[name] = mark
     return found
 
 
