@@ -19,6 +19,7 @@ from pathlib import Path
 
 from bench import Wire, found, row
 from collective import AGENDA, Collective
+from revised import POLICY, change, drafted, keep
 
 import kess
 from kess.audit.verify import verify
@@ -94,6 +95,18 @@ def document(lab: Collective, shape: str, scale: int) -> Work:
     return lambda: read_back(lab)
 
 
+def standing(lab: Collective, shape: str, scale: int) -> Work:
+    keep(lab, {"POLICY.md": f"{POLICY}\n## More\n\n{TEXTS[shape](10_000 * scale)}"})
+    lab.judge(lambda call: drafted(call, change()))
+
+    def work() -> None:
+        record = kess.open(lab.root)
+        record.accept(record.ask("Close at night?", revise="POLICY.md").conversation, "Yes.")
+        read_back(lab)
+
+    return work
+
+
 def agenda(lab: Collective, shape: str, scale: int) -> Work:
     lab.write(AGENDA, text := json.dumps(THREADS[shape](100 * scale)))
     return lambda: (
@@ -123,6 +136,7 @@ def questions(lab: Collective, shape: str, scale: int) -> Work:
 INPUTS = {
     "answer": (answer, TEXTS),
     "document": (document, TEXTS),
+    "standing": (standing, TEXTS),
     "agenda": (agenda, THREADS),
     "receipts": (journal, ("calls", "one long line")),
     "eval": (questions, ROWS),

@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("docs/guide/*.md"), *ROOT.glob("docs/tutorials/*.md")])
+# It needs a forge, and `delivery/test_guide_on_gitea.py` runs it.
+PAGES.remove(ROOT / "docs/guide/documents.md")
 LATEST = "conversations/2026-12/2026-12-25-should-a-failed-seat-on-a-panel-of-ab13.md"
 NEXT = "=== next example ==="
 

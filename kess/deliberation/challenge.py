@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kess.config import Seat
-from kess.deliberation import blind, forms, reply
+from kess.deliberation import blind, drafting, forms, reply
 from kess.deliberation.sieve import Sieve
 from kess.deliberation.table import Shape, Table, require_reached
-from kess.record import drafts
 from kess.record.minutes import CHALLENGES, PASS, Challenge, Claim, Plan, Synthesis, Turn
 from kess.text import one_line, printable
 
@@ -114,9 +113,9 @@ def _as_read(plan: Plan, judged: Judged, own: Mapping[str, str]) -> str:
         parts += [(f"{name}{citing(claim)}", claim.text) for claim in claims if citing(claim)]
     if not any(map(citing, synthesis.dissent)):
         parts.append(("Dissent", "none of yours is recorded."))
-    if synthesis.draft:
-        diff = f"\n{drafts.diff(synthesis.draft)}" if synthesis.draft.changes else "it changes nothing."
-        parts.append(("Draft", diff))
+    if plan.revised and synthesis.draft:
+        diff = drafting.masked_diff(synthesis.draft, plan.revised)
+        parts.append(("Draft", f"\n{diff}" if synthesis.draft.changes else "it changes nothing."))
     return "\n".join(f"{name}: {text}" for name, text in parts if text)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kess.record import sections
+from kess.record import drafts, sections
 from kess.record.minutes import Change, Draft, Excerpt, Kept
 from kess.record.sections import rows, without_gap
 from kess.text import MASK, one_line, printable
@@ -22,6 +22,22 @@ class _Unusable(Exception):
 
 def label(section: Excerpt) -> str:
     return f"S{section.number}"
+
+
+def masked_diff(draft: Draft, document: Kept) -> str:
+    """The diff for a model, in which each line is as the briefing has it."""
+    shown: dict[str, str] = {}
+    for section in document.sections:
+        shown.update(zip(rows(section.exact), rows(section.text), strict=False))
+
+    def masked(text: str) -> str:
+        return "".join(shown.get(line, line) + "\n" for line in rows(text))
+
+    changes = [
+        replace(change, heading="", before=masked(change.before), after=masked(change.after))
+        for change in draft.changes
+    ]
+    return drafts.diff(replace(draft, changes=tuple(changes)))
 
 
 class Drafter:

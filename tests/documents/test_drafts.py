@@ -103,6 +103,7 @@ def test_a_heading_that_the_judge_leaves_out_stays_and_a_new_section_takes_no_su
 
 def test_what_looks_like_a_secret_reaches_no_model_and_survives_the_draft(lab):
     keep(lab, {"POLICY.md": POLICY.replace("It opens at eight.", "Door password: swordfish")})
+    lab.allow_replies()
     accept(lab, revise(lab, change(text=HOURS.replace("It opens at eight.", "Door password: [masked]"))))
     assert lab.read("POLICY.md") == REVISED.replace("It opens at eight.", "Door password: swordfish")
     assert not any("swordfish" in call.text for call in lab.wire.calls)

@@ -56,7 +56,7 @@ def _context(plan: Plan) -> str:
     lines = [plan.followed_up.title] if plan.followed_up else []
     lines += [f"{file.name}: {file.text}" for file in plan.attachments]
     if revised := plan.revised:
-        headings = "; ".join(dict.fromkeys(section.heading for section in revised.sections))
+        headings = " ".join(section.text.partition("\n")[0] for section in revised.sections if section.level)
         opening = "".join(section.text for section in revised.sections)
         lines += [f"{revised.path} is to be revised. Its sections: {headings}", opening]
     shares = [one_line(line, min(OPENING_CHARS, CONTEXT_CHARS // len(lines))) for line in lines]

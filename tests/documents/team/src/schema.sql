@@ -1,0 +1,2 @@
+-- Each service has a schema.
+CREATE SCHEMA routes;
