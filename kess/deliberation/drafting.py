@@ -86,6 +86,13 @@ class Drafter:
         if not text and action != DELETE:
             raise _Unusable("has no text")
 
+        levels = [part.level for part in sections.split(text) if part.level]
+        if any(level <= levels[0] for level in levels[1:]):
+            # It earns the repair, and can still be used.
+            self.faults.append(
+                f"In draft, the change at {name} holds several sections. Give each its own change."
+            )
+
         grounds = Change("", 1, "", "", self._words(item["reason"]), decisions, points)
         if action == INSERT or section is None:
             return self._insertion(section, text, grounds)

@@ -169,14 +169,14 @@ def _drafted(draft: Draft, front: Conversation, plan: Plan) -> Iterator[Block]:
     for change, hunk in zip(draft.changes, drafts.hunks(draft), strict=True):
         grounds = []
         for path in change.decisions:
-            grounds.append(f"[{escape(one_line(titles[path], 80))}](../{quote(path, errors='replace')})")
+            grounds.append(f"[{escape(one_line(titles[path], 120))}](../{quote(path, errors='replace')})")
         for point in change.points:
             speaker = f"{escape(names.get(seat_of(point), ''))} ¶{number_of(point, False)}"
             grounds.append(f"[{speaker}](../{front.path}#{point})")
         yield Block(
             "prose", f"**{escape(change.heading) or 'The opening'}:** {escape(change.reason)}".strip()
         )
-        yield Block("prose", f"Rests on {listing(grounds)}.")
+        yield Block("prose", f"Rests on: {'; '.join(grounds)}")
         yield Block("quote", drafts.fenced(hunk))
 
 

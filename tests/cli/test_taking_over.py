@@ -59,12 +59,13 @@ def test_init_prints_lines_that_can_be_pasted_and_then_has_no_more_to_suggest(em
     said = empty.kess("init").stdout
 
     assert len(said.splitlines()) <= 24
-    assert "2 decision folders, 2 likely documents, a site of your own" in said
+    assert "2 decision folders, 2 likely documents" in said
+    assert tomllib.loads(empty.read("kess.toml"))["site"] == {"folder": "kess-site"}
+    assert not any(name.startswith("site/") for name in empty.committed())
     lines = said.partition("add to kess.toml:\n")[2].partition("\n\n")[0]
     assert tomllib.loads(lines) == {
         "record": {"folders": ["design", "docs/adr"]},
         "documents": {"paths": ["POLICY.md", 'docs/road "map" roadmap.md']},
-        "site": {"folder": "kess-site"},
     }
     assert tomllib.loads(empty.json("init")["add_to_config"]) == tomllib.loads(lines)
     assert {name: empty.read(name) for name in TEAM} == TEAM

@@ -49,7 +49,9 @@ def test_a_code_repository_gets_from_init_to_a_merged_revision(empty, gitea):
         if block.startswith("git pull"):
             [pull] = gitea.pulls(repo)
             gitea.merge(repo, pull["number"])
-        done = subprocess.run(["bash", "-ec", block], cwd=empty.root, env=empty.env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-ec", block], cwd=empty.root, env=empty.env, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         assert fits(shown.get(block, "…"), done.stdout), done.stdout
 
@@ -58,6 +60,11 @@ def test_a_code_repository_gets_from_init_to_a_merged_revision(empty, gitea):
     assert f"{DATA}\n\n{BACKUPS}\n\n## Reviews" in gitea.file(repo, "POLICY.md")
     assert "Accepted by Operator" in done.stdout and "Accepted by acme" in done.stdout
     assert "0002-use-one-postgresql-cluster" in done.stdout and "A person wrote this: Operator" in done.stdout
-    assert empty.git("diff", "--name-only", empty.git("rev-list", "--max-parents=0", "HEAD"), "--", "docs", "site") == ""
+    assert (
+        empty.git(
+            "diff", "--name-only", empty.git("rev-list", "--max-parents=0", "HEAD"), "--", "docs", "site"
+        )
+        == ""
+    )
     assert "backed up each night" in empty.read("kess-site/POLICY.html") and empty.is_clean()
     empty.kess("verify")

@@ -31,7 +31,7 @@ def test_a_draft_waits_as_a_proposal_and_accepting_applies_its_diff_in_one_commi
     shown = lab.json("proposal", "show", outcome["conversation"])
     assert (shown["status"], shown["revises"], shown["title"]) == ("open", "POLICY.md", "Revise POLICY.md")
     printed = lab.kess("proposal", "show", outcome["conversation"]).stdout
-    assert shown["diff"] in printed and "Nights are open now." in printed and "Rests on Pip ¶1" in printed
+    assert shown["diff"] in printed and "Nights are open now." in printed and "Rests on: Pip ¶1" in printed
     lab.kess("verify")
 
     before = lab.git("rev-parse", "HEAD")
@@ -129,6 +129,13 @@ def test_a_change_that_cannot_be_used_gets_a_repair_and_is_then_dropped_in_sight
     accept(lab, outcome)
     assert lab.read("POLICY.md") == REVISED
     lab.kess("verify")
+
+
+def test_several_sections_in_one_change_earn_a_repair_and_are_kept(lab):
+    keep(lab)
+    accept(lab, revise(lab, change("S4", f"{FINES}\n## Pets\n\nGuide dogs.", "insert after")))
+    assert "Give each its own change" in lab.calls("repair")[0].text
+    assert [len(found["revisions"]) for found in lab.json("why", "POLICY.md")] == [0, 0, 0, 0, 1, 1]
 
 
 def test_a_draft_that_changes_nothing_files_no_proposal_even_after_an_accepted_one(lab):

@@ -26,10 +26,10 @@ def under(record, name):
 
 def test_a_taken_site_names_the_key_and_is_as_it_was_once_the_key_is_set(empty):
     empty.git("init", "-q")
+    empty.kess("init")
     commit(empty, THEIRS)
-    said = empty.kess("init").stderr
-    assert "site/ holds files of yours" in said and 'folder = "kess-site" under [site]' in said
-    assert "under [site]" in empty.kess("site", "build").stderr
+    said = empty.kess("site", "build").stderr
+    assert "site/index.html was not written by kess" in said and 'folder = "kess-site" under [site]' in said
     assert "under [site]" in empty.kess("doctor", code=None).stdout
     move_site(empty, "kess-site")
     assert "under [site]" not in empty.kess("thread", "add", "Why?").stderr

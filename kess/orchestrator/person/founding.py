@@ -72,6 +72,9 @@ def found(root: Path, name: str | None, model: str | None = None, roster: str | 
         git.run("init", "--quiet", *branch)
     git.require_ready()
 
+    # Or else kess's first pages would go into someone's own site.
+    if elsewhere := survey.other_site(folder):
+        settings += f'\n[site]\nfolder = "{elsewhere}" # since site/ is taken\n'
     quoted = json.dumps(one_line(name or folder.root.name, 200), ensure_ascii=False)
     starters = {
         config.FILE: settings.replace("@ID@", secrets.token_hex(4)).replace("@NAME@", quoted),

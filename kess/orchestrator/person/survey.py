@@ -56,7 +56,7 @@ def survey(folder: Folder, config: Config) -> Survey:
     documents = [] if config.documents else _likely_documents(outside)
     untracked = [home for home in folders if not any(name.startswith(f"{home}/") for name in known)]
     untracked += [name for name in documents if name in loose]
-    return Survey(tuple(folders), tuple(documents), tuple(untracked), _other_site(folder, config))
+    return Survey(tuple(folders), tuple(documents), tuple(untracked), other_site(folder, config.site_folder))
 
 
 def config_lines(found: Survey) -> str:
@@ -108,8 +108,9 @@ def _likely_documents(names: Sequence[str]) -> list[str]:
     return [name for *_, name in sorted(ranked)[:MOST_DOCUMENTS]]
 
 
-def _other_site(folder: Folder, config: Config) -> str | None:
-    if config.site_folder != SITE or all(pages.is_generated(folder, name) for name in folder.walk(SITE)):
+def other_site(folder: Folder, present: str = SITE) -> str | None:
+    """A free name for the site's folder, if it is site/ and that is someone else's."""
+    if present != SITE or all(pages.is_generated(folder, name) for name in folder.walk(SITE)):
         return None
     name, number = "kess-site", 1
     while name in folder.names(""):
