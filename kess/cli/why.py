@@ -1,7 +1,7 @@
 """`why`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 
@@ -13,7 +13,7 @@ from kess.record.folder import Folder
 from kess.text import did_you_mean, listing, one_line, sentence
 from kess.views import documents
 from kess.views.standing import Standing
-from kess.views.why import Ground, Origin, Revision, Written, origins
+from kess.views.why import Dissent, Ground, Origin, Revision, Written, origins
 
 _PLACE = re.compile(r"(.+):(\d{1,9})")
 _POINT_CHARS = 240
@@ -24,7 +24,7 @@ _STATES = {"superseded": "since superseded", "rejected": "since rejected", "advi
 @click.argument("place", metavar="PATH[:LINE]", type=click.Path(readable=False))
 @in_record
 def why(folder: Folder, place: str, as_json: bool) -> None:
-    """Show the decision behind each section of a standing document, or behind one line.
+    """Show the decision behind each section of a standing document, or behind one line, with the arguments quoted.
 
     Example: kess why POLICY.md:12
     """
@@ -42,23 +42,25 @@ def why(folder: Folder, place: str, as_json: bool) -> None:
     for origin in every:
         span = str(origin.line) if origin.line == origin.last_line else f"{origin.line}-{origin.last_line}"
         click.secho(one_line(f"{name}:{span}  {origin.heading}"), bold=True)
-        for indent, text in _lines(origin):
+        for indent, text in _lines(origin, in_full=line is not None):
             for piece in output.wrapped(one_line(text), margin=2 * indent, hanging="  "):
                 output.say("  " * indent + piece)
         output.say()
 
 
-def _lines(origin: Origin) -> Iterator[tuple[int, str]]:
+def _lines(origin: Origin, *, in_full: bool) -> Iterator[tuple[int, str]]:
     """Each with its depth."""
     for revision in origin.revisions:
-        yield from _revision(revision)
+        yield from _revision(revision, _voices if in_full else _names)
     if origin.written:
         yield 1, _written(origin.written, "the rest" if origin.revisions else "this")
 
 
-def _revision(revision: Revision) -> Iterator[tuple[int, str]]:
+def _revision(
+    revision: Revision, voices: Callable[[Ground], Iterator[tuple[int, str]]]
+) -> Iterator[tuple[int, str]]:
     yield 1, f"Drafted on {revision.drafted.date[:10]}: {sentence(revision.reason)} ({revision.proposal})"
-    yield from _voices(revision.drafted, 2)
+    yield from voices(revision.drafted)
     for decision in revision.decisions:
         if decision.state == "retracted":
             yield 1, f"It rested on {decision.conversation}, which is retracted or gone."
@@ -66,23 +68,38 @@ def _revision(revision: Revision) -> Iterator[tuple[int, str]]:
         what = "A person's ruling" if decision.ruling else "Decided"
         state = "" if decision.state == "current" else f", {_STATES.get(decision.state, 'not in force')}"
         yield 1, f"{what} on {decision.date[:10]}{state}: {decision.position} ({decision.conversation})"
-        yield from _voices(decision, 2)
+        yield from voices(decision)
     when = f" on {revision.accepted[:10]}" if revision.accepted else ""
     yield 1, f"Accepted by {revision.accepted_by or 'a person'}{when}: {revision.acceptance}"
 
 
-def _voices(ground: Ground, depth: int) -> Iterator[tuple[int, str]]:
-    heard = set()
-    for argument in ground.arguments:
-        if argument.speaker not in heard:
-            heard.add(argument.speaker)
-            yield depth, f"{argument.speaker} argued: {one_line(argument.text, _POINT_CHARS)}"
-    label = "Dissent from the advice" if ground.ruling else "Dissent"
+def _voices(ground: Ground) -> Iterator[tuple[int, str]]:
+    """Each speaker's first cited point, and all dissent."""
+    firsts = {argument.speaker: argument.text for argument in reversed(ground.arguments)}
+    for speaker, text in reversed(firsts.items()):
+        yield 2, f"{speaker} argued: {one_line(text, _POINT_CHARS)}"
     for dissent in ground.dissent:
-        by = f", by {listing(dissent.speakers)}" if dissent.speakers else ""
-        yield depth, f"{label}{by}: {one_line(dissent.claim, 2 * _POINT_CHARS)}"
+        yield 2, _dissent(ground, dissent, 2 * _POINT_CHARS)
     if not (ground.dissent or ground.ruling):
-        yield depth, "No dissent is recorded."
+        yield 2, "No dissent is recorded."
+
+
+def _names(ground: Ground) -> Iterator[tuple[int, str]]:
+    """In one line: who argued, and the strongest dissent."""
+    speakers = listing(dict.fromkeys(argument.speaker for argument in ground.arguments))
+    said = [f"Argued by {speakers}."] if speakers else []
+    if ground.dissent:
+        said.append(_dissent(ground, ground.dissent[0], _POINT_CHARS // 2))
+    if more := len(ground.dissent[1:]):
+        said.append(f"(and {more} more)")
+    if said:
+        yield 2, " ".join(said)
+
+
+def _dissent(ground: Ground, dissent: Dissent, limit: int) -> str:
+    label = "Dissent from the advice" if ground.ruling else "Dissent"
+    by = f", by {listing(dissent.speakers)}" if dissent.speakers else ""
+    return f"{label}{by}: {one_line(dissent.claim, limit)}"
 
 
 def _written(written: Written, what: str) -> str:

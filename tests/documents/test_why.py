@@ -37,6 +37,7 @@ def test_a_line_has_its_decision_argument_dissent_and_who_accepted_it(lab, revis
 
 
 def test_each_section_is_traced_and_a_persons_later_edit_is_theirs(lab, revised):
+    assert "Argued by Pip. Dissent, by Vera: Nights cost too much." in lab.kess("why", "POLICY.md").stdout
     origins = lab.json("why", "POLICY.md")
     assert [(found["heading"], len(found["revisions"]), found["written"]["commit"]) for found in origins] == [
         (heading, int(heading == "Hours"), lab.written) for heading in ("Policy", "Hours", "Loans", "Food")
