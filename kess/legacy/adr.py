@@ -66,7 +66,7 @@ def read(keys: Sequence[Line], lines: Sequence[Line], name: str) -> tuple[Claims
         return None
     if not outcome and len(opening) == len(lines):
         # The shortest records are a title and a paragraph.
-        outcome = synthesis.gist([line for line in lines if not header.field([line], ".*")])
+        outcome = synthesis.gist([line for line in lines if not header.field([line], r"\S+( \S+)?")])
     links = tuple(dict.fromkeys(_links(stated, fields, lines, name)))
     if stated and not (status or links or is_no_decision(name, "")):
         log.warning(
@@ -117,7 +117,9 @@ def _unfolded(keys: Sequence[Line]) -> list[Line]:
             rows[-1].append(line.text.strip())
         else:
             rows.append([line.text])
-    return [Line(re.sub(r" # .*|: \[(?![^\]]*\]\()", ": ", " ".join(row)).removesuffix(": ")) for row in rows]
+    texts = [" ".join(row).partition(" # ")[0].rstrip() for row in rows]
+    # The bracket of a list is not that of a link.
+    return [Line(text.replace(": [", ": ", 1) if text.endswith("]") else text) for text in texts]
 
 
 def _fields(opening: Iterable[Line]) -> Iterator[Line]:

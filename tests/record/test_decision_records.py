@@ -114,6 +114,19 @@ def test_templates_and_indexes_are_no_decisions(name, title, decides):
     assert legacy.read(f"# {title}\n\n{CONTEXT}{OUTCOME}", name).position == (CHOSEN if decides else None)
 
 
+def test_a_record_of_one_paragraph_with_lists_in_its_front_matter():
+    front = "---\nstatus: accepted\nsupersedes: [ADR-1, ADR-2]\namends:\n  - 0003-c.md\n---\n"
+    read = legacy.read(
+        f"{front}# Upgrades\n\nDate: 2024-03-01\n\nWe upgrade in one window: a\nSunday.\n", "d/0007-a.md"
+    )
+    assert read.position == "We upgrade in one window: a Sunday."
+    assert read.claims.links == (
+        ("supersedes", "", "1"),
+        ("supersedes", "", "2"),
+        ("amends", "d/0003-c.md", "3"),
+    )
+
+
 def test_only_what_is_in_force_is_a_position_whatever_the_dates_say(lab):
     files = {
         "0001-a": nygard("Superseded by [2](0002-b.md)", date="2025-01-01"),

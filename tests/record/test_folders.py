@@ -3,7 +3,10 @@
 import json
 
 import pytest
-from collective import Collective
+from collective import Collective, until
+
+from kess.orchestrator.site import sources
+from kess.record.folder import Folder
 
 HOME = "docs/decisions"
 SQLITE, POSTGRES = f"{HOME}/0001-use-sqlite", f"{HOME}/0002-use-postgres"
@@ -161,6 +164,22 @@ def test_a_config_gains_nothing_by_naming_a_folder(lab, tmp_path):
     assert sorted(positions(lab)) == ["notes/deep/0001-plain", "own"]
     assert "Secret" not in lab.kess("search", "swordfish", code=None).stdout
     assert lab.json("verify")["ok"]
+
+
+def test_a_folder_with_the_name_of_one_of_the_sites_loses_no_page(lab):
+    name_folders(lab, "archive")
+    commit(lab, {"archive/2025-06.md": "# Notes\n\nDecision: Paint it yellow.\n"})
+    assert not lab.kess("site", "build").stderr
+    assert "Paint it yellow." in lab.read("site/archive/2025-06.md.html")
+    assert "archive/2025-06.md.html" in lab.read("site/archive/2025-06.html")
+
+
+def test_what_the_served_site_is_built_from_changes_with_a_teams_file(team):
+    folder = Folder(team.root)
+    until(lambda: sources(folder) == sources(folder))
+    before = sources(folder)
+    team.edit(f"{POSTGRES}.md", "Accepted", "Rejected")
+    assert sources(folder) != before
 
 
 def test_a_record_without_folders_is_read_without_git(lab, tmp_path):
