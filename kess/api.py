@@ -123,7 +123,7 @@ class Record:
 
     @file_faults()
     def search(self, query: str, *, limit: int = 10) -> list[SearchResult]:
-        """The conversations and proposals that fit a query, best first, as `kess search` finds them."""
+        """The conversations, proposals and documents that fit a query, best first, as `kess search` finds them."""
         return search(Folder(self.root), query, limit)
 
 

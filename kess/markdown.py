@@ -57,6 +57,23 @@ class Section:
     turn: str = ""
 
 
+class Anchors:
+    """The anchors of one page."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self.taken = set(taken)
+        self._counts: Counter[str] = Counter()
+
+    def new(self, heading: str) -> str:
+        """Spelt as a forge would, so that a link written for the Markdown also holds on the site."""
+        anchor = stem = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") or "section"
+        while anchor in self.taken:
+            self._counts[stem] += 1
+            anchor = f"{stem}-{self._counts[stem]}"
+        self.taken.add(anchor)
+        return anchor
+
+
 def escape(text: str) -> str:
     """One line of Markdown that shows exactly this text."""
     line = re.sub(r"[\\`*\[\]<>|~$#]|&(?=#?\w+;)|(?<!\w)_|_(?![^\W_])", r"\\\g<0>", one_line(text))

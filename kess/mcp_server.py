@@ -25,7 +25,7 @@ from kess.record.corrections import Correction
 from kess.record.folder import Folder
 from kess.text import counted, dollars, listing, one_line, printable, sentence
 from kess.version import __version__
-from kess.views import brief, fates, notices, positions
+from kess.views import brief, documents, fates, notices, positions, writings
 from kess.views.search import SearchResult, search
 from kess.views.standing import Standing
 
@@ -86,7 +86,7 @@ class Tools:
 
     @_as_tool_errors()
     def search(self, query: Query, limit: Limit = 10) -> str:
-        """Find the conversations and proposals that hold every word of a query, or else the most of them.
+        """Find the conversations, proposals and documents that hold every word of a query, or else the most of them.
         Best first, each with the id to give to show, and a snippet.
         """
         found = search(self.folder, query, limit)
@@ -104,8 +104,10 @@ class Tools:
         ] = None,
     ) -> str:
         """Read one conversation as Markdown: the question, the position, the dissent, each answer with the ids
-        of its points, and the synthesis. A long one comes in pages.
+        of its points, and the synthesis. A long one comes in pages. It also reads a document, by its path.
         """
+        if (path := id.partition("#")[0]) in writings.marked(self.folder):
+            return _document(self.folder, path, page or 1)
         wanted, anchor = conversation.split(self.folder, id)
         name, note = positions.find_conversation(self.folder, wanted)
         document = mentions.in_words(self.folder, conversation.read(self.folder, name))
@@ -199,6 +201,10 @@ def _found(result: SearchResult) -> str:
     point = f"#{result.point}" if result.point else ""
     source = result.path if result.proposal else f"{result.conversation}{point}"
     origin = f"{source}, {positions.day(result.date)}."
+    if result.section is not None:
+        origin = f"{result.path}{point}. A document."
+        if result.section:
+            origin += f" In the section: {sentence(result.section)}"
     if result.proposal:
         origin += f" A proposal, {result.proposal}."
         if result.conversation:
@@ -213,6 +219,13 @@ def _found(result: SearchResult) -> str:
         origin += f" {one_line(result.decision, 200)}"
     snippet = positions.QUOTE + one_line(result.snippet, 400)
     return f"{one_line(result.title, 200)}\n  From: {one_line(origin, 700)}\n{snippet}"
+
+
+def _document(folder: Folder, name: str, page: int) -> str:
+    pages = list(_pages(markdown.write([Section("", (Block("quote", documents.read(folder, name)),))])))
+    if page > len(pages):
+        raise KessError(f"{name} has {counted(len(pages), 'page')}, so there is no page {page}.")
+    return f"{one_line(name)}, a document. Page {page} of {len(pages)}.\n\n{pages[page - 1]}"
 
 
 def _page_of(anchor: str, pages: list[str]) -> int:

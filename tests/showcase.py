@@ -2,6 +2,7 @@
 
 import json
 
+import revised
 from amended import commit_with_site
 from collective import ANSWERS, QUESTION, synthesis
 from parts import ballot, play
@@ -77,3 +78,12 @@ def fill(record):
     )
     commit_with_site(record)
     return shown
+
+
+def keep_documents(record):
+    """A policy with an accepted change and an open draft, and a guide whose headings skip levels."""
+    guide = f"---\nowner: desk\n---\n\n#### Keys\n\nSee [the hours](../POLICY.md#hours).\n\n{NOTE}"
+    revised.keep(record, {"POLICY.md": revised.POLICY, "docs/guide.md": guide})
+    revised.accept(record, revised.revise(record, revised.change(decisions=["D1"])))
+    loans = f"## Loans\n\nFour weeks, renewed twice, unless another reader waits for it. {LONG_WORD}\n\n    <b>שבת</b>\n"
+    revised.revise(record, revised.change("S3", loans, reason="Readers need longer."))

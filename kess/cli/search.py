@@ -19,7 +19,7 @@ from kess.views.search import search as find
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most to show.")
 @in_record
 def search(folder: Folder, query: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Find the conversations and proposals that hold every word, or else the most of them, best first.
+    """Find the conversations, proposals and documents that hold every word, or else the most of them, best first.
 
     Words in double quotes must stand together. Nothing else in a query is an operator.
 
@@ -42,6 +42,8 @@ def search(folder: Folder, query: tuple[str, ...], limit: int, as_json: bool) ->
 
 def _show(result: SearchResult) -> None:
     notes = f"[proposal, {result.proposal}] " if result.proposal else ""
+    if result.section is not None:
+        notes = "[document] "
     for mark in result.marks:
         # A proposal's status has said it.
         if mark != result.proposal:
@@ -49,6 +51,8 @@ def _show(result: SearchResult) -> None:
     if result.corrected:
         notes += "[corrected] "
     click.secho(one_line(f"{result.date[:10]} {notes}{result.title}", 200), bold=True)
+    if result.section and result.section != result.title:
+        output.say(f"  Section: {one_line(result.section, 200)}")
     if result.position:
         label = "Position then" if result.superseded_by or result.corrected else "Position"
         if not result.superseded_by and fates.OUT_OF_FORCE_MARKS.intersection(result.marks):

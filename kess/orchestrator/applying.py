@@ -40,6 +40,9 @@ def apply(folder: Folder, config: Config, git: Repository, document: Document) -
     folder.write_bytes(path, data or b"")
     if mode:
         folder.path(path).chmod(mode)
+    if not draft.base:
+        # Only a file that git knows gets a page, and this one's belongs in the same commit.
+        git.run("add", "--intent-to-add", "--", path)
     _warn_of_lapsed_grounds(Standing(folder, config), draft)
     return path
 

@@ -4,19 +4,21 @@ import os
 from pathlib import Path
 
 from kess.config import Config
-from kess.git import Repository
+from kess.git import Repository, tracked
 from kess.orchestrator import site_place
 from kess.record import folders, pages
 from kess.record.cache import marks
 from kess.record.folder import Folder
 from kess.site.build import Site
+from kess.views import writings
 from kess.views.standing import Standing
 
 
 def rebuild_site(folder: Folder, config: Config) -> pages.Written:
     site_place.require_usable(folder, config)
     site = Site(Standing(folder, config))
-    return pages.write(folder, config.site_folder, site.pages(), site_place.former(folder, config))
+    former = site_place.former(folder, config)
+    return pages.write(folder, config.site_folder, site.pages(), former, config.folders)
 
 
 def publish_site(folder: Folder, out: Path, url: str = "") -> pages.Written:
@@ -25,14 +27,12 @@ def publish_site(folder: Folder, out: Path, url: str = "") -> pages.Written:
     return pages.publish(folder, out, Site(standing, published=True, url=url).pages(), taken)
 
 
-def sources(folder: Folder) -> list[dict[str, int]]:
-    """A value that changes whenever a file does that the site is built from."""
+def sources(folder: Folder) -> list[object]:
+    """A value that changes whenever a file does that the site is built from, or the history that it cites."""
     top = marks.of(folder, "", (name for name in folder.names("") if "." in name[1:]), own=True)
-    return [
-        top,
-        folders.marked(folder),
-        *(marks.by_path(folder, home) for home in ("conversations", "proposals", "state")),
-    ]
+    own = [marks.by_path(folder, home) for home in ("conversations", "proposals", "state")]
+    head = Repository(folder.root).head() if tracked.in_repository(folder.root) else None
+    return [top, own, folders.marked(folder), writings.marked(folder), head]
 
 
 def site_changes(folder: Folder, git: Repository, config: Config) -> list[str]:

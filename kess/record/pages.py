@@ -69,10 +69,12 @@ def is_generated(folder: Folder, name: str) -> bool:
         return False
 
 
-def write(folder: Folder, site: str, pages: Iterable[Page], former: Sequence[str] = ()) -> Written:
+def write(
+    folder: Folder, site: str, pages: Iterable[Page], former: Sequence[str], mirrored: Sequence[str]
+) -> Written:
     """Make the folder `site` hold these pages and no other generated ones, and the `former` folders none.
 
-    Only the pages whose key has changed are made.
+    Only the pages whose key has changed are made. `mirrored` are the record's other folders that have pages.
     """
     kept = tables.load(folder, tables.PAGES)
     changes: dict[str, tables.Row | None] = {}
@@ -97,7 +99,11 @@ def write(folder: Folder, site: str, pages: Iterable[Page], former: Sequence[str
             new_mark = marks.of(folder, home, [file], own=True).get(file)
             changes[name] = name, key, new_mark, notes
     # What is left in `present` and `kept` belongs to no page.
-    stale = [name for name in present if _TRANSIENT.match(name, len(site) + 1)]
+    mirrors = tuple(f"{site}/{home}/" for home in mirrored)
+    stale = []
+    for name in filter(could_be_page, present):
+        if name in kept or name.startswith(mirrors) or _TRANSIENT.match(name, len(site) + 1):
+            stale.append(name)
     for old in former:
         stale += _left_in(folder, old, site, paths)
     written = writer.finish(stale)

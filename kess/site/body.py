@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from html import escape
 
-from kess.markdown import Block, Section
+from kess.markdown import Anchors, Block, Section
 from kess.record.mentions import Mentions, Target
 from kess.site import html
 from kess.site.html import Resolve
@@ -16,7 +16,7 @@ _MARKUP = re.compile(r"<(code|a|math)\b.*?</\1>|<[^>]*>|https?://[^\s<]+", re.DO
 
 
 class Body:
-    """A `typed` document is one that kess did not write. `mentions` is by turn."""
+    """A `typed` document is one that kess did not write. `mentions` is by turn. `taken` are anchors set elsewhere."""
 
     def __init__(
         self,
@@ -25,29 +25,23 @@ class Body:
         *,
         typed: bool,
         mentions: Mapping[str, Mentions] | None = None,
+        taken: Iterable[str] = (),
     ) -> None:
         self._mentions = mentions or {}
         # By a block's identity: its anchor, and the HTML that follows it.
         self._marks: dict[int, tuple[str, str]] = {}
         self._resolve, self._typed = resolve, typed
-        self._ids = set(_TAKEN)
-        self._counts: dict[str, int] = {}
+        self._anchors = Anchors((*_TAKEN, *taken))
         for section in sections:
-            self._ids.add(section.turn)
-            self._ids.update(block.point for block in section.blocks if block.kind == "point")
+            self._anchors.taken.add(section.turn)
+            self._anchors.taken.update(block.point for block in section.blocks if block.kind == "point")
 
     def mark(self, block: Block, anchor: str, after: str) -> None:
-        self._ids.add(anchor)
+        self._anchors.taken.add(anchor)
         self._marks[id(block)] = anchor, after
 
     def anchor(self, heading: str) -> str:
-        """A new anchor, spelt as a forge would, so that a link written for the Markdown also holds here."""
-        anchor = stem = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") or "section"
-        while anchor in self._ids:
-            self._counts[stem] = self._counts.get(stem, 0) + 1
-            anchor = f"{stem}-{self._counts[stem]}"
-        self._ids.add(anchor)
-        return anchor
+        return self._anchors.new(heading)
 
     def of(self, section: Section) -> str:
         parts = []

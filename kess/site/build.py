@@ -12,13 +12,15 @@ from kess.record import receipts
 from kess.record.pages import MARK, MAX_BYTES, Page
 from kess.site import figures, fulltext, search, templating, volumes, withholding
 from kess.site.documents import Documents, Values, comparison_of
-from kess.site.links import Check, Links, as_url, page_of, way_up
+from kess.site.links import Check, Links, as_url, page_of, shelved_at, way_up
+from kess.site.shelf import Shelf
 from kess.site.volumes import Volume, digest
 from kess.text import stem
 from kess.views import fates, positions, summaries
 from kess.views.search.terms import FILLER_WORDS
 from kess.views.standing import Standing
 from kess.views.summaries import Listed, Proposed, Summary
+from kess.views.writings import Card
 
 # How much of each list the home page, the feed and a question's history hold.
 HOME, FEED, HISTORY = 5, 30, 10
@@ -33,12 +35,16 @@ class Site:
     def __init__(self, standing: Standing, *, published: bool = False, url: str = "") -> None:
         self._standing, self._published = standing, published
         url = url or (standing.config.site_url if standing.config else "")
-        self._templates = templating.environment(standing.name, url)
+        self._shelf = Shelf(standing)
+        has_documents = bool(self._shelf.documents)
+        self._templates = templating.environment(standing.name, url, has_documents=has_documents)
         self._shows_attachments = bool(standing.config and standing.config.site_attachments)
-        # Part of the key of every page that shows the record's name or address, a prompt, or whose a position is.
+        # Part of the key of every page that shows the record's name, address or navigation, a prompt, or a position.
         lineage = f"{standing.config.id} {standing.config.parent_id}" if standing.config else ""
-        self._everywhere = digest(standing.name, url, str(self._shows_attachments), lineage)[:8]
-        self._links = Links(standing, published=published)
+        self._everywhere = digest(standing.name, url, f"{self._shows_attachments} {has_documents}", lineage)[
+            :8
+        ]
+        self._links = Links(standing, (card.path for card in self._shelf.cards), published=published)
         self._documents = Documents(standing, self._links, self._shows_attachments)
         self._volumes = volumes.bind(standing.summaries)
         self._proposed = volumes.bind(standing.proposals)
@@ -52,7 +58,7 @@ class Site:
             volume.name: digest(*(keys[member.path] for member in volume.members)) for volume in self._volumes
         }
         every = [*self._of_documents(keys), *self._lists(keys, by_volume), *self._search(by_volume)]
-        every += self._overviews()
+        every += [*self._of_shelf(keys), *self._overviews()]
         html = (page.path for page in every if page.path.endswith(".html"))
         every += self._sitemap([path for path in html if not path.startswith("compare/")])
         if self._published:
@@ -98,22 +104,36 @@ class Site:
 
     def _conversation(self, summary: Summary, notes: list[str]) -> str:
         values, sections = self._documents.conversation(summary, notes)
-        self._index(summary.path, values["front"].title, sections)
+        self._index(page_of(summary.path), values["front"].title, sections)
         return self._render(page_of(summary.path), "conversation.html", partial(_given, values), notes)
 
     def _proposal(self, proposed: Proposed, notes: list[str]) -> Values:
         values, sections = self._documents.proposal(proposed, notes)
-        self._index(proposed.path, values["proposal"].title, sections)
+        self._index(page_of(proposed.path), values["proposal"].title, sections)
         return values
 
-    def _index(self, path: str, title: str, sections: Sequence[Section]) -> None:
+    def _of_shelf(self, keys: dict[str, str]) -> Iterator[Page]:
+        shelf = self._shelf
+        for card in shelf.cards:
+            key = shelf.key(card, self._links, keys)
+            yield self._page(shelved_at(card.path), "document.html", key, partial(self._shelved, card))
+        if shelf.documents:
+            values = {"shelf": shelf, "others": shelf.cards[len(shelf.documents) :]}
+            yield self._page("documents.html", "documents.html", "", partial(_given, values))
+
+    def _shelved(self, card: Card, notes: list[str]) -> Values:
+        values, sections = self._shelf.page(card, self._links, notes)
+        self._index(shelved_at(card.path), card.title, sections)
+        return values
+
+    def _index(self, page: str, title: str, sections: Sequence[Section]) -> None:
         if not self._published:
             return
         texts = []
         for section in sections:
             texts.append(section.heading)
             texts += [block.text for block in section.blocks if block.kind != "citation"]
-        self._words.add(as_url(page_of(path)), title, "\n".join(texts))
+        self._words.add(as_url(page), title, "\n".join(texts))
 
     def _lists(self, keys: dict[str, str], by_volume: dict[str, str]) -> Iterator[Page]:
         standing = self._standing
@@ -167,6 +187,8 @@ class Site:
         for bound in self._proposed:
             key = digest(*(member.stamp for member in bound.members))
             shards.append(Page(f"search/proposals-{bound.name}.js", key, partial(proposals, bound.members)))
+        if entries := list(self._shelf.entries()):
+            shards.append(Page("search/documents.js", "", partial(_given, search.shard(entries))))
         values = {"shards": [shard.path for shard in shards], "full_text": self._published}
         yield from shards
         yield self._page("search.html", "search.html", digest(repr(values)), partial(_given, values))
@@ -185,6 +207,7 @@ class Site:
         shared = {"standing": standing, "latest": latest, "current": current, "last": standing.last_activity}
         home = {
             "most": HOME,
+            "shelf": self._shelf,
             "disputes": sum(map(standing.disputes, standing.summaries)),
             "disagreements": list(islice(standing.disagreements(), HOME)),
         }

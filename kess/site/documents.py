@@ -15,8 +15,9 @@ from kess.markdown import Block, Section
 from kess.record import conversation, disagreements, mentions, proposals
 from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
+from kess.record.proposals import Proposal
 from kess.record.receipts import Attempt, Call
-from kess.site import diagram, pictures, templating
+from kess.site import diagram, diffs, pictures, templating
 from kess.site.body import Body
 from kess.site.links import Links, as_url, page_of, way_up
 from kess.site.volumes import digest
@@ -149,7 +150,10 @@ class Documents:
         return {summary.path for summary in every if summary.status == "retracted"}
 
     def proposal_key(self, proposed: Proposed) -> str:
-        return " ".join((proposed.stamp, *map(self._links.state, proposed.links)))
+        key = " ".join((proposed.stamp, *map(self._links.state, proposed.links)))
+        if self._links.shelved:
+            key += f" {proposed.proposal().revises in self._links.shelved}"
+        return key
 
     def proposal(self, proposed: Proposed, notes: list[str]) -> tuple[Values, list[Section]]:
         document = proposals.read(self._standing.folder, proposed.path)
@@ -161,16 +165,24 @@ class Documents:
         ruling = source.front().ruling if source else None
         values = {
             "proposal": proposal,
-            "parts": [
-                Part(body.anchor(section.heading), section.heading, Markup(body.of(section)))
-                for section in sections
-            ],
+            "parts": [_proposal_part(proposal, section, body) for section in sections],
+            "has_document": proposal.revises in self._links.shelved,
             # An acceptance and its terms are in the proposal's own text.
             "fate": Fate(ruling=ruling if ruling and ruling.reason != proposal.reason else None),
             "corrections": source.front().corrections if source else (),
             "markdown": self._links.source(proposal.path, proposal.path),
         }
         return values, sections
+
+
+def _proposal_part(proposal: Proposal, section: Section, body: Body) -> Part:
+    anchor = body.anchor(section.heading)
+    if not (proposal.revises and section.heading == proposals.DRAFT):
+        return Part(anchor, section.heading, Markup(body.of(section)))
+    pieces = []
+    for block in section.blocks:
+        pieces.append(diffs.drawn(block.text) or body.of(replace(section, blocks=(block,))))
+    return Part(anchor, section.heading, Markup("".join(pieces)))
 
 
 def _briefing(attempts: Sequence[Attempt]) -> str:

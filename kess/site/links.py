@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 from html import unescape
 from urllib.parse import quote, unquote
@@ -25,6 +25,11 @@ def page_of(path: str) -> str:
     return path.removesuffix(".md") + ".html"
 
 
+def shelved_at(path: str) -> str:
+    """The page of a standing document or a note, apart from the others, since one may be called index.md."""
+    return f"documents/{page_of(path)}"
+
+
 @lru_cache(100)
 def as_url(path: str) -> str:
     # Jinja's own filter raises on a file name that the locale could not decode.
@@ -39,7 +44,9 @@ def way_up(path: str) -> str:
 class Links:
     """A published site holds copies of the documents and receipts. The record's own links to them where they are."""
 
-    def __init__(self, standing: Standing, *, published: bool) -> None:
+    def __init__(self, standing: Standing, shelved: Iterable[str], *, published: bool) -> None:
+        """`shelved` are the standing documents and the notes that have a page."""
+        self.shelved = set(shelved)
         self._folder, self._published = standing.folder, published
         self.home = standing.config.site_folder if standing.config else site_folder.DEFAULT
         every: list[Listed] = [*standing.contents.conversations, *standing.contents.proposals]
@@ -49,12 +56,16 @@ class Links:
         """Changes whenever a link to this file might come out otherwise."""
         if found := self._documents.get(path):
             return found.stamp
-        return str(self._exists(path))
+        return "shelved" if path in self.shelved else str(self._exists(path))
 
     def source(self, page: str, path: str) -> str:
         """From a page to a file of the record."""
         record = way_up(page if self._published else f"{self.home}/{page}")
         return record + as_url(path)
+
+    def uncopied(self, path: str) -> str | None:
+        """From the page of a standing document or a note to its Markdown, which a published site lacks."""
+        return None if self._published else self.source(shelved_at(path), path)
 
     def resolve(self, document: str, own: Container[str], notes: list[str], link: str) -> str | None:
         """A link in a document as its page must spell it, or None. `own` has the document's receipts."""
@@ -62,16 +73,19 @@ class Links:
         if not target:
             return link if anchor else None
         path = leads_to(document, target)
+        here = shelved_at(document) if document in self.shelved else document
+        if path in self.shelved:
+            return f"{way_up(here)}{as_url(shelved_at(path))}{mark}{anchor}"
         if found := self._documents.get(path):
-            page = f"{way_up(document)}{as_url(page_of(path))}{mark}{anchor}"
+            page = f"{way_up(here)}{as_url(page_of(path))}{mark}{anchor}"
             return None if found.status == "retracted" else page
         if path in own:
-            return self.source(document, path)
+            return self.source(here, path)
         if not self._exists(path):
             notes.append(f"{document}: its link to {unquote(target)} leads nowhere.")
             return None
         # Other files are not copied, since nobody chose to publish them.
-        return None if self._published or receipts.NAME.fullmatch(path) else self.source(document, path)
+        return None if self._published or receipts.NAME.fullmatch(path) else self.source(here, path)
 
     def _exists(self, path: str) -> bool:
         try:

@@ -11,8 +11,8 @@ from kess import markdown
 from kess.record import waiting
 from kess.record.pages import MARK
 from kess.site import html, pictures
-from kess.site.links import as_url, page_of
-from kess.text import counted, dollars, one_line
+from kess.site.links import as_url, page_of, shelved_at
+from kess.text import counted, dollars, listing, one_line
 from kess.version import __version__
 
 _KINDS = {
@@ -23,7 +23,7 @@ _KINDS = {
 }
 
 
-def environment(name: str, url: str) -> Environment:
+def environment(name: str, url: str, *, has_documents: bool = False) -> Environment:
     templates = Environment(
         loader=PackageLoader("kess.site"),
         autoescape=lambda name: bool(name and name.endswith((".html", ".xml"))),
@@ -35,6 +35,7 @@ def environment(name: str, url: str) -> Environment:
         bytecode_cache=_compiled(),
     )
     templates.globals.update(name=name, mark=MARK, url=f"{url.rstrip('/')}/" if url else "")
+    templates.globals.update(has_documents=has_documents)
     templates.filters.update(
         bar=lambda share: Markup(pictures.bar(share)),
         counted=counted,
@@ -42,10 +43,12 @@ def environment(name: str, url: str) -> Environment:
         instant=lambda date: waiting.stamped(date) or "1970-01-01T00:00:00Z",
         kind=lambda kind: _KINDS.get(kind, kind),
         line=lambda text: Markup(html.line(text)),
+        listing=listing,
         markdown=markdown.escape,
         month=_month,
         page=lambda path: as_url(page_of(path)),
         plain=lambda text: markdown.plain(text, as_said=True),
+        shelved=lambda path: as_url(shelved_at(path)),
         short=one_line,
         urlencode=as_url,
         words=lambda text: Markup(html.words(text)),

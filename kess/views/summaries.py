@@ -281,7 +281,7 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         sides=[_sides(disagreement) for disagreement in found],
         content=[seat for seat in heard if seat not in passed_over],
         roster=json.dumps(_roster(front, found)),
-        links=_links(front.path, sections, by_kess=by_kess),
+        links=links_in(front.path, sections, by_kess=by_kess),
         replays=front.replays,
         revises=front.revises,
         detail=marshal.dumps(_plain((front, found))),
@@ -335,11 +335,11 @@ def _roster(front: Conversation, found: Iterable[Disagreement]) -> list[Member]:
 def _proposed(document: proposals.Document, stamp: str, run: str) -> Proposed:
     proposal = document.proposal
     status = "retracted" if document.tombstone else proposal.status
-    links = _links(proposal.path, document.sections, by_kess=bool(proposal.conversation))
+    links = links_in(proposal.path, document.sections, by_kess=bool(proposal.conversation))
     return Proposed(proposal.path, stamp, proposal.date, status, run, links, json.dumps(vars(proposal)))
 
 
-def _links(path: str, sections: Iterable[Section], *, by_kess: bool) -> tuple[str, ...]:
+def links_in(path: str, sections: Iterable[Section], *, by_kess: bool) -> tuple[str, ...]:
     """The files that a document may link to, but for its own receipts."""
     targets: set[str] = set()
     for section in sections:

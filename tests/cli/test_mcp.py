@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 from collective import QUESTION, step, synthesis
+from revised import keep
 from ruled import ADVICE, LTS, RULING, decide, ruled
 
 from kess import dates
@@ -146,3 +147,15 @@ def test_an_agent_is_told_of_a_ruling_and_that_its_own_question_did_not_overturn
         assert "Advice only" in asked and "Position:" not in asked and f"Yields to: {RULING}" in asked
 
     talk(lab, dialogue, "--allow-ask")
+
+
+def test_an_agent_finds_a_section_of_a_document_and_reads_it(lab):
+    keep(lab)
+
+    async def dialogue(client, tools, call):
+        assert "POLICY.md#loans. A document. In the section: Loans." in await call("search", query="renewed")
+        assert "> Three weeks, renewed once." in await call("show", id="POLICY.md#loans")
+        assert "no page 2" in await call("show", id="POLICY.md", page=2, fails=True)
+        assert "[orchestrator]" not in await call("show", id="kess.toml", fails=True)
+
+    talk(lab, dialogue)

@@ -30,6 +30,7 @@ def test_a_hit_names_its_point_and_marks_its_matches(lab):
         "snippet": "Nurses and bakers come late.",
         "matches": [[0, 6], [11, 17]],
         "point": "pip-1-2",
+        "section": None,
         "partial": False,
         "superseded_by": None,
         "corrected": False,

@@ -163,3 +163,14 @@ def test_spend_without_receipts_is_not_recorded_and_never_zero(lab):
     lab.ask()
     page = lab.read("site/spend.html")
     assert "The work that has receipts cost $0.0" in page and "Not recorded" in page
+
+
+def test_the_page_of_a_teams_note_goes_with_its_file_or_its_folder(lab):
+    commit(lab, {"docs/notes/a.md": "# A", "docs/notes/b.md": "# B"})
+    lab.write("kess.toml", lab.read("kess.toml") + '\n[record]\nfolders = ["docs/notes"]\n')
+    lab.kess("site", "build")
+    lab.git("rm", "-q", "docs/notes/a.md")
+    shutil.rmtree(lab.root / ".kess")
+    assert lab.json("site", "build")["removed"] == ["site/docs/notes/a.html"]
+    lab.edit("kess.toml", 'folders = ["docs/notes"]', "folders = []")
+    assert "site/docs/notes/b.html" in lab.json("site", "build")["removed"]

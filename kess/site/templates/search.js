@@ -192,7 +192,7 @@ function excerpt(text, terms) {
 
 // Whose words a passage is, or else the part of the page that it is from.
 function source(passage) {
-  const heading = passage.closest("section")?.querySelector("h2")?.textContent ?? "";
+  const heading = passage.closest("section")?.querySelector("h2, h3, h4, h5, h6")?.textContent ?? "";
   const caption = passage.closest("figure")?.querySelector("figcaption");
   const notice = passage.closest(".correction");
   const quoted = passage.closest(".claim:has(> blockquote)") ?? passage.closest("section > blockquote");

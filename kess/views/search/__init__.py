@@ -13,13 +13,15 @@ from kess.views.search.index import Hit
 
 @dataclass(frozen=True)
 class SearchResult:
-    """A conversation or a proposal that a search found.
+    """A conversation, a proposal, a standing document or a note that a search found.
 
     `conversation` is an id: for a proposal that of the conversation that made it, if any did. `proposal` is
     the status of a proposal, and None for a conversation. `matches` are the slices of `snippet` that matched,
     and `point` is the anchor of the point that it is from. `rank` is higher for a better result of one search.
     `partial` is true when nothing holds every word. `superseded_by` is the id of the decision that has
     taken its place. `marks` say what has become of it, and `decision` what a person said of its proposal.
+    `section` is None but in a standing document or a note. There it is the heading above the snippet, or empty
+    above the first, and `point` is that heading's anchor.
     """
 
     conversation: str | None
@@ -37,6 +39,7 @@ class SearchResult:
     proposal: str | None
     marks: tuple[str, ...] = ()
     decision: str | None = None
+    section: str | None = None
 
 
 def search(folder: Folder, query: str, limit: int = 10) -> list[SearchResult]:
@@ -67,4 +70,5 @@ def _result(folder: Folder, hit: Hit, glance: Glance) -> SearchResult:
         proposal=hit.status,
         marks=tuple(glance.marks),
         decision=glance.words(folder),
+        section=hit.section,
     )

@@ -1,4 +1,4 @@
-"""The search index: SQLite's FTS5 over conversations, proposals and facts, brought up to date by each use."""
+"""The search index: SQLite's FTS5 over conversations, proposals, writings and facts, brought up to date by each use."""
 
 import logging
 import os
@@ -14,13 +14,14 @@ from kess.errors import KessError
 from kess.record.cache import marks, seal, tables
 from kess.record.folder import Folder
 from kess.text import one_line
+from kess.views import writings
 from kess.views.search import passages, searchable, terms
 from kess.views.search.passages import CLOSE, OPEN, Passage, prepared
 from kess.views.search.searchable import Entry, Item, Kind
 
 HOME = tables.INDEX
 # Raise it with any change to the tables or to how text is prepared for them.
-EDITION = "6"
+EDITION = "8"
 MAX_TERMS = 64
 MAX_BODY_CHARS = 1_000_000
 MAX_HITS = 10**9
@@ -49,7 +50,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
 _ENTRY = "e.path, e.kind, e.title, e.date, e.text"
 # How much a match counts in the title, the text and the body.
 _WEIGHTS = "8, 4, 1"
-# Facts are for recall alone: a person may keep them out of git, and so from readers.
+# Facts are for recall. A reader finds their file as a note, unless a person keeps it out of git.
 _READABLE = "FROM words JOIN entries e ON e.id = words.rowid WHERE e.kind != 'fact'"
 _HIGHLIGHTED = ", ".join(f"highlight(words, {column}, '{OPEN}', '{CLOSE}')" for column in range(3))
 
@@ -71,6 +72,7 @@ class Hit:
     conversation: str | None
     corrected: bool
     status: str | None
+    section: str | None
 
 
 def search(folder: Folder, query: str, limit: int = 10) -> list[Hit]:
@@ -118,6 +120,7 @@ class Index:
         self._db = database
         # Changes whenever a file that is searched may have.
         self.version = 0
+        self._writings: dict[str, int] = {}
         database.executescript(_TABLES)
 
     def search(self, query: str, limit: int) -> list[Hit]:
@@ -137,7 +140,7 @@ class Index:
         """The paths behind every hit, best first, and whether they match in part. It makes no snippet."""
         if not terms.phrases(query):
             return [hit.conversation for hit in self.search(query, MAX_HITS) if hit.conversation], False
-        _, partial, ranked = self._ranked(query, MAX_HITS)
+        _, partial, ranked = self._ranked(query, MAX_HITS, "AND e.kind != 'writing'")
         paths = dict(self._db.execute("SELECT id, conversation FROM entries"))
         return [os.fsdecode(paths[row]) for row, _ in ranked if paths[row]], partial
 
@@ -150,10 +153,10 @@ class Index:
             rows = self._db.execute(select, (_in_title_or_text(words, "OR"),)).fetchall()
         return {os.fsdecode(path) for (path,) in rows}
 
-    def _ranked(self, query: str, limit: int) -> tuple[str, bool, list[tuple[int, float]]]:
+    def _ranked(self, query: str, limit: int, only: str = "") -> tuple[str, bool, list[tuple[int, float]]]:
         """The expression that matched, whether it asks for only some of the words, and the rows with their ranks."""
         select = (
-            f"SELECT e.id, -bm25(words, {_WEIGHTS}) AS score {_READABLE} AND words MATCH ? "
+            f"SELECT e.id, -bm25(words, {_WEIGHTS}) AS score {_READABLE} {only} AND words MATCH ? "
             "ORDER BY score DESC, e.date DESC, e.path DESC LIMIT ?"
         )
         every_word = _expression(terms.phrases(query), "AND")
@@ -184,9 +187,15 @@ class Index:
         ).fetchone()
         corrected = self._db.execute("SELECT corrected FROM entries WHERE path = ?", (source,)).fetchone()
         title, text, body = highlighted
-        shown = passages.snippet([*passages.by_line(body, points.split(" ")), Passage(text), Passage(title)])
+        lines = passages.by_line(body, points.split(" "))
+        shown = passages.snippet([*lines, Passage(text), Passage(title)])
+        found, section = _entry(*entry), None
+        if found.kind == "writing":
+            heading = [line for line in lines if line.point == shown.point][:1]
+            section = passages.snippet(heading).text if heading else ""
         return Hit(
-            entry=_entry(*entry),
+            entry=found,
+            section=section,
             rank=rank,
             snippet=shown.text,
             matches=shown.matches,
@@ -224,7 +233,8 @@ class Index:
     def refresh(self, folder: Folder) -> None:
         """Index the files that are new or have changed, and drop those that are gone."""
         surveyed = searchable.survey(folder)
-        every_mark: list[int] = []
+        self._writings = writings.marked(folder)
+        every_mark = list(self._writings.values())
         for by_name in surveyed.values():
             every_mark += by_name.values()
         digest = hash(tuple(every_mark))
@@ -233,6 +243,8 @@ class Index:
         if is_settled and self._is_current(folder, digest):
             return
         present = {os.fsencode(name): mark for name, mark in searchable.files(folder, surveyed).items()}
+        # A file of facts is also a note once git tracks it, so its mark must then differ.
+        present |= {os.fsencode(name): hash((mark,)) for name, mark in self._writings.items()}
         with self._db:
             self._update(folder, present)
             self._db.execute("DELETE FROM survey")
@@ -268,10 +280,11 @@ class Index:
         if emptied or not known:
             self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
 
-    @staticmethod
-    def _read(folder: Folder, path: bytes) -> list[Item] | None:
+    def _read(self, folder: Folder, path: bytes) -> list[Item] | None:
+        name = os.fsdecode(path)
+        read = searchable.read_writing if name in self._writings else searchable.read
         try:
-            return searchable.read(folder, os.fsdecode(path))
+            return read(folder, name)
         except KessError as error:
             log.warning("Not searched: %s", error)
             return None
@@ -287,7 +300,10 @@ class Index:
         # Each passage is one line of the body, and has its point at the same place in this list.
         points = " ".join(passage.point for passage in item.body)
         self._db.execute("INSERT INTO anchors VALUES (?, ?)", (row, points))
-        body = "\n".join(passage.text for passage in item.body)[:MAX_BODY_CHARS]
+        body = "\n".join(passage.text for passage in item.body)
+        # A writing has a limit of its own.
+        if entry.kind != "writing":
+            body = body[:MAX_BODY_CHARS]
         self._db.execute(
             "INSERT INTO words (rowid, title, text, body) VALUES (?, ?, ?, ?)",
             (row, prepared(one_line(entry.title)), prepared(one_line(entry.text)), prepared(body)),

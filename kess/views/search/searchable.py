@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from kess import markdown
@@ -13,13 +13,14 @@ from kess.record import conversation, corrections, facts, folders, proposals
 from kess.record.cache import marks
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
-from kess.text import printable
+from kess.text import one_line, printable
+from kess.views import writings
 from kess.views.search import passages
 from kess.views.search.passages import Passage
 
 log = logging.getLogger("kess")
 
-Kind = Literal["decision", "document", "proposal", "fact"]
+Kind = Literal["decision", "document", "proposal", "fact", "writing"]
 
 # The headings of the sections whose prose is all written by kess.
 _BOILERPLATE_SECTIONS = ("", "Question", "Debate", "Tally", "Matrix", "Agreement map")
@@ -47,7 +48,10 @@ _BOILERPLATE_LINE = re.compile(
 
 @dataclass(frozen=True)
 class Entry:
-    """A decision is a conversation with a position, which is its `text`. Any other is a document."""
+    """A decision is a conversation with a position, which is its `text`. Any other is a document.
+
+    A writing is a standing document or a note.
+    """
 
     path: str
     kind: Kind
@@ -111,6 +115,17 @@ def read(folder: Folder, name: str) -> list[Item]:
     if name.startswith(f"{proposals.HOME}/"):
         return _proposal(folder, name)
     return _conversation(folder, name)
+
+
+def read_writing(folder: Folder, name: str) -> list[Item]:
+    """Each passage has the anchor of its section, and a section's first passage is its heading."""
+    writing, body = writings.read(folder, name), []
+    for part in writing.parts:
+        body.append(Passage(one_line(part.section.heading), part.anchor))
+        for block in part.section.blocks:
+            body += passages.of(replace(block, point=part.anchor))
+    found = read(folder, name) if name.startswith(f"{facts.HOME}/") and name.lower().endswith(".md") else []
+    return [*found, Item(Entry(name, "writing", writing.title, "", ""), tuple(body))]
 
 
 def passages_of(sections: Iterable[Section], *, typed: bool) -> Iterator[Passage]:
