@@ -100,7 +100,16 @@ def propose(folder: Folder, attempt: Attempt, front: Conversation) -> list[str]:
     if not steps.proposal or steps.repeats:
         return []
     draft = drafts.stored_in(attempt.result.synthesis or {}) if attempt.result else None
-    return [proposals.write(folder, steps, front, attempt.plan, draft)]
+    name = proposals.write(
+        folder,
+        title=steps.proposal,
+        action=steps.action,
+        front=front,
+        record=attempt.plan.record,
+        draft=draft,
+        recalled=attempt.plan.recalled,
+    )
+    return [name]
 
 
 def apply(situation: Situation, attempt: Attempt, front: Conversation | None) -> Applied:

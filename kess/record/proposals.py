@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
@@ -16,7 +16,7 @@ from kess.record.conversation import Conversation
 from kess.record.disagreements import number_of, seat_of
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
-from kess.record.minutes import Draft, NextSteps, Plan
+from kess.record.minutes import Draft, Recalled
 from kess.text import did_you_mean, listing, one_line, printable, stem
 
 Status = Literal["open", "accepted", "rejected", "withdrawn"]
@@ -137,8 +137,17 @@ def parse(text: str, name: str) -> Document:
     return Document(proposal, body.lstrip("\n"), values.get("retracted", False))
 
 
-def write(folder: Folder, steps: NextSteps, front: Conversation, plan: Plan, draft: Draft | None) -> str:
-    """Write a conversation's proposal, unless it has one, and return its path."""
+def write(
+    folder: Folder,
+    *,
+    title: str,
+    action: str,
+    front: Conversation,
+    record: str,
+    draft: Draft | None = None,
+    recalled: Sequence[Recalled] = (),
+) -> str:
+    """Write a conversation's proposal, unless it has one, and return its path. A draft cites from `recalled`."""
     name = file_of(front.id)
     if folder.exists(name):
         return name
@@ -148,23 +157,23 @@ def write(folder: Folder, steps: NextSteps, front: Conversation, plan: Plan, dra
         dissent = f"Read [its dissent](../{front.path}#dissent) before you decide."
         grounds = [escape(front.position), source, dissent]
     sections = [
-        Section("Action", (Block("quote", printable(steps.action).strip()),)),
+        Section("Action", (Block("quote", printable(action).strip()),)),
         Section("Position", tuple(Block("prose", text) for text in grounds)),
     ]
     if front.overturns:
         sections.append(Section("What accepting would change", tuple(_at_stake(folder, front))))
-    title = one_line(steps.proposal) or front.title
-    proposal = Proposal(front.id, name, title, "open", front.date, plan.record, front.id)
+    title = one_line(title) or front.title
+    proposal = Proposal(front.id, name, title, "open", front.date, record, front.id)
     if draft and draft.changes:
-        sections.append(Section(DRAFT, tuple(_drafted(draft, front, plan))))
+        sections.append(Section(DRAFT, tuple(_drafted(draft, front, recalled))))
         proposal = replace(proposal, revises=draft.path)
     save(folder, Document(proposal, markdown.write(sections)))
     return name
 
 
-def _drafted(draft: Draft, front: Conversation, plan: Plan) -> Iterator[Block]:
+def _drafted(draft: Draft, front: Conversation, recalled: Sequence[Recalled]) -> Iterator[Block]:
     """For each change: why, on what grounds, and its diff."""
-    titles = {recalled.path: recalled.title for recalled in plan.recalled}
+    titles = {decision.path: decision.title for decision in recalled}
     names = {who.seat: who.name for who in front.participants}
     for change, hunk in zip(draft.changes, drafts.hunks(draft), strict=True):
         grounds = []
