@@ -1,9 +1,11 @@
 """From the judge's changes to a draft. The model words whole sections; the program places them, and checks their grounds."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from kess.legacy.outline import split_front_matter
 from kess.record import drafts, sections
 from kess.record.minutes import Change, Draft, Excerpt, Kept
 from kess.record.sections import rows, without_gap
@@ -82,7 +84,7 @@ class Drafter:
         points = _cited(item["points"], self._points)
         if not (decisions or points):
             raise _Unusable("must cite a decision or a point that exists")
-        text = self._unmasked(without_gap(printable(item["text"]).lstrip("\n")))
+        text = self._unmasked(without_gap(printable(item["text"]).lstrip("\n")), section)
         if not text and action != DELETE:
             raise _Unusable("has no text")
 
@@ -109,6 +111,9 @@ class Drafter:
             raise _Unusable("must open with a heading. To add to a section, replace it")
         if above:
             above = self._last_below(above, first.level)
+        elif (opening := self._sections.get("S1")) and split_front_matter(opening.text)[0]:
+            # Front matter is only that while it stands first.
+            above = opening
         number = above.number if above else 0
         is_last = number == self._document.total
         has_gap = above is None or above.text != without_gap(above.text)
@@ -131,17 +136,37 @@ class Drafter:
                 return section
             section = following
 
-    def _unmasked(self, text: str) -> str:
+    def _unmasked(self, text: str, section: Excerpt | None) -> str:
         """A line that the judge only copied gets back what masking hid, and the spaces at its end."""
-        exact = {}
-        for section in self._document.sections:
-            for shown, line in zip(rows(section.text), rows(section.exact or section.text), strict=False):
-                if shown.strip():
-                    exact[shown.rstrip()] = line
-        lines = rows(text)
-        if any(MASK in line and line.rstrip() not in exact for line in lines):
-            raise _Unusable(f"rewrites a line that holds {MASK}. Copy that line as it is")
-        return "".join(exact.get(line.rstrip(), line) + "\n" for line in lines)
+        own = _originals([section] if section else [])
+        every = _originals(self._document.sections)
+        counts = Counter(line.rstrip() for line in rows(text))
+        lines = []
+        for line in rows(text):
+            shown = line.rstrip()
+            originals = own.get(shown) or every.get(shown, [])
+            if len(originals) == counts[shown]:
+                # Lines that look alike are taken in their order.
+                line = originals.pop(0)
+            elif len(set(originals)) == 1:
+                line = originals[0]
+            elif MASK in line and originals:
+                raise _Unusable(f"keeps only some of the like lines that hold {MASK}. Copy them all")
+            elif MASK in line:
+                raise _Unusable(f"rewrites a line that holds {MASK}. Copy that line as it is")
+            counts[shown] -= 1
+            lines.append(f"{line}\n")
+        return "".join(lines)
+
+
+def _originals(excerpts: Sequence[Excerpt]) -> dict[str, list[str]]:
+    """The lines with words as the file has them, by how they were shown."""
+    found: dict[str, list[str]] = {}
+    for section in excerpts:
+        for shown, line in zip(rows(section.text), rows(section.exact or section.text), strict=False):
+            if shown.strip():
+                found.setdefault(shown.rstrip(), []).append(line)
+    return found
 
 
 def _in_place_of(section: Excerpt, text: str) -> str:
