@@ -20,7 +20,7 @@ def faults(folder: Folder, past: History, name: str) -> Iterator[Fault]:
         if proposal.revises and proposal.status == "accepted" and not proposal.reworded:
             git = Repository(folder.root)
             version = _acceptance(git, past, name)
-            if version and (flaw := _flaw(folder, git, version, proposals.draft_of(folder, proposal))):
+            if version and (flaw := _flaw(folder, git, version, patching.Patch(folder, git, proposal))):
                 yield Fault(name, f"commit {version.commit[:10]}", "draft", flaw)
 
 
@@ -37,16 +37,17 @@ def _acceptance(git: Repository, past: History, name: str) -> Version | None:
     return None
 
 
-def _flaw(folder: Folder, git: Repository, version: Version, draft: Draft) -> str:
+def _flaw(folder: Folder, git: Repository, version: Version, patch: patching.Patch) -> str:
     """A section that a person has changed since is theirs, so that this fault can be mended."""
+    draft = patch.draft
     before, after = (blobs.at(git, commit, draft.path) for commit in (f"{version.commit}^", version.commit))
     today = _sections(folder.read_bytes(draft.path, drafts.MAX_DOCUMENT_BYTES), draft.path)
     applied = _sections(after, draft.path)
     try:
-        due = _sections(patching.patched(git, before, draft), draft.path)
+        due = _sections(patch.applied(before), draft.path)
     except patching.Clash:
         # Commits that were squashed into one may have changed the document first.
-        if patching.holds(after, draft) or today != applied:
+        if patch.base is None or patch.is_in(after) or today != applied:
             return ""
         return f"Its draft did not fit {draft.path}, which does not hold it. Make the change by hand, and commit."
     headings = set(today.values())

@@ -1,160 +1,182 @@
 """A document with a draft applied. Every line that the draft does not change keeps its bytes."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kess.errors import KessError
+from kess.git import blobs
 from kess.git.repository import GitError, Repository
-from kess.record import sections
-from kess.record.minutes import Change, Draft
-from kess.record.sections import Section, rows, without_gap
+from kess.record import proposals, receipts, sections
+from kess.record.folder import Folder
+from kess.record.minutes import Change
+from kess.record.proposals import Proposal
+from kess.record.sections import rows
 from kess.text import decode, encoding_of, one_line, trimmed
 
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
+_HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+# Whatever the person's settings, only the lines that differ.
+_BARE_DIFF = (
+    "--no-index",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--text",
+    "--inter-hunk-context=0",
+)
+# How far back in a document's history its base is looked for.
+_MOST_VERSIONS = 200
 
 
 class Clash(KessError):
     """The document has changed where the draft changes it."""
 
 
-@dataclass(frozen=True)
-class _Edit:
-    """`text` takes the place of the lines from `start` up to `end`, which count from 1."""
+class Patch:
+    """A proposal's draft, to be merged as git merges a branch: from the text that it was made for. Raises KessError."""
 
-    start: int
-    end: int
-    text: str
+    def __init__(self, folder: Folder, git: Repository, proposal: Proposal) -> None:
+        self._folder, self._git, self._name = folder, git, proposal.id
+        self.draft = proposals.draft_of(folder, proposal)
+        self.path = self.draft.path
 
+    def applied(self, data: bytes | None) -> bytes:
+        """`data` is None where there is no such file. What it already holds of the draft is left alone. Raises Clash."""
+        if data is None and self.draft.base:
+            raise Clash(f"{self.path} is gone.")
+        text = decode(data or b"", self.path)
+        new = self._drafted(text, self.draft.changes) if self._is_base(text) else self._merged(text)
+        return _saved_like(self._git, data or b"", text, new)
 
-def patched(git: Repository, data: bytes | None, draft: Draft) -> bytes:
-    """`data` is None where there is no such file. What it already holds of the draft is left alone. Raises Clash."""
-    if data is None and draft.base:
-        raise Clash(f"{draft.path} is gone.")
-    text = decode(data or b"", draft.path)
-    present = sections.split(text)
-    is_unchanged = sections.digest(text) == draft.base or not (text or draft.base)
-    edits = []
-    for change in draft.changes:
-        if is_unchanged:
-            edits.append(_as_drafted(text, change, draft.path))
-        elif not _holds(present, change):
-            edits.append(_merged(git, present, change, draft))
-    return _edited(data or b"", edits, draft.path)
+    def is_in(self, data: bytes | None) -> bool:
+        """Whether a document has every change of the draft, whatever spaces a hook has stripped."""
+        text = trimmed(decode(data or b"", self.path))
+        if self.base is None:
+            return all(trimmed(change.after).strip() in text for change in self.draft.changes)
+        drafted = self._drafted(self.base, self.draft.changes)
+        return _three_way(self._git, trimmed(self.base), text, trimmed(drafted)) == _ended(text)
 
+    @cached_property
+    def base(self) -> str | None:
+        """The text that the draft was made for. None if neither the receipts nor this clone's history has it whole."""
+        return next(filter(self._is_base, self._versions()), None)
 
-def holds(data: bytes | None, draft: Draft) -> bool:
-    """Whether a document has every change of the draft."""
-    present = sections.split(decode(data or b"", draft.path))
-    return all(_holds(present, change) for change in draft.changes)
+    def _is_base(self, text: str) -> bool:
+        return sections.digest(text) == self.draft.base or not (text or self.draft.base)
 
+    def _versions(self) -> Iterator[str]:
+        for attempt in receipts.attempts_at(self._folder, self._name):
+            if shown := attempt.plan.revised:
+                yield "".join(section.exact or section.text for section in shown.sections)
+        commits = self._git.ask("rev-list", "--full-history", f"-{_MOST_VERSIONS}", "HEAD", "--", self.path)
+        for commit in (commits or "").split():
+            with suppress(KessError):
+                yield decode(blobs.at(self._git, commit, self.path) or b"", self.path)
 
-def _as_drafted(text: str, change: Change, path: str) -> _Edit:
-    old, lines = rows(change.before), rows(text)
-    start = change.line - 1
-    if not (0 <= start <= len(lines) and lines[start : start + len(old)] == old):
-        raise Clash(f"{path} does not have the lines that the draft replaces.")
-    return _Edit(change.line, change.line + len(old), change.after)
+    def _drafted(self, base: str, changes: Sequence[Change]) -> str:
+        lines, done = rows(base), 0
+        new: list[str] = []
+        for change in changes:
+            old, start = rows(change.before), change.line - 1
+            if not (done <= start <= len(lines) and lines[start : start + len(old)] == old):
+                raise Clash(f"{self.path} does not have the lines that the draft replaces.")
+            new += lines[done:start] + rows(change.after)
+            done = start + len(old)
+        return "".join(f"{line}\n" for line in new + lines[done:])
 
+    def _merged(self, text: str) -> str:
+        base = self.base
+        if base is None:
+            raise Clash(
+                f"{self.path} has changed, and this clone lacks the text that the draft was made for. "
+                "If it is shallow, `git fetch --unshallow` may bring that."
+            )
 
-def _holds(present: Sequence[Section], change: Change) -> bool:
-    if not change.after:
-        removed = set(filter(str.strip, rows(change.before)))
-        return not any(2 * len(removed & set(rows(section.text))) >= len(removed) for section in present)
-    wanted = sections.split(change.after.lstrip("\n"))
-    texts = {trimmed(section.text) for section in present}
-    if all(trimmed(section.text) in texts for section in wanted):
-        return True
-    # The parts of a long section end elsewhere once one of them has changed.
-    parts = [section.text for section in present if section.heading == change.heading]
-    whole = "\n" + trimmed("".join(parts)) + "\n"
-    before, after = (f"\n{trimmed(text).strip()}\n" for text in (change.before, change.after))
-    return len(parts) > 1 and after in whole and (before in after or before not in whole)
+        def merged(*changes: Change) -> str | None:
+            return _three_way(self._git, base, text, self._drafted(base, changes))
 
-
-def _merged(git: Repository, present: Sequence[Section], change: Change, draft: Draft) -> _Edit:
-    if not draft.base:
-        raise Clash(f"{draft.path} was new, and someone has written it since.")
-    if not change.before:
-        return _inserted(present, change, draft.path)
-    section = _nearest(present, change.heading, change.before, change.line)
-    if section is None:
-        raise Clash(f"{draft.path} no longer has {_named(change.heading)}.")
-    before = without_gap(change.before)
-    words: str | None = None
-    if section.words == before:
-        words = without_gap(change.after)
-    elif change.after:
-        words = _three_way(git, before, section.words, without_gap(change.after))
-    if words is None:
-        raise Clash(f"In {draft.path}, {_named(change.heading)} has changed where the draft changes it.")
-    gap = section.text[len(section.words) :] if words else ""
-    return _Edit(section.line, section.end, words + gap)
-
-
-def _inserted(present: Sequence[Section], change: Change, path: str) -> _Edit:
-    if any(section.heading == change.heading for section in present):
-        raise Clash(f"{path} has changed, and has {_named(change.heading)}, which the draft would add.")
-    words = without_gap(change.after).lstrip("\n")
-    if change.line == 1:
-        return _Edit(1, 1, f"{words}\n")
-    above = _nearest(present, change.follows, "", change.line - 1)
-    if above is None:
-        raise Clash(f"{path} no longer has {_named(change.follows)}, after which the draft adds one.")
-    opening = "\n" if above.words == above.text else ""
-    closing = "" if above is present[-1] else "\n"
-    return _Edit(above.end, above.end, opening + words + closing)
+        whole = merged(*self.draft.changes)
+        if whole == _ended(text):
+            return whole
+        if not base:
+            raise Clash(f"{self.path} was new, and someone has written it since.")
+        gained = _headings(text) - _headings(base)
+        for change in self.draft.changes:
+            if not change.before and change.heading in gained and merged(change) != _ended(text):
+                raise Clash(
+                    f"{self.path} has changed, and has {_named(change.heading)}, which the draft would add."
+                )
+        if whole is not None:
+            return whole
+        places = (_place(change) for change in self.draft.changes if merged(change) is None)
+        raise Clash(f"In {self.path}, {next(places, 'the text')} has changed where the draft changes it.")
 
 
-def _nearest(present: Sequence[Section], heading: str, text: str, line: int) -> Section | None:
-    """Of the sections under this heading, the one most like the text, and then the one closest to the line."""
-    lines = set(rows(text))
+def _headings(text: str) -> Counter[str]:
+    return Counter(section.heading for section in sections.split(text) if section.level)
 
-    def likeness(section: Section) -> tuple[int, int]:
-        distance = max(section.line - line, line + 1 - section.end, 0)
-        return len(lines & set(rows(section.text))), -distance
 
-    return max((section for section in present if section.heading == heading), key=likeness, default=None)
+def _ended(text: str) -> str:
+    return text.removesuffix("\n") + "\n" if text else ""
+
+
+@contextmanager
+def _as_files(*texts: str) -> Iterator[list[str]]:
+    with TemporaryDirectory(prefix="kess-") as home:
+        files = [Path(home, str(number)) for number in range(len(texts))]
+        for file, text in zip(files, texts, strict=True):
+            file.write_bytes(_ended(text).encode(errors="surrogatepass"))
+        yield list(map(str, files))
 
 
 def _three_way(git: Repository, base: str, theirs: str, drafted: str) -> str | None:
     """None if the two have changed the same lines, or lines that touch."""
-    with TemporaryDirectory(prefix="kess-") as home:
-        files = [Path(home, name) for name in ("theirs", "base", "drafted")]
-        for file, text in zip(files, (theirs, base, drafted), strict=True):
-            file.write_bytes(text.encode())
-        try:
-            return git.output("merge-file", "--stdout", *map(str, files)).decode()
-        except GitError:
-            return None
+    with _as_files(theirs, base, drafted) as files, suppress(GitError):
+        return git.output("merge-file", "--stdout", *files).decode()
+    return None
 
 
-def _edited(data: bytes, edits: Sequence[_Edit], path: str) -> bytes:
-    """It keeps the file's encoding, its byte order mark, its line ends, and a last line that has none."""
+def _saved_like(git: Repository, data: bytes, old: str, new: str) -> bytes:
+    """The `new` text with the encoding, the marks and the line ends of `data`, which holds the `old`."""
     encoding = encoding_of(data)
     whole = data.decode(encoding)
     body = whole.lstrip("\ufeff")
-    line_end = "\r\n" if 2 * body.count("\r\n") > body.count("\n") else "\n"
-    if "\r" in body and "\n" not in body:
-        line_end = "\r"
-    is_open_ended = bool(body) and not body.endswith(("\r", "\n"))
-    old = _LINE.findall(body + line_end if is_open_ended else body)
+    ends = _LINE_END.findall(body)
+    usual = max(("\n", "\r\n", "\r"), key=ends.count)
+    is_open_ended = bool(old) and not old.endswith("\n")
+    ends += [usual] * is_open_ended
+    if len(set(ends)) > 1:
+        for start, removed, added in reversed(_differences(git, old, new)):
+            ends[start : start + removed] = [usual] * added
+    else:
+        ends = [usual] * len(rows(new))
+    if is_open_ended and ends:
+        ends[-1] = ""
+    lines = [line + end for line, end in zip(rows(new), ends, strict=True)]
+    closing = "\x1a" if body.endswith("\x1a") else ""
+    return "".join([whole[: len(whole) - len(body)], *lines, closing]).encode(encoding)
 
-    new: list[str] = []
-    done = 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        if edit.start <= done:
-            raise Clash(f"Two changes of the draft fall on the same lines of {path}.")
-        new += old[done : edit.start - 1]
-        kept = {line.rstrip("\r\n"): line for line in old[edit.start - 1 : edit.end - 1]}
-        new += [kept.get(line, line + line_end) for line in rows(edit.text)]
-        done = edit.end - 1
-    new += old[done:]
-    if is_open_ended and new:
-        new[-1] = new[-1].rstrip("\r\n")
-    return (whole[: len(whole) - len(body)] + "".join(new)).encode(encoding)
+
+def _differences(git: Repository, old: str, new: str) -> list[tuple[int, int, int]]:
+    """For each: how many old lines stand before it, how many go, and how many come. `difflib` can take quadratic time."""
+    with _as_files(old, new, "") as (*files, out):
+        # It exits with 1 if they differ.
+        git.ask("diff", *_BARE_DIFF, "-U0", f"--output={out}", *files)
+        hunks = _HUNK.findall(Path(out).read_bytes())
+    found = []
+    for line, gone, _, come in hunks:
+        removed = int(gone or 1)
+        found.append((int(line) - bool(removed), removed, int(come or 1)))
+    return found
+
+
+def _place(change: Change) -> str:
+    return _named(change.heading) if change.before else f"the end of {_named(change.follows)}"
 
 
 def _named(heading: str) -> str:

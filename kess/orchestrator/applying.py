@@ -26,14 +26,16 @@ def apply(folder: Folder, config: Config, git: Repository, document: Document) -
 
     Doing it twice changes nothing more, so the same command finishes an acceptance whose commit failed.
     """
-    draft = _as_shown(folder, document)
+    patch = patching.Patch(folder, git, document.proposal)
+    draft = patch.draft
+    _require_as_shown(folder, document, draft)
     path = documents.revisable(folder, config, draft.path, may_be_untracked=not draft.base)
     try:
         data = folder.read_bytes(path, drafts.MAX_DOCUMENT_BYTES)
         if git.changes([path]):
-            _require_only_drafted(git, data, draft)
+            _require_only_drafted(git, data, patch)
         else:
-            data = patching.patched(git, data, draft)
+            data = patch.applied(data)
     except patching.Clash as clash:
         raise KessError(f"{clash} Nothing was changed. {_how_to_redraft(document)}") from None
     mode = folder.path(path).stat().st_mode if folder.exists(path) else None
@@ -47,10 +49,9 @@ def apply(folder: Folder, config: Config, git: Repository, document: Document) -
     return path
 
 
-def _as_shown(folder: Folder, document: Document) -> Draft:
-    """The draft in the receipts, if the proposal shows just that."""
+def _require_as_shown(folder: Folder, document: Document, draft: Draft) -> None:
+    """The proposal must show just the draft of its receipts."""
     proposal = document.proposal
-    draft = proposals.draft_of(folder, proposal)
     drafted = [section for section in document.sections if section.heading == proposals.DRAFT]
     shown = [block.text for section in drafted for block in section.blocks if block.kind == "quote"]
     due = map(drafts.fenced, drafts.hunks(draft))
@@ -60,15 +61,14 @@ def _as_shown(folder: Folder, document: Document) -> Draft:
             f"{proposal.path} does not show the draft that its receipts hold, so nothing was applied. "
             f"`kess verify {proposal.id}` says more. Restore it from git, or reject it."
         )
-    return draft
 
 
-def _require_only_drafted(git: Repository, data: bytes | None, draft: Draft) -> None:
+def _require_only_drafted(git: Repository, data: bytes | None, patch: patching.Patch) -> None:
     """A person's own edits must not go into the commit that applies a draft."""
-    due = patching.patched(git, blobs.at(git, "HEAD", draft.path), draft)
-    if data is None or trimmed(decode(data, draft.path)) != trimmed(decode(due, draft.path)):
+    due = patch.applied(blobs.at(git, "HEAD", patch.path))
+    if data is None or trimmed(decode(data, patch.path)) != trimmed(decode(due, patch.path)):
         raise KessError(
-            f"{draft.path} has changes that are not committed. Commit or undo them, and accept again."
+            f"{patch.path} has changes that are not committed. Commit or undo them, and accept again."
         )
 
 
@@ -98,9 +98,9 @@ def for_pull(folder: Folder, git: Repository, name: str, base: str) -> dict[str,
     if document is None or not document.proposal.revises:
         return {}
     try:
-        draft = proposals.draft_of(folder, document.proposal)
-        path = documents.revisable(folder, folder.config(), draft.path)
-        return {path: patching.patched(git, blobs.at(git, base, path), draft)}
+        patch = patching.Patch(folder, git, document.proposal)
+        path = documents.revisable(folder, folder.config(), patch.path)
+        return {path: patch.applied(blobs.at(git, base, path))}
     except KessError as error:
         log.warning(
             "The pull request holds the draft as a proposal, and does not change the document. %s", error
@@ -116,11 +116,11 @@ def accept_merged(folder: Folder, git: Repository, name: str, url: str) -> list[
     proposal = document.proposal
     if proposal.status != "open":
         return [proposal.path]
-    draft = proposals.draft_of(folder, proposal)
+    patch = patching.Patch(folder, git, proposal)
     added = git.run("log", "-1", "--diff-filter=A", "--format=%H", "--", conversation.file_of(name))
-    if not (added and blobs.at(git, added, draft.path) != blobs.at(git, f"{added}^", draft.path)):
+    if not (added and blobs.at(git, added, patch.path) != blobs.at(git, f"{added}^", patch.path)):
         return []
-    is_reworded = not patching.holds(blobs.at(git, "HEAD", draft.path), draft)
+    is_reworded = not patch.is_in(blobs.at(git, "HEAD", patch.path))
     reason = f"Its pull request was merged{', with other words' if is_reworded else ''}. {url}".strip()
     document = proposals.decided(document, "accepted", reason, dates.stamp(dates.now()))
     accepted = replace(document.proposal, accepted_by=_merger(git, added), reworded=is_reworded)

@@ -54,9 +54,8 @@ def fenced(hunk: str) -> str:
 
 
 def added_lines(change: Change) -> list[str]:
-    """The lines with words that it brings."""
-    old = set(rows(change.before))
-    return [line for line in rows(change.after) if line.strip() and line not in old]
+    """The lines with words that its diff adds."""
+    return [line[1:] for line in _hunks(change, 0) if line.startswith("+") and line[1:].strip()]
 
 
 def _hunks(change: Change, growth: int) -> Iterator[str]:

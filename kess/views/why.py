@@ -1,9 +1,10 @@
 """Where each section of a standing document comes from: an accepted draft and its decisions, or a person's commit.
 
-A line is the collective's if an accepted draft brought those very words. So a squash, a rebase or a copy changes nothing.
+A line is the collective's if an accepted draft brought those very words to that place. A squash or a rebase keeps that.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -100,13 +101,15 @@ class _Accepted:
     proposal: Proposal
     change: Change
     lines: frozenset[str]
+    # Those of them that the section did not have before.
+    new_lines: frozenset[str]
     headings: frozenset[str]
 
 
 def origins(standing: Standing, name: str, line: int | None = None) -> list[Origin]:
     """One for each of `sections.split`, or for that one line alone. Raises KessError."""
-    text = documents.read(standing.folder, name)
-    present, history = sections.split(text), _History(standing, name)
+    history = _History(standing, name)
+    present = history.present
     if line is None:
         return [history.origin(section, range(section.line, section.end)) for section in present]
     for section in present:
@@ -117,7 +120,7 @@ def origins(standing: Standing, name: str, line: int | None = None) -> list[Orig
                     section, range(section.line, section.end) if is_blank else range(line, line + 1)
                 )
             ]
-    raise KessError(f"{name} has {len(rows(text)):,} lines, and no line {line}.")
+    raise KessError(f"{name} has {present[-1].end - 1 if present else 0:,} lines, and no line {line}.")
 
 
 def took_words_of(standing: Standing, name: str, paths: Iterable[str]) -> list[str]:
@@ -132,7 +135,9 @@ def took_words_of(standing: Standing, name: str, paths: Iterable[str]) -> list[s
 
 class _History:
     def __init__(self, standing: Standing, name: str) -> None:
-        self._standing, self._name = standing, name
+        self._standing = standing
+        self.present = sections.split(documents.read(standing.folder, name))
+        self._headings = Counter(section.heading for section in self.present if section.level)
         self._git = Repository(standing.folder.root)
         self._grounds: dict[tuple[str, Sequence[str] | None], Ground] = {}
         self._accepted: list[_Accepted] = []
@@ -167,8 +172,7 @@ class _History:
         return Origin(section.heading, numbers[0], numbers[-1], tuple(revisions), self._written(others))
 
     def has_lines_of(self, name: str) -> bool:
-        present = sections.split(documents.read(self._standing.folder, self._name))
-        for section in present:
+        for section in self.present:
             origin = self.origin(section, range(section.line, section.end))
             for revision in origin.revisions:
                 if name in (ground.conversation for ground in (revision.drafted, *revision.decisions)):
@@ -185,15 +189,17 @@ class _History:
         for change in proposals.draft_of(self._standing.folder, proposal).changes:
             headings = {change.heading, *(section.heading for section in sections.split(change.after))}
             lines = frozenset(line.rstrip() for line in drafts.added_lines(change))
-            found.append(_Accepted(proposal, change, lines, frozenset(headings)))
+            new_lines = lines.difference(line.rstrip() for line in rows(change.before))
+            found.append(_Accepted(proposal, change, lines, new_lines, frozenset(headings)))
         return found
 
     def _brought(self, words: str, heading: str, number: int) -> _Accepted | None:
-        """Under a heading that a person has renamed, the line's commit tells."""
+        """Under a heading that is repeated, or that a person has renamed, the line's commit tells."""
         commit = self._blame[number].commit if number in self._blame else None
         for accepted in self._accepted:
             is_its_commit = accepted.proposal.id in self._proposed_in.get(commit or "", ())
-            if words in accepted.lines and (heading in accepted.headings or is_its_commit):
+            is_its_place = heading in accepted.headings and self._headings[heading] < 2
+            if (is_its_commit and words in accepted.lines) or (is_its_place and words in accepted.new_lines):
                 return accepted
         return None
 

@@ -177,6 +177,7 @@ def test_the_challenge_sees_the_draft_and_an_upheld_one_mends_it(lab):
     [
         ("Three weeks", "Four weeks"),
         ("a week ahead", "a month ahead"),
+        ("## Hours", "## Times"),
         ("# Policy\n", "# Policy\n\n## Scope\n\nThe reading room.\n"),
         ("shelves.\n", "shelves.\n\n## Pets\n\nGuide dogs.\n"),
     ],
@@ -194,7 +195,6 @@ def test_what_a_person_changed_meanwhile_is_merged_where_it_is_clean(lab, old, n
     ("now", "cause"),
     [
         (POLICY.replace("at ten", "at nine"), "“Hours” has changed where the draft changes it"),
-        (POLICY.replace("## Hours", "## Times"), "no longer has the section “Hours”"),
         (POLICY.replace("near the shelves", "at all"), "“Food” has changed"),
         (POLICY + "\n## Fines\n\nTen pence a day.\n", "which the draft would add"),
     ],
