@@ -168,7 +168,7 @@ def folders_and_site(text: str) -> tuple[tuple[str, ...], str]:
     raw = syntax.from_toml(text, FILE) if "folders" in text else {}
     try:
         return _paths(raw.get("record", {}).get("folders", [])), _path(
-            raw.get("site", {}).get("folder", "site")
+            raw.get("site", {}).get("folder", site_folder.DEFAULT)
         )
     except (AttributeError, TypeError):
         raise KessError(f"{FILE}: [record] folders and [site] folder take paths in quotes.") from None

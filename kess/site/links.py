@@ -20,7 +20,7 @@ _ID = re.compile(r'id="([^"]*)"')
 
 def page_of(path: str) -> str:
     # A team's folder may have the name of one of the site's own, as with archive/2026-05.md.
-    if path.partition("/")[0].lower() in ("archive", "positions", "disagreements", "compare"):
+    if path.partition("/")[0].lower() in ("archive", "positions", "disagreements", "compare", "documents"):
         return f"{path}.html"
     return path.removesuffix(".md") + ".html"
 

@@ -22,7 +22,9 @@ log = logging.getLogger("kess")
 def listed(folder: Folder, config: Config) -> list[str]:
     if not config.documents:
         return []
-    return [name for name in tracked.markdown(folder.root) if not _bar(config, name)]
+    # Git is not asked about the record's own folders, which may hold thousands of files.
+    places = [name for name in folder.names("") if name not in (*_OWN, config.site_folder, ".git")]
+    return [name for name in tracked.markdown(folder.root, places) if not _bar(config, name)]
 
 
 def read(folder: Folder, name: str) -> str:

@@ -64,3 +64,14 @@ def test_a_document_with_unpushed_edits_is_refused_before_any_call(lab, github, 
     lab.write("POLICY.md", POLICY + "\nA thought.\n")
     refusal = lab.kess("ask", ASKED, "--revise", "POLICY.md", *AS_PULL, code=2).stderr
     assert "not the same here as on origin/main" in refusal and lab.asked() == []
+
+
+def test_the_merged_section_is_traced_on_a_site_in_another_folder(lab, github, hub):
+    lab.write("kess.toml", lab.read("kess.toml") + '\n[site]\nfolder = "web/record"\n')
+    keep(lab)
+    lab.git("push", "-q", "origin", "main")
+    outcome = revise(lab, more=AS_PULL)
+    github.repo.merge(github.repo.pulls[0])
+    lab.kess("run")
+    assert f'{outcome["conversation"]}.html">Accepted' in lab.read("web/record/documents/POLICY.html")
+    assert lab.is_clean() and not lab.git("ls-files", "site") and not lab.json("site", "build")["changed"]

@@ -104,3 +104,15 @@ def test_the_served_site_finds_any_word_and_leads_to_its_point(browser, site):
         page.click("#results h2 a")
         page.wait_for_url(f"{url}{site.paths['current']}#maren-1-3")
         assert "Owls read too" in page.inner_text(":target")
+
+
+def test_a_document_is_found_by_its_title_on_disk_and_by_its_words_when_served(browser, site):
+    with tab(browser, site.url) as page:
+        page.goto(f"{site.url}search.html")
+        assert find(page, "guide") == ["docs/guide.md"]
+    with served(site.record) as (url, _), tab(browser, url) as page:
+        page.goto(f"{url}search.html")
+        assert find(page, "none near shelves") == ["Policy"]
+        assert page.text_content("#results .snippet strong") == "Food:"
+        page.click("#results h2 a")
+        page.wait_for_url(f"{url}documents/POLICY.html#food")

@@ -154,3 +154,18 @@ def test_every_note_of_the_records_own_folders_is_found_unless_it_is_private(lab
     on_site = [word for word in (notes | private).values() if json.dumps(word) in indexed]
     assert on_site == [word for word in notes.values() if word != "gerenuk"]
     assert "Documents" not in lab.read(tmp_path / "out/index.html")
+
+
+def test_a_record_below_its_repositorys_top_moves_its_site_and_follows_its_history(empty):
+    empty.git("init", "-q")
+    empty.kess("init", "team")
+    empty.write("team/POLICY.md", POLICY)
+    settings = '\n[site]\nfolder = "web"\n[documents]\npaths = ["*.md"]\n'
+    empty.write("team/kess.toml", empty.read("team/kess.toml") + settings)
+    empty.git("add", "team")
+    empty.kess("-C", "team", "site", "build")
+    empty.git("commit", "-qm", "Keep a policy")
+    written = empty.git("rev-parse", "HEAD")[:10]
+    empty.kess("-C", "team", "thread", "add", "Why?")
+    assert written in origin(empty, "loans", "team/web/documents/POLICY.html")[0]
+    assert empty.is_clean() and not empty.git("ls-files", "team/site")

@@ -5,6 +5,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from chromium import served
+from revised import keep
 
 NOTE = "conversations/2026-03-01-kettle"
 
@@ -45,6 +46,16 @@ def test_it_follows_the_record_and_changes_nothing_in_it(record):
     assert process.returncode == 0 and "GET" not in said and "Traceback" not in said
     assert "not rebuilt" in said and "kess.toml" in said
     assert record.state() == before
+
+
+def test_it_follows_a_standing_document_and_its_commit(record):
+    keep(record, {"docs/keys.md": "# Keys\n\nWith the porter.\n"})
+    with served(record) as (url, _):
+        record.write("docs/keys.md", "# Keys\n\nUnder the mat.\n")
+        text = get(url, "/documents/docs/keys.html")[2]
+        assert "Under the mat" in text and "not committed" in text
+        record.git("commit", "-qam", "Move the keys")
+        assert "not committed" not in get(url, "/documents/docs/keys.html")[2]
 
 
 def test_it_gives_out_the_site_alone_and_only_to_this_machine(record, tmp_path):
