@@ -39,7 +39,7 @@ def test_a_retraction_leaves_the_spend_and_none_of_the_words(lab):
     assert "history, other clones and forks" in lab.kess("retract", name, "--reason", "Private.").stdout
     assert lab.git("rev-parse", "HEAD~") == before[0] and lab.is_clean()
     assert left(lab) == [] and spend(lab) == spent and spent.day > 0
-    assert list(lab.root.glob("site/*/**/*.html")) == []
+    assert [page.name for page in lab.root.glob("site/*/**/*.html")] == ["CHARTER.html"]
     assert kess.open(lab.root).conversations() == proposals.read_all(Folder(lab.root)) == []
     assert [each["status"] for each in lab.json("proposal", "list")] == ["withdrawn"]
     shown = lab.json("show", name)

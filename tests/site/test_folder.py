@@ -174,3 +174,11 @@ def test_the_page_of_a_teams_note_goes_with_its_file_or_its_folder(lab):
     assert lab.json("site", "build")["removed"] == ["site/docs/notes/a.html"]
     lab.edit("kess.toml", 'folders = ["docs/notes"]', "folders = []")
     assert "site/docs/notes/b.html" in lab.json("site", "build")["removed"]
+
+
+def test_the_first_build_among_a_persons_files_names_the_key_though_no_name_is_taken(record):
+    shutil.rmtree(record.root / "site")
+    record.write("site/src/app.ts", "Ours.")
+    said = record.kess("site", "build").stderr
+    assert "site/ holds files of yours" in said and "under [site]" in said
+    assert not record.kess("site", "build").stderr and record.read("site/src/app.ts") == "Ours."
