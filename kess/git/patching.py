@@ -72,7 +72,9 @@ class Patch:
     def _versions(self) -> Iterator[str]:
         for attempt in receipts.attempts_at(self._folder, self._name):
             if shown := attempt.plan.revised:
-                yield "".join(section.exact or section.text for section in shown.sections)
+                text = "".join(section.exact or section.text for section in shown.sections)
+                # JSON can hold half a character, which no file did.
+                yield text.encode(errors="replace").decode()
         commits = self._git.ask("rev-list", "--full-history", f"-{_MOST_VERSIONS}", "HEAD", "--", self.path)
         for commit in (commits or "").split():
             with suppress(KessError):
@@ -130,7 +132,7 @@ def _as_files(*texts: str) -> Iterator[list[str]]:
     with TemporaryDirectory(prefix="kess-") as home:
         files = [Path(home, str(number)) for number in range(len(texts))]
         for file, text in zip(files, texts, strict=True):
-            file.write_bytes(_ended(text).encode(errors="surrogatepass"))
+            file.write_bytes(_ended(text).encode())
         yield list(map(str, files))
 
 
@@ -152,7 +154,8 @@ def _saved_like(git: Repository, data: bytes, old: str, new: str) -> bytes:
     ends += [usual] * is_open_ended
     if len(set(ends)) > 1:
         for start, removed, added in reversed(_differences(git, old, new)):
-            ends[start : start + removed] = [usual] * added
+            own = ends[start : start + removed]
+            ends[start : start + removed] = (own + [usual] * added)[:added]
     else:
         ends = [usual] * len(rows(new))
     if is_open_ended and ends:

@@ -314,8 +314,7 @@ def _commits_of(git: Repository, paths: Sequence[str]) -> dict[str, list[str]]:
     """By commit, the ids of those of these proposals that it wrote or decided."""
     if not paths:
         return {}
-    log = git.ask(
-        "log", "--no-show-signature", "--no-renames", "--format=%x00%H", "--name-only", "--", *paths
-    )
-    entries = (entry.split() for entry in (log or "").split("\0")[1:])
-    return {commit: list(map(stem, names)) for commit, *names in entries}
+    form = ("-z", "--relative", "--no-show-signature", "--no-renames", "--format=%x00%H", "--name-only")
+    log = git.ask("log", *form, "--", *paths)
+    entries = (entry.strip("\0").split("\0") for entry in (log or "").split("\0\0"))
+    return {commit: [stem(name.strip()) for name in names] for commit, *names in entries}

@@ -1,5 +1,7 @@
 """A draft lands where it was drafted, whatever has happened to the document, and `why` credits just that place."""
 
+import shutil
+
 import pytest
 from amended import fail_commits
 from revised import POLICY, REVISED, accept, change, commit, keep, revise
@@ -74,10 +76,10 @@ def test_a_document_shown_in_part_is_merged_from_its_history(lab):
 
 @pytest.mark.parametrize(
     "saved",
-    [lambda text: text.replace("eight.\n\n", "eight.\r\n\r\n"), lambda text: f"{text.rstrip()}\x1a"],
+    [lambda text: text.replace("\n\nIt opens", "\r\n\r\nIt opens"), lambda text: f"{text.rstrip()}\x1a"],
     ids=["blank-lines", "ctrl-z"],
 )
-def test_the_lines_that_stay_in_a_changed_section_keep_their_ends(lab, saved):
+def test_the_lines_of_a_changed_section_keep_their_ends(lab, saved):
     keep(lab, {"POLICY.md": saved(POLICY)})
     accept(lab, revise(lab, change(), change("S4", "## Food\n\nNone at all.")))
     assert (lab.root / "POLICY.md").read_bytes() == saved(
@@ -121,3 +123,29 @@ def test_an_acceptance_whose_commit_failed_is_finished_after_another_run(lab):
     accept(lab, outcome)
     assert lab.read("POLICY.md") == REVISED and lab.is_clean()
     lab.kess("verify")
+
+
+def test_a_record_in_a_subfolder_is_traced(lab):
+    keep(lab)
+    names = [path for path in lab.root.iterdir() if path.name != ".git"]
+    lab.root /= "notre équipe"
+    lab.root.mkdir()
+    for path in names:
+        shutil.move(path, lab.root)
+    lab.git("add", "-A", ":/")
+    lab.git("commit", "-qm", "Move the record")
+    outcome = revise(lab)
+    accept(lab, outcome)
+    commit(lab, "POLICY.md", REVISED.replace("## Hours", "## Times"))
+    assert lab.json("why", "POLICY.md:5")[0]["revisions"][0]["proposal"] == outcome["conversation"]
+    assert lab.json("retract", outcome["conversation"])["documents"] == ["POLICY.md"]
+
+
+def test_a_damaged_copy_of_the_document_in_the_receipts_is_passed_over(lab):
+    keep(lab)
+    outcome = revise(lab)
+    [path] = lab.root.glob("conversations/*/receipts/*.jsonl")
+    lab.edit(path, '"exact": ""', '"exact": "\\ud800"')
+    commit(lab, "POLICY.md", POLICY.replace("Three", "Four"))
+    accept(lab, outcome)
+    assert lab.read("POLICY.md") == REVISED.replace("Three", "Four")
