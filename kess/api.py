@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from kess.errors import KessError, file_faults
 from kess.orchestrator import asking, tick
 from kess.orchestrator.options import WAYS, Options
 from kess.orchestrator.outcome import Outcome
-from kess.orchestrator.person import amending, deciding
+from kess.orchestrator.person import amending, deciding, settling
 from kess.record import conversation
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
@@ -115,6 +115,11 @@ class Record:
             amending.correct(Folder(self.root), conversation, text)
         else:
             deciding.rule(Folder(self.root), conversation, text, position)
+
+    @file_faults()
+    def settle(self, prediction: str, outcome: Literal["yes", "no", "void"], note: str = "") -> None:
+        """Record how a prediction came out, as `kess track settle` does."""
+        settling.settle(Folder(self.root), prediction, outcome, note)
 
     @file_faults()
     def conversations(self) -> list[Conversation]:

@@ -10,7 +10,7 @@ from kess.audit.outlines import outline_of
 from kess.markdown import Section
 from kess.record import drafts
 from kess.record.conversation import Conversation
-from kess.record.minutes import Challenge, Claim, NextSteps, Synthesis
+from kess.record.minutes import Challenge, Claim, NextSteps, Synthesis, stored_predictions
 from kess.record.receipts import RUN, Attempt, Call
 from kess.record.shapes import build
 from kess.text import listing, one_line, trimmed
@@ -170,5 +170,7 @@ def _synthesis(stored: Mapping[str, Any]) -> Synthesis:
         challenges=tuple(build(Challenge, challenge) for challenge in stored.get("challenges", ())),
         draft=drafts.stored_in(stored),
         contradicts=tuple(stored.get("contradicts", ())),
+        predictions=stored_predictions(stored.get("predictions", ())),
+        not_predicted=tuple(stored.get("not_predicted", ())),
         first=_synthesis(stored["first"]) if stored.get("first") else None,
     )

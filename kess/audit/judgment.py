@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from kess.audit import challenges, replies
+from kess.audit import challenges, predicted, replies
 from kess.audit.account import Account, seat_of, seats_of, turn_of
 from kess.audit.fault import Fault
 from kess.audit.reader import quoted
@@ -48,6 +48,7 @@ def _flaws_from(account: Account, synthesis: Synthesis, call: Call, data: Mappin
     yield from _Comparison(account, synthesis.first or synthesis, call).flaws(data)
     final = _Comparison(account, synthesis, call)
     yield from challenges.flaws(account, synthesis, final.says)
+    yield from predicted.flaws(account, synthesis, call, data, final.says)
     if synthesis.first:
         amended = [reply.get("amended") for reply in challenges.objects(account, challenges.AMENDMENT)]
         flaws = [next(final.flaws(version), "") for version in amended if isinstance(version, dict)]

@@ -16,7 +16,17 @@ from kess.text import one_line
 
 _CHANGES, _WOULD_CHANGE = "What it changes", "What would change it"
 # The headings that are not a protocol's own.
-_FIXED = ("", "Position", "Dissent", _CHANGES, _WOULD_CHANGE, "Question", "Briefing", "Synthesis")
+_FIXED = (
+    "",
+    "Position",
+    "Dissent",
+    _CHANGES,
+    _WOULD_CHANGE,
+    "Predictions",
+    "Question",
+    "Briefing",
+    "Synthesis",
+)
 _POINT_LINK = re.compile(r" \[¶([\d.]+)\]\(#([a-z0-9-]+)\)")
 
 T = TypeVar("T")
@@ -33,6 +43,7 @@ def faults(account: Account) -> Iterator[Fault]:
         "Dissent": page.dissent,
         _CHANGES: page.changes,
         _WOULD_CHANGE: page.would_change,
+        "Predictions": page.predictions,
         "Briefing": page.briefing,
         "Synthesis": page.closing,
     }
@@ -54,6 +65,8 @@ def _sections_due(account: Account, findings: Sequence[Section]) -> list[str]:
             due.append(_CHANGES)
         if stored.would_change or stored.sequel.revisit_days:
             due.append(_WOULD_CHANGE)
+        if stored.predictions:
+            due.append("Predictions")
     if plan.notes or plan.answers or plan.question != account.front.title:
         due.append("Question")
     due += synthesis.findings_due(account, findings)
@@ -165,6 +178,27 @@ class _Page:
         if stored.sequel.revisit_days:
             reader.line("when to revisit", f" {stored.sequel.revisit_days} ")
 
+    def predictions(self, reader: Reader) -> None:
+        judge = self._account.plan.orchestrator
+        names = self._account.names | {judge.id: one_line(judge.name)}
+        for prediction in self._stored.predictions:
+            said = ", ".join(f"{names.get(item.seat)} {item.probability}%" for item in prediction.forecasts)
+            line = reader.line("a prediction", f"{prediction.due}:** ", closes=f" *{said}.*")
+            statement = line.partition(":** ")[2].removesuffix(f" *{said}.*")
+            self._fitted(statement, prediction.statement, "a prediction")
+
+    def _checks(self, reader: Reader) -> None:
+        stored = self._stored
+        _under_heading(reader, [*stored.predictions, *stored.not_predicted], "the predictions' checks")
+        for prediction in stored.predictions:
+            reader.line(
+                "how to check a prediction", closes=f" {prediction.needs}:** {one_line(prediction.check)}"
+            )
+            if len(prediction.forecasts) <= len(stored.challenges):
+                reader.line("who gave no probability", opens="*")
+        for fault in stored.not_predicted:
+            reader.line("why a prediction is left out", closes=f"** {one_line(fault)}")
+
     def findings(self, reader: Reader) -> None:
         """Tallies and matrices are the program's own sums, which no receipt holds. The claims among them are stored."""
         for claims in self._stored.claims.values():
@@ -209,6 +243,7 @@ class _Page:
             self._claim(reader, claim, "an agreement", f"({models} ", f" {claim.kind} ")
         for claim in _under_heading(reader, stored.tensions, "the tensions"):
             self._claim(reader, claim, "a tension", f" {claim.kind}")
+        self._checks(reader)
         challenges.read(account, stored, reader)
         objections.read(account, reader)
         for question in _under_heading(reader, stored.sequel.follow_ups, "the suggested questions"):

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from kess import audit, config
-from kess.audit import applied, copies, heads, history, logs, proposed
+from kess.audit import applied, copies, heads, history, logs, predicted, proposed
 from kess.audit.fault import Fault, unreadable
 from kess.audit.files import Receipts
 from kess.audit.present import Record
@@ -55,7 +55,7 @@ def verify(folder: Folder, wanted: Sequence[str] = ()) -> Report:
             statuses[page], faults = _of_page(record, page, stored)
             found[plan] += faults
             for correction in correction_files.get(page, ()):
-                found[plan] += _if_unreadable(correction, partial(corrections.read, folder, correction))
+                found[plan] += _of_correction(folder, correction, page)
         if plan not in pages:
             found[plan] += stored.faults or audit.faults_in_receipts(stored.attempts)
         if not stored.faults:
@@ -152,6 +152,20 @@ def _of_page(record: Record, name: str, stored: Receipts) -> tuple[str, list[Fau
     if not stored.faults:
         faults += audit.guarded(name, proposed.of_conversation(record, document, stored.attempts))
     return status, faults
+
+
+def _of_correction(folder: Folder, name: str, page: str) -> list[Fault]:
+    try:
+        notice = corrections.read(folder, name)
+    except KessError as error:
+        return [unreadable(name, error)]
+    # A page that cannot be read has its own fault.
+    with suppress(KessError):
+        if isinstance(notice, corrections.Settled):
+            return list(
+                predicted.of_outcome(folder, name, notice, conversation.read(folder, page, ()).conversation)
+            )
+    return []
 
 
 def _is_by_kess(folder: Folder, name: str) -> bool:

@@ -20,6 +20,7 @@ SECTIONS = {
     "Steer": {
         "thread": "steer",
         "proposal": "amend",
+        "track": "track",
         "pause": "steer",
         "unpause": "steer",
         "correct": "amend",

@@ -20,7 +20,11 @@ from kess.record.waiting import Waiting
 from kess.text import dollars, one_line, printable
 
 _DECISIONS = _WAITING = 3
-_HINTS = {"thread": "`kess thread answer|done`", "proposal": "`kess proposal accept|reject`"}
+_HINTS = {
+    "prediction": "`kess track settle`",
+    "thread": "`kess thread answer|done`",
+    "proposal": "`kess proposal accept|reject`",
+}
 _SPEND = {"per_day_usd": "a day", "per_month_usd": "a month", "per_run_usd": "a run"}
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kess.config import Seat
-from kess.deliberation import blind, drafting, forms, reply
+from kess.deliberation import blind, drafting, forms, predicting, reply
 from kess.deliberation.sieve import Sieve
 from kess.deliberation.table import Shape, Table, require_reached
-from kess.record.minutes import CHALLENGES, PASS, Challenge, Claim, Plan, Synthesis, Turn
+from kess.record.minutes import CHALLENGES, PASS, Challenge, Claim, Plan, Prediction, Synthesis, Turn
 from kess.text import one_line, printable
 
 STEP, AMENDMENT = "challenge", "amendment"
@@ -26,10 +26,11 @@ class Judged:
     answers: Sequence[Turn]
     shape: Shape
     sieve: Callable[[Mapping[str, Any], bool], Sieve]
+    predictions: Sequence[Prediction]
 
 
 async def hold(table: Table, judged: Judged) -> Synthesis:
-    """The synthesis as it stands afterwards, with each challenge and its answer."""
+    """The synthesis as it stands afterwards, with each challenge and its answer, and every seat's probabilities."""
     plan = table.plan
     speakers = [turn.seat for turn in blind.labels(judged.answers).values()]
     challengers = [seat for seat in speakers if _may_challenge(plan, seat)]
@@ -37,8 +38,9 @@ async def hold(table: Table, judged: Judged) -> Synthesis:
     table.aides += [turn for turn in turns if turn.spoke]
     challenges = {turn.seat.id: _challenge_in(turn, judged) for turn in turns}
     raised = [turn for turn in turns if challenges[turn.seat.id].kind in CHALLENGES]
+    predictions = predicting.with_forecasts(judged.predictions, turns)
     if not raised:
-        return replace(judged.synthesis, challenges=tuple(challenges.values()))
+        return replace(judged.synthesis, challenges=tuple(challenges.values()), predictions=predictions)
 
     verdict = await _put_to_judge(table, judged, raised)
     require_reached([verdict], "answer the challenges")
@@ -53,7 +55,7 @@ async def hold(table: Table, judged: Judged) -> Synthesis:
             upheld = answer["upheld"] and amended is not None
             challenges[turn.seat.id] = replace(challenges[turn.seat.id], upheld=upheld, answer=reason)
     standing = replace(amended, first=judged.synthesis) if amended else judged.synthesis
-    return replace(standing, challenges=tuple(challenges.values()))
+    return replace(standing, challenges=tuple(challenges.values()), predictions=predictions)
 
 
 def steps(plan: Plan, before: Sequence[tuple[str, Seat]]) -> list[tuple[str, Seat]]:
@@ -78,13 +80,15 @@ async def _ask(table: Table, judged: Judged, seat: Seat) -> Turn:
     numbered = [replace(turn, text=blinder.numbered(turn, aliases)) for turn in own]
     own_aliases = {point.id: aliases[point.id] for turn in own for point in turn.points}
     memo = replace(judged.judge, text=_as_read(table.plan, judged, own_aliases))
+    predicted = predicting.labels(judged.predictions)
     return await table.ask(
         seat,
         STEP,
         turn=f"{seat.id}-{STEP}",
         sees=[*numbered, memo],
-        shape=Shape(forms.challenge(strict=False), forms.challenge(strict=True), _challenge_faults),
+        shape=Shape(forms.challenge(strict=False), forms.challenge(True, predicted), _challenge_faults),
         you=blind.by_seat(judged.answers)[seat.id],
+        predictions=predicted,
         revises=table.plan.revises,
     )
 
@@ -113,6 +117,11 @@ def _as_read(plan: Plan, judged: Judged, own: Mapping[str, str]) -> str:
         parts += [(f"{name}{citing(claim)}", claim.text) for claim in claims if citing(claim)]
     if not any(map(citing, synthesis.dissent)):
         parts.append(("Dissent", "none of yours is recorded."))
+    # Without the judge's probability, which would anchor the agent's.
+    for label, prediction in zip(predicting.labels(judged.predictions), judged.predictions, strict=True):
+        parts.append(
+            (f"Prediction {label}, due {prediction.due}", f"{prediction.statement} Check: {prediction.check}")
+        )
     if plan.revised and synthesis.draft:
         diff = drafting.masked_diff(synthesis.draft, plan.revised)
         parts.append(("Draft", f"\n{diff}" if synthesis.draft.changes else "it changes nothing."))

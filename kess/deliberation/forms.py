@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kess.deliberation import drafting
+from kess.deliberation import drafting, predicting
 from kess.record.conversation import LINKS
 from kess.record.frame import Frame
 from kess.record.minutes import CHALLENGES, PASS, Plan, Turn
@@ -28,6 +28,7 @@ _POLAR = re.compile(
     re.I,
 )
 _TEXT: Schema = {"type": "string"}
+_WHOLE: Schema = {"type": "integer"}
 _ONE_TO_FIVE: Schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}
 
 
@@ -35,7 +36,8 @@ def full(strict: bool, ids: Sequence[str] = (), decisions: Sequence[str] = (), w
     """`ids` are the points that may be cited, and `decisions` the labels of those in the briefing."""
 
     def several(item: Schema, least: int, most: int) -> Schema:
-        return {"type": "array", "items": item, **({"minItems": least, "maxItems": most} if strict else {})}
+        bounds = {"minItems": least, "maxItems": most} if least else {"maxItems": most}
+        return {"type": "array", "items": item, **(bounds if strict else {})}
 
     def claim(least: int, **more: Schema) -> Schema:
         return _fields(strict, claim=_TEXT, **more, points=several(_point(ids), least, 8))
@@ -95,6 +97,15 @@ def with_documents(form: Schema, plan: Plan, strict: bool) -> Schema:
     return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
 
 
+def with_predictions(form: Schema) -> Schema:
+    """For a strict form alone, since a reply without any is usable."""
+    prediction = _fields(
+        True, statement=_TEXT, due=_TEXT, check=_TEXT, needs=_choice(*predicting.SIDES), probability=_WHOLE
+    )
+    more = {"predictions": {"type": "array", "items": prediction}}
+    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+
+
 def contradictable(plan: Plan) -> list[str]:
     return [kept.path for kept in plan.documents if kept.path != plan.revises]
 
@@ -120,10 +131,16 @@ def reply_faults(data: Mapping[str, Any]) -> list[str]:
     return []
 
 
-def challenge(strict: bool) -> Schema:
+def challenge(strict: bool, predictions: Sequence[str] = ()) -> Schema:
+    """`predictions` are the labels of those that want a probability."""
     text = _TEXT | ({"maxLength": 600} if strict else {})
+    more = {"probabilities": _fields(True, **dict.fromkeys(predictions, _WHOLE))} if predictions else {}
     form = _fields(
-        strict, challenge=text, points={"type": "array", "items": _TEXT}, kind=_choice(PASS, *CHALLENGES)
+        strict,
+        challenge=text,
+        points={"type": "array", "items": _TEXT},
+        kind=_choice(PASS, *CHALLENGES),
+        **more,
     )
     return form if strict else form | {"required": ["kind"]}
 

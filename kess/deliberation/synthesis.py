@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kess.deliberation import blind, challenge, forms, short
+from kess.deliberation import blind, challenge, forms, predicting, short
 from kess.deliberation.sieve import Sieve, Task
 from kess.deliberation.table import Halt, Shape, Table, require_reached
 from kess.record.minutes import PROVIDER_FAULTS, Synthesis, Turn
+from kess.record.speakers import model_of
 
 TURN = "synthesis"
 
@@ -33,6 +34,9 @@ async def synthesise(
         full = short.as_full(data, points, polar) if judge.brief else data
         return Sieve(full, table.plan, answers, task, named)
 
+    def predicted(data: Mapping[str, Any], model: str = "") -> predicting.Reading:
+        return predicting.read(data if table.plan.predicts else {}, table.plan.today, judge.id, model)
+
     def form(strict: bool, ids: Sequence[str] = ()) -> forms.Schema:
         if judge.brief:
             return forms.widened(short.form(points, polar, strict), task.claims, task.words)
@@ -40,7 +44,12 @@ async def synthesise(
         return forms.with_documents(forms.widened(full, task.claims, task.words), table.plan, strict)
 
     facts = task.facts({seat: f"Speaker {label}" for seat, label in blind.by_seat(answers).items()})
-    shape = Shape(form(strict=False), form(strict=True, ids=list(ids)), lambda data: sieve(data).faults)
+    guide = form(strict=True, ids=list(ids))
+    shape = Shape(
+        form(strict=False),
+        forms.with_predictions(guide) if table.plan.predicts else guide,
+        lambda data: [*sieve(data).faults, *predicted(data).faults],
+    )
     turn = await table.ask(
         judge,
         "synthesis",
@@ -53,13 +62,16 @@ async def synthesise(
         protocol=table.plan.protocol,
         decisions=decisions,
         may_be_work=table.plan.may_be_work,
+        predicts=table.plan.predicts,
         documents=forms.contradictable(table.plan),
     )
     require_reached([turn], "write the synthesis")
     if turn.data and (synthesis := sieve(turn.data).synthesis()):
         # An amendment mostly keeps its citations, so its form is spared the list of ids.
         again = replace(shape, guide=form(strict=True))
-        return turn, await challenge.hold(table, challenge.Judged(turn, synthesis, answers, again, sieve))
+        reading = predicted(turn.data, model_of(turn))
+        judged = challenge.Judged(turn, synthesis, answers, again, sieve, reading.predictions)
+        return turn, replace(await challenge.hold(table, judged), not_predicted=reading.faults)
     turn = replace(
         turn,
         outcome="refused" if turn.outcome == "refused" else "failed",

@@ -29,7 +29,7 @@ _Item = dict[str, Any]
 @dataclass(frozen=True)
 class Applied:
     files: list[str]
-    # The ids of the new threads that count against questions_per_week.
+    # The ids of the threads that count against questions_per_week: new ones, and the follow-up to an outcome.
     raised: list[str]
 
 
@@ -126,12 +126,14 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
 
     current = Agenda.read(folder)
     before = current.text()
+    own = current.threads.get(plan.thread or "")
+    taken_up = [own.id] if front and own and own.raised_by == agenda.OUTCOME else []
     if not plan.is_look:
         _move_thread(current, plan, front, waits, result)
     if not any(thread.source == plan.conversation for thread in current.threads.values()):
         items = (
             _from_look(result)
-            + _follow_ups(situation, current, steps, outdated)
+            + _follow_ups(situation, current, steps, outdated, len(taken_up))
             + _revisit(current, plan, result, steps)
         )
         shared = {"owner": "kess", "status": "pending", "created": result.time, "source": plan.conversation}
@@ -140,7 +142,8 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     if current.text() != before:
         current.write(folder)
     ours = [thread for thread in current.threads.values() if thread.source == plan.conversation]
-    return Applied([*files, agenda.FILE], [thread.id for thread in ours if thread.raised_by != "revisit"])
+    raised = [thread.id for thread in ours if thread.raised_by != "revisit"]
+    return Applied([*files, agenda.FILE], [*taken_up, *raised])
 
 
 def _waits_for(result: Result, front: Conversation | None, steps: NextSteps) -> str:
@@ -195,7 +198,7 @@ def _outdated(result: Result, front: Conversation | None, steps: NextSteps) -> l
 
 
 def _follow_ups(
-    situation: Situation, current: Agenda, steps: NextSteps, outdated: list[_Item]
+    situation: Situation, current: Agenda, steps: NextSteps, outdated: list[_Item], used: int
 ) -> list[_Item]:
     """Revisions that are not under way, and questions that were never asked, as far as the week's allowance goes."""
     if not (steps.follow_ups or outdated) or not situation.allowance or situation.held_back:
@@ -207,7 +210,9 @@ def _follow_ups(
         if not likeness.asked_before(question, asked):
             asked.append(question)
             items.append({"title": question})
-    return [item | {"priority": "low", "raised_by": "follow-up"} for item in items[: situation.allowance]]
+    return [
+        item | {"priority": "low", "raised_by": "follow-up"} for item in items[: situation.allowance - used]
+    ]
 
 
 def _revisit(current: Agenda, plan: Plan, result: Result, steps: NextSteps) -> list[_Item]:

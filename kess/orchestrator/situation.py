@@ -11,10 +11,10 @@ from kess.config import Config
 from kess.errors import KessError
 from kess.git import outbox
 from kess.git.outbox import Delivery
-from kess.orchestrator import ledger, queue
+from kess.orchestrator import due, ledger, queue
 from kess.orchestrator.queue import Work
 from kess.record import cache, conversation, pauses, proposals, runlog, waiting
-from kess.record.agenda import Thread
+from kess.record.agenda import OUTCOME, Thread
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.record.receipts import ID, Attempt, Result
@@ -123,9 +123,12 @@ class Situation:
     def queue(self) -> list[Work]:
         in_review = {delivery.thread for delivery in self._pull_requests}
         free = [thread for thread in self.threads if thread.id not in in_review]
-        due = queue.due(free, self.config.orchestrator.name, self.now)
-        allowed = [thread for thread in due if not (thread.raised_by and self.held_back)]
-        return queue.queue(allowed, self.unfinished)
+        ready = queue.due(free, self.config.orchestrator.name, self.now)
+        allowed = [thread for thread in ready if not (thread.raised_by and self.held_back)]
+        # These use the week's allowance when they are taken up, so that one which is spent only delays them.
+        follow_ups = [thread for thread in allowed if thread.raised_by == OUTCOME]
+        too_many = follow_ups[self.allowance :] if follow_ups else []
+        return queue.queue([thread for thread in allowed if thread not in too_many], self.unfinished)
 
     @cached_property
     def look(self) -> Work | None:
@@ -159,6 +162,7 @@ class Situation:
     def waiting(self) -> list[Waiting]:
         """An outage first, since it stops everything else; then the newest first."""
         found = waiting.on_a_person(self.threads, self.undecided, self.config.orchestrator.name)
+        found += due.waiting(self.folder, self.config, self.now)
         for delivery in self.outbox:
             if delivery.commit or not delivery.delivered:
                 found.append(_waits(delivery, self.now))

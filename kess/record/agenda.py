@@ -20,6 +20,8 @@ COPIES = "state/attachments"
 MAX_BYTES = 32_000_000
 PRIORITIES = ("high", "normal", "low")
 CLOSED = ("done", "dropped")
+# The `raised_by` of a follow-up to a prediction that went against its decision.
+OUTCOME = "outcome"
 
 # The lists of an agenda that is an object, and the status that each gives its items.
 _LISTS = {"open": None, "threads": None, "decided": "done", "abandoned": "dropped"}
@@ -74,7 +76,7 @@ class Thread:
     conversation: str
     waiting_for: str
     waiting_since: str
-    # Set on what Kess put on the agenda itself: `look`, `follow-up` or `revisit`, and what it came from.
+    # Set on what Kess put on the agenda itself: `look`, `follow-up`, `outcome` or `revisit`, and what it came from.
     raised_by: str
     source: str
     ticket: str

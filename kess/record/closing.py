@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kess.markdown import Block, escape
 from kess.record.minutes import PASS, Challenge, Minutes, Reply, Synthesis, Turn
 from kess.record.speakers import Speakers, attribution, labelled, model_of, prose
-from kess.text import counted
+from kess.text import counted, listing
 
 _GROUNDS = {
     "error": "finds an error",
@@ -30,6 +30,7 @@ def blocks(minutes: Minutes, cut: Sequence[str]) -> Iterator[Block]:
     yield from _headed("More dissent", further)
     yield from _headed("Agreements", list(_agreements(synthesis, speakers)))
     yield from _headed("Tensions", list(_tensions(synthesis, speakers)))
+    yield from _headed("How to settle the predictions", list(_checks(synthesis, speakers)))
     if judge:
         yield from _headed("Challenges", list(_challenges(synthesis, judge, speakers)))
     yield from _headed("Right of reply", list(_replies(minutes.replies)))
@@ -62,6 +63,18 @@ def _agreements(synthesis: Synthesis, speakers: Speakers) -> Iterator[Block]:
 def _tensions(synthesis: Synthesis, speakers: Speakers) -> Iterator[Block]:
     for claim in synthesis.tensions:
         yield labelled(f"{speakers.cited(claim)}, a matter of {claim.kind}", claim.text)
+
+
+def _checks(synthesis: Synthesis, speakers: Speakers) -> Iterator[Block]:
+    for number, prediction in enumerate(synthesis.predictions, 1):
+        yield labelled(
+            f"Prediction {number}, of which the decision needs a {prediction.needs}", prediction.check
+        )
+        gave = {forecast.seat for forecast in prediction.forecasts}
+        if silent := [speakers.name(asked.seat) for asked in synthesis.challenges if asked.seat not in gave]:
+            yield prose(f"*{listing(silent)} gave no probability from 0 to 100.*")
+    for fault in synthesis.not_predicted:
+        yield labelled("Left out, and kept in the receipts", fault)
 
 
 def _challenges(synthesis: Synthesis, judge: Turn, speakers: Speakers) -> Iterator[Block]:

@@ -12,9 +12,10 @@ from kess.legacy.header import Speaker
 from kess.legacy.reading import Reading
 from kess.markdown import Section
 from kess.record import corrections, folders, front_matter, receipts
-from kess.record.corrections import Correction, Ruling
+from kess.record.corrections import Correction, Ruling, Settled
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
+from kess.record.minutes import Prediction, stored_predictions
 from kess.record.shapes import known
 from kess.text import did_you_mean, listing, printable, stem
 
@@ -23,7 +24,7 @@ LINKS = ("supersedes", "amends", "relies_on")
 # Written only where they have a value.
 _OPTIONAL = (
     *("orchestrator", "replays", "synthesis_only", "ticket", "discussion"),
-    *("attachments", "after", "aside", *LINKS, "overturns", "repeats", "unheard", "revises"),
+    *("attachments", "after", "aside", *LINKS, "overturns", "repeats", "unheard", "revises", "predictions"),
 )
 
 log = logging.getLogger("kess")
@@ -106,6 +107,8 @@ class Conversation:
     unheard: tuple[str, ...] = ()
     # The path of the standing document that it was to draft anew.
     revises: str | None = None
+    predictions: tuple[Prediction, ...] = ()
+    outcomes: tuple[Settled, ...] = ()
 
     @property
     def ruling(self) -> Ruling | None:
@@ -180,9 +183,9 @@ def only(names: list[str], wanted: str) -> str:
 
 def write(document: Document) -> str:
     front = asdict(document.conversation)
-    for key in ("path", "corrections", "resolutions", "rulings", "advice"):
+    for key in ("path", "corrections", "resolutions", "rulings", "advice", "outcomes"):
         del front[key]
-    for key in ("participants", "attachments", *LINKS, "overturns", "unheard"):
+    for key in ("participants", "attachments", *LINKS, "overturns", "unheard", "predictions"):
         front[key] = list(front[key])
     stated = front.pop("disagreements")
     if stated is not None:
@@ -257,6 +260,7 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
     }
     typed |= {link: tuple(map(printable, front.get(link, ()))) for link in (*LINKS, "overturns")}
     typed["unheard"] = tuple(front.get("unheard", ()))
+    typed["predictions"] = stored_predictions(front.get("predictions", ()))
     if "disagreements" in front:
         typed["disagreements"] = tuple(map(_stated, front["disagreements"]))
     stated = Conversation(**known(Conversation, front) | typed)
@@ -273,7 +277,9 @@ def _participant(values: Mapping[str, Any]) -> Participant:
     return Participant(**known(Participant, values))
 
 
-def _with_notices(folder: Folder, front: Conversation, added: list[Correction | Ruling]) -> Conversation:
+def _with_notices(
+    folder: Folder, front: Conversation, added: list[Correction | Ruling | Settled]
+) -> Conversation:
     notices = [notice for notice in added if isinstance(notice, Correction)]
     rulings = [notice for notice in added if isinstance(notice, Ruling)]
     # In a fork, its own ruling holds against its parent's, however late that one came.
@@ -285,6 +291,7 @@ def _with_notices(folder: Folder, front: Conversation, added: list[Correction | 
         corrections=tuple(notice for notice in notices if not notice.resolves),
         resolutions=tuple(notice for notice in notices if notice.resolves),
         rulings=tuple(rulings),
+        outcomes=tuple(notice for notice in added if isinstance(notice, Settled)),
         position=rulings[-1].text if rulings else front.position,
         advice=front.position if rulings else None,
     )

@@ -1,4 +1,4 @@
-"""Corrections and rulings: dated notices in files of their own, since a conversation is never rewritten."""
+"""Corrections, rulings and outcomes: dated notices in files of their own, since a conversation is never rewritten."""
 
 import logging
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from posixpath import basename, dirname, relpath
+from typing import Literal, get_args
 from urllib.parse import quote
 
 from kess import dates, markdown
@@ -16,6 +17,9 @@ from kess.record import front_matter, receipts
 from kess.record.folder import Folder
 from kess.text import printable, stem
 
+Result = Literal["yes", "no", "void"]
+
+OUTCOMES: tuple[Result, ...] = get_args(Result)
 MAX_BYTES = 10_000_000
 # One stands beside its conversation. That of a document in a team's folder has the document's path below _ELSEWHERE.
 _ELSEWHERE = "conversations/corrections"
@@ -44,6 +48,22 @@ class Ruling:
     text: str
     reason: str
     record: str | None = None
+
+
+@dataclass(frozen=True)
+class Settled:
+    """How a person found that a prediction came out. `prediction` is its anchor, and `record` where they said so.
+
+    `replaces` has the `run`, from the file's name, of each outcome that held until then.
+    """
+
+    date: str
+    prediction: str
+    outcome: Result
+    note: str
+    record: str
+    replaces: tuple[str, ...] = ()
+    run: str = ""
 
 
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
@@ -87,6 +107,18 @@ def write_ruling(folder: Folder, conversation_path: str, ruling: Ruling, now: da
     return _write(folder, conversation_path, "Ruling", ruling.reason, now, keys)
 
 
+def write_outcome(folder: Folder, conversation_path: str, settled: Settled, now: datetime) -> str:
+    """Add an outcome, and return its path."""
+    keys: dict[str, object] = {
+        "record": settled.record,
+        "prediction": settled.prediction,
+        "outcome": settled.outcome,
+    }
+    if settled.replaces:
+        keys["replaces"] = list(settled.replaces)
+    return _write(folder, conversation_path, "Outcome", settled.note, now, keys)
+
+
 def _write(
     folder: Folder, conversation_path: str, title: str, text: str, now: datetime, keys: Mapping[str, object]
 ) -> str:
@@ -96,13 +128,18 @@ def _write(
     opening = f"Added to [{markdown.escape(conversation)}]({target}) on {date[:10]}."
     if "position" in keys:
         opening += " The position above takes the place of the collective's, for this reason:"
-    body = markdown.write([Section("", (Block("prose", opening), Block("quote", text)))])
+    if "outcome" in keys:
+        opening += " A person settled the prediction that is named above."
+    blocks = [Block("prose", opening)]
+    if text:
+        blocks.append(Block("quote", text))
+    body = markdown.write([Section("", tuple(blocks))])
     values = {"conversation": printable(conversation), "date": date, **keys}
     folder.write(name, front_matter.write(values, title, body))
     return name
 
 
-def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction | Ruling]:
+def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction | Ruling | Settled]:
     """Each by its path. A bad one is reported and skipped."""
     found = {}
     for name in names:
@@ -113,7 +150,7 @@ def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction | Rul
     return found
 
 
-def read(folder: Folder, name: str) -> Correction | Ruling:
+def read(folder: Folder, name: str) -> Correction | Ruling | Settled:
     parsed = front_matter.read(printable(folder.read(name, MAX_BYTES) or ""), "correction", name)
     if parsed is None:
         raise KessError(f"{name} has no front matter. Delete it, and add its text with `kess correct`.")
@@ -123,6 +160,11 @@ def read(folder: Folder, name: str) -> Correction | Ruling:
     as_written = [block.kind for block in blocks] == ["prose", "quote"]
     text = blocks[1].text if as_written else body.strip()
     date = printable(values["date"])
+    if "outcome" in values:
+        note = "" if [block.kind for block in blocks] == ["prose"] else text
+        record, replaces = printable(values["record"]), tuple(values.get("replaces", ()))
+        run = name.removesuffix(".md").rpartition(".")[2]
+        return Settled(date, values["prediction"], values["outcome"], note, record, replaces, run)
     if "position" in values:
         return Ruling(date, printable(values["position"]), text, printable(values.get("record", "")) or None)
     return Correction(date, text, tuple(values.get("resolves", ())))

@@ -10,8 +10,8 @@ from kess.record.speakers import Speakers, labelled, prose
 from kess.text import counted, listing, one_line, word_ends
 
 MOST_WORDS = 300
-CHANGES, WOULD_CHANGE = "What it changes", "What would change it"
-HEADINGS = ("Position", "Dissent", CHANGES, WOULD_CHANGE)
+CHANGES, WOULD_CHANGE, PREDICTIONS = "What it changes", "What would change it", "Predictions"
+HEADINGS = ("Position", "Dissent", CHANGES, WOULD_CHANGE, PREDICTIONS)
 # However much else the memo must say, no text is cut shorter than this.
 _FEWEST_WORDS = 12
 # How many earlier decisions one line names.
@@ -33,7 +33,13 @@ class Memo:
 
     def _set_out(self) -> list[Section]:
         self.cut = []
-        parts = (self._position(), self._dissent(), self._changes(), self._would_change())
+        parts = (
+            self._position(),
+            self._dissent(),
+            self._changes(),
+            self._would_change(),
+            self._predictions(),
+        )
         sections = [Section(heading, tuple(blocks)) for heading, blocks in zip(HEADINGS, parts, strict=True)]
         return [section for section in sections if section.blocks]
 
@@ -112,6 +118,18 @@ class Memo:
             yield prose(escape(self._fitted(self._synthesis.would_change)))
         if days := self._synthesis.sequel.revisit_days:
             yield prose(f"*Revisit after {counted(days, 'day')} or more.*")
+
+    def _predictions(self) -> Iterator[Block]:
+        """How to check each is under Synthesis."""
+        judge = self._plan.orchestrator
+        for prediction in self._synthesis.predictions:
+            said = []
+            for forecast in prediction.forecasts:
+                name = escape(judge.name) if forecast.seat == judge.id else self._speakers.name(forecast.seat)
+                said.append(f"{name} {forecast.probability}%")
+            yield prose(
+                f"**Due {prediction.due}:** {escape(self._fitted(prediction.statement))} *{', '.join(said)}.*"
+            )
 
     def _links(self, paths: Sequence[str]) -> str:
         titles = {recalled.path: recalled.title for recalled in self._plan.recalled}

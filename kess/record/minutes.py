@@ -1,12 +1,13 @@
 """What a deliberation is made of, as typed values: the plan, turns, points and the synthesis."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kess.config import Seat
 from kess.record.agenda import Answer
+from kess.record.shapes import build, known
 from kess.text import stem
 
 # The protocol of a plan in which the orchestrator looks for a question. No conversation comes of it.
@@ -144,6 +145,11 @@ class Plan:
         return bool(self.thread) and not (self.ticket or self.revises)
 
     @property
+    def predicts(self) -> bool:
+        """Whether its judge may make predictions. A second judge's day is past, and nothing follows an experiment."""
+        return bool(self.today) and not (self.orchestrator.brief or self.synthesis_only or self.aside)
+
+    @property
     def followed_up(self) -> Recalled | None:
         """What the briefing has of the conversation that this one follows up."""
         for item in self.recalled:
@@ -255,6 +261,41 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """One seat's probability in per cent, and the model that was served for it."""
+
+    seat: str
+    model: str
+    probability: int
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A statement that can be checked on the day `due`. The decision `needs` it to come out `yes` or `no`."""
+
+    statement: str
+    due: str
+    check: str
+    needs: str
+    # The judge's, and then those of the agents who gave one.
+    forecasts: tuple[Forecast, ...]
+
+
+def anchor_of(number: int) -> str:
+    """That of a conversation's prediction, from 1."""
+    return f"prediction-{number}"
+
+
+def stored_predictions(stored: Iterable[Mapping[str, Any]]) -> tuple[Prediction, ...]:
+    """From front matter or receipts. Raises KeyError or TypeError for what kess did not write."""
+    found = []
+    for item in stored:
+        forecasts = tuple(build(Forecast, known(Forecast, forecast)) for forecast in item["forecasts"])
+        found.append(build(Prediction, known(Prediction, item), forecasts=forecasts))
+    return tuple(found)
+
+
+@dataclass(frozen=True)
 class Challenge:
     """What one seat said of the synthesis, and what the judge answered.
 
@@ -305,6 +346,9 @@ class Synthesis:
     draft: Draft | None = None
     # The paths of the briefed documents that the position makes untrue.
     contradicts: tuple[str, ...] = ()
+    # They are made with the first version, and no amendment changes them. `not_predicted` says why others are left out.
+    predictions: tuple[Prediction, ...] = ()
+    not_predicted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from kess.text import one_line
 
 @dataclass(frozen=True)
 class Waiting:
-    """Something that only a person can move. `kind` is `thread`, `proposal`, `outage`, `pull-request` or `delivery`."""
+    """What only a person can move: a `thread`, `proposal`, `prediction`, `outage`, `pull-request` or `delivery`."""
 
     kind: str
     id: str

@@ -23,7 +23,7 @@ from kess.site.links import Links, as_url, page_of, way_up
 from kess.site.volumes import digest
 from kess.site.withholding import Withheld
 from kess.text import listing, printable, stem
-from kess.views import notices, summaries
+from kess.views import notices, predictions, summaries
 from kess.views.comparison import Comparison, compare
 from kess.views.fates import Fate
 from kess.views.standing import Standing
@@ -100,10 +100,13 @@ class Documents:
         calls, faults = _calls(stored.attempts), audit.faults(front, sections, stored)
         if faults:
             notes.append(f"{faults[0].file}, {faults[0].place}: {faults[0].message}")
+        predicted = list(predictions.in_memo(sections)) if front.predictions else []
         sections = list(notices.brought_up_to_date(standing, Document(front, sections)).sections)
         typed = front.status == "unverifiable"
         resolve = partial(self._links.resolve, front.path, files, notes)
         body = Body(sections, resolve, typed=typed, mentions=mentions.by_turn(front, stored.attempts))
+        for anchor, line in predicted:
+            body.mark(line, anchor, "")
         recorded = list(standing.recorded(summary)) if summary.sides else []
         unmarked = []
         for (block, _), disagreement in zip(disagreements.recorded(front, sections), recorded, strict=False):

@@ -1,4 +1,4 @@
-"""What the ANCHOR of ID#ANCHOR stands for in a conversation: the position, a point, a turn or a disagreement."""
+"""What the ANCHOR of ID#ANCHOR stands for: the position, a point, a turn, a disagreement or a prediction."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from kess.record import conversation, disagreements
 from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
 from kess.text import did_you_mean
-from kess.views import positions
+from kess.views import positions, predictions
 
 POSITION = "position"
 
@@ -44,6 +44,8 @@ def _parts(document: Document) -> Iterator[tuple[str, Section]]:
                 yield block.point, Section(section.heading, (block,), section.turn)
     for _, disagreement in disagreements.recorded(document.conversation, document.sections):
         yield disagreement.anchor, Section(positions.kind_of(disagreement), _blocks(disagreement))
+    for anchor, line in predictions.in_memo(document.sections if document.conversation.predictions else ()):
+        yield anchor, Section("Prediction", (line,))
 
 
 def _blocks(disagreement: Disagreement) -> tuple[Block, ...]:

@@ -1,4 +1,4 @@
-"""The notices with which a conversation opens, as they hold today."""
+"""The notices with which a conversation opens, and its predictions, as they stand today."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from kess.markdown import Block, escape
 from kess.record.conversation import Document
+from kess.record.memo import PREDICTIONS
 from kess.text import listing
+from kess.views import predictions
 from kess.views.standing import Standing
 
 # These only find the notices. What takes their place comes from the record's data.
@@ -15,10 +17,11 @@ _EXPERIMENT = "**An experiment.**"
 
 
 def brought_up_to_date(standing: Standing, document: Document) -> Document:
-    """The document announcing no objection that is resolved, and nothing that its fate says above it."""
+    """The document with its outcomes, announcing no objection that is resolved, and nothing that its fate says."""
     summary = standing.by_path.get(document.conversation.path)
     if summary is None or not document.sections or document.sections[0].heading:
         return document
+    document = _with_outcomes(document, standing.config.id if standing.config else None)
     objections = [found for found in standing.recorded(summary) if found.type == "objection"]
     objectors = [escape(name) for found in objections if not found.resolved for name in found.speakers]
     opening, *rest = document.sections
@@ -37,3 +40,19 @@ def brought_up_to_date(standing: Standing, document: Document) -> Document:
                 )
 
     return replace(document, sections=[replace(opening, blocks=tuple(blocks())), *rest])
+
+
+def _with_outcomes(document: Document, record: str | None) -> Document:
+    if not document.conversation.outcomes:
+        return document
+    made = predictions.of(document.conversation, record)
+    sections = []
+    for section in document.sections:
+        if section.heading != PREDICTIONS or section.turn:
+            sections.append(section)
+            continue
+        blocks = []
+        for block, predicted in zip(section.blocks, made, strict=False):
+            blocks += [block, *predictions.blocks(predicted, record)]
+        sections.append(replace(section, blocks=(*blocks, *section.blocks[len(made) :])))
+    return replace(document, sections=sections)

@@ -24,10 +24,10 @@ from kess.markdown import Section, unescape
 from kess.record import conversation, corrections, disagreements, folders, proposals, receipts
 from kess.record.cache import marks, seal, tables
 from kess.record.conversation import LINKS, Attached, Conversation, Participant, Stated
-from kess.record.corrections import Correction, Ruling
+from kess.record.corrections import Correction, Ruling, Settled
 from kess.record.disagreements import Disagreement, Quote, Resolution
 from kess.record.folder import Folder
-from kess.record.minutes import Plan, Synthesis
+from kess.record.minutes import Forecast, Plan, Prediction, Synthesis
 from kess.record.proposals import Proposal
 from kess.record.questions import key_of, narrowed, question_key, revision_of
 from kess.record.shapes import field_names
@@ -81,6 +81,7 @@ class Summary(NamedTuple):
     links: Sequence[str]
     replays: str | None
     revises: str | None
+    predicts: bool
     # Its front matter and its disagreements, marshalled, since a build shows only a few of them.
     detail: bytes
 
@@ -234,6 +235,11 @@ def _front(detail: bytes) -> Conversation:
     for key in ("corrections", "resolutions"):
         front[key] = tuple(starmap(Correction, front[key]))
     front["rulings"] = tuple(starmap(Ruling, front["rulings"]))
+    front["outcomes"] = tuple(starmap(Settled, front["outcomes"]))
+    front["predictions"] = tuple(
+        Prediction(statement, due, check, needs, tuple(starmap(Forecast, forecasts)))
+        for statement, due, check, needs, forecasts in front["predictions"]
+    )
     return Conversation(**front)
 
 
@@ -284,6 +290,7 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         links=links_in(front.path, sections, by_kess=by_kess),
         replays=front.replays,
         revises=front.revises,
+        predicts=bool(front.predictions),
         detail=marshal.dumps(_plain((front, found))),
     )
 

@@ -10,7 +10,7 @@ from kess.record.agenda import Thread
 from kess.record.conversation import Conversation
 from kess.record.minutes import Recalled
 from kess.text import listing, one_line
-from kess.views import summaries
+from kess.views import predictions, summaries
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
@@ -151,6 +151,11 @@ class Entries:
                 yield _OUTCOMES[proposal.status], proposal.title
         if front.id in self._threads:
             yield from progress.of_decision(self._threads[front.id])
+        record = self._standing.config.id if self._standing.config else None
+        for predicted in predictions.of(front, record):
+            yield f"It predicted, for {predicted.due}", predicted.statement
+            yield "Outcome", predictions.in_words(predicted)
+            yield "The person's note on it", " | ".join(predictions.notes_on(predicted, record))
         latest_first = [notice.text for notice in reversed(front.corrections)]
         yield "A person's correction, which prevails", " Before that: ".join(latest_first)
         yield (

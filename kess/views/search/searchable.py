@@ -172,6 +172,7 @@ def _conversation(folder: Folder, name: str) -> list[Item]:
     front = document.conversation
     notices = (*front.corrections, *front.resolutions)
     texts = [notice.text for notice in notices] + [ruling.reason for ruling in front.rulings]
+    texts += [outcome.note for outcome in front.outcomes if outcome.note]
     texts += [file.name for file in front.attachments]
     added = Section("", tuple(Block("quote", text) for text in texts))
     body = tuple(passages_of((added, *document.sections), typed=front.status == "unverifiable"))
