@@ -11,7 +11,7 @@ from revised import keep
 from ruled import PROPOSAL
 
 GIVEN = Path(__file__).with_name("given")
-STEPS = json.loads((GIVEN / "steps.json").read_text(encoding="utf-8"))[:8]
+STEPS = json.loads((GIVEN / "steps.json").read_text(encoding="utf-8"))
 
 
 def mark(agent, number):
@@ -61,10 +61,10 @@ def test_every_seat_knows_what_each_step_needs_and_no_agent_reads_another(lab):
         for call in calls:
             assert [words for words in given["must_know"] if words not in call.text] == []
             assert given["wrong_if"] not in call.text
-            heard = {(agent, at) for agent in LENSES for at in range(1, 9) if mark(agent, at) in call.text}
+            heard = {(agent, at) for agent in LENSES for at in range(1, 10) if mark(agent, at) in call.text}
             speakers = {"answer": [], "challenge": [call.model], "synthesis": LENSES}[step(call)]
             assert heard == {(agent, number) for agent in speakers}
 
     in_force = [position["position"] for position in lab.json("positions")]
-    assert sorted(in_force) == [*(f"Decision {number}." for number in range(2, 9)), STEPS[0]["ruling"]]
+    assert sorted(in_force) == [*(f"Decision {number}." for number in range(2, 10)), STEPS[0]["ruling"]]
     lab.kess("verify")
