@@ -88,7 +88,7 @@ def undelivered(outcome: Outcome, cause: str) -> Outcome:
 
 @dataclass(frozen=True)
 class Progress:
-    """A turn has changed state. `done` is true once it will not change again."""
+    """A turn has changed state, or has more words. `done` is true once it will not change again."""
 
     conversation: str
     turn: str
@@ -97,6 +97,8 @@ class Progress:
     step: str
     state: str
     done: bool
+    # All the readable text of the turn so far. It starts again when a call is retried or repaired.
+    words: str = ""
 
 
 Listener = Callable[[Progress], None]
