@@ -189,7 +189,7 @@ def write(folder: Folder, config: Config, number: int, time: datetime) -> None:
         for label, turn in blind.labels(turns).items()
     ]
     values = {"seen": seen, "facts": [], "polar": True, "protocol": plan.protocol, "decisions": ()}
-    values |= {"may_be_work": False, "documents": (), "predicts": False}
+    values |= {"may_be_work": False, "documents": (), "predicts": False, "files": False}
     last = say(
         judge, "synthesis", "synthesis", as_reply(judged, shown), turns, forms.full(True, [*ids]), **values
     )

@@ -172,5 +172,6 @@ def _synthesis(stored: Mapping[str, Any]) -> Synthesis:
         contradicts=tuple(stored.get("contradicts", ())),
         predictions=stored_predictions(stored.get("predictions", ())),
         not_predicted=tuple(stored.get("not_predicted", ())),
+        topic=stored.get("topic", ""),
         first=_synthesis(stored["first"]) if stored.get("first") else None,
     )

@@ -76,6 +76,7 @@ def _stored(account: Account) -> dict[str, object]:
         "attachments": tuple(Attached(file.name, file.sha256) for file in plan.attachments),
         "after": plan.after or None,
         "aside": plan.aside,
+        "topic": (synthesis.topic or None) if synthesis else None,
         "predictions": synthesis.predictions if synthesis else (),
         "revises": plan.revises or None,
         **{link: getattr(synthesis, link, ()) for link in (*LINKS, "overturns")},

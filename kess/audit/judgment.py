@@ -9,7 +9,7 @@ from kess.audit.account import Account, seat_of, seats_of, turn_of
 from kess.audit.fault import Fault
 from kess.audit.reader import quoted
 from kess.audit.replies import letters
-from kess.record import mentions
+from kess.record import mentions, topics
 from kess.record.conversation import LINKS
 from kess.record.minutes import Change, Claim, Draft, Kept, Synthesis
 from kess.record.receipts import Call, file_of
@@ -48,6 +48,8 @@ def _flaws_from(account: Account, synthesis: Synthesis, call: Call, data: Mappin
     yield from _Comparison(account, synthesis.first or synthesis, call).flaws(data)
     final = _Comparison(account, synthesis, call)
     yield from challenges.flaws(account, synthesis, final.says)
+    if synthesis.topic and synthesis.topic != topics.tidied(str(data.get("file_under"))):
+        yield "the judge filed it under another topic"
     yield from predicted.flaws(account, synthesis, call, data, final.says)
     if synthesis.first:
         amended = [reply.get("amended") for reply in challenges.objects(account, challenges.AMENDMENT)]

@@ -73,7 +73,7 @@ def widened(form: Schema, claims: Sequence[str], words: Mapping[str, Sequence[st
     """A synthesis with a protocol's own lists of claims, and its own words: each a choice, or else free."""
     more = dict.fromkeys(claims, form["properties"].get("dissent"))
     more |= {name: _choice(*choices) if choices else _TEXT for name, choices in words.items()}
-    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+    return _with(form, more)
 
 
 def with_documents(form: Schema, plan: Plan, strict: bool) -> Schema:
@@ -94,16 +94,19 @@ def with_documents(form: Schema, plan: Plan, strict: bool) -> Schema:
             points=labels,
         )
         more["draft"] = {"type": "array", "items": change}
-    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+    return _with(form, more)
 
 
-def with_predictions(form: Schema) -> Schema:
-    """For a strict form alone, since a reply without any is usable."""
-    prediction = _fields(
-        True, statement=_TEXT, due=_TEXT, check=_TEXT, needs=_choice(*predicting.SIDES), probability=_WHOLE
-    )
-    more = {"predictions": {"type": "array", "items": prediction}}
-    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
+def first_version(form: Schema, plan: Plan) -> Schema:
+    """A strict form with what no amendment repeats. A reply without any of it is usable."""
+    more: dict[str, Schema] = {}
+    if plan.predicts:
+        sides = _choice(*predicting.SIDES)
+        prediction = _fields(True, statement=_TEXT, due=_TEXT, check=_TEXT, needs=sides, probability=_WHOLE)
+        more["predictions"] = {"type": "array", "items": prediction}
+    if plan.files:
+        more["file_under"] = _TEXT
+    return _with(form, more)
 
 
 def contradictable(plan: Plan) -> list[str]:
@@ -209,6 +212,10 @@ def vetting() -> Schema:
 def _fields(strict: object, /, **properties: Schema) -> Schema:
     closed = {"additionalProperties": False} if strict else {}
     return {"type": "object", "properties": properties, "required": list(properties), **closed}
+
+
+def _with(form: Schema, more: Mapping[str, Any]) -> Schema:
+    return form | {"properties": form["properties"] | more, "required": [*form["required"], *more]}
 
 
 def _choice(*words: str) -> Schema:

@@ -7,7 +7,8 @@ from typing import Any
 from kess.deliberation import blind, challenge, forms, predicting, short
 from kess.deliberation.sieve import Sieve, Task
 from kess.deliberation.table import Halt, Shape, Table, require_reached
-from kess.record.minutes import PROVIDER_FAULTS, Synthesis, Turn
+from kess.record import topics
+from kess.record.minutes import PROVIDER_FAULTS, Plan, Synthesis, Turn
 from kess.record.speakers import model_of
 
 TURN = "synthesis"
@@ -47,7 +48,7 @@ async def synthesise(
     guide = form(strict=True, ids=list(ids))
     shape = Shape(
         form(strict=False),
-        forms.with_predictions(guide) if table.plan.predicts else guide,
+        forms.first_version(guide, table.plan),
         lambda data: [*sieve(data).faults, *predicted(data).faults],
     )
     turn = await table.ask(
@@ -62,6 +63,8 @@ async def synthesise(
         protocol=table.plan.protocol,
         decisions=decisions,
         may_be_work=table.plan.may_be_work,
+        files=table.plan.files,
+        topics=table.plan.topics,
         predicts=table.plan.predicts,
         documents=forms.contradictable(table.plan),
     )
@@ -71,7 +74,8 @@ async def synthesise(
         again = replace(shape, guide=form(strict=True))
         reading = predicted(turn.data, model_of(turn))
         judged = challenge.Judged(turn, synthesis, answers, again, sieve, reading.predictions)
-        return turn, replace(await challenge.hold(table, judged), not_predicted=reading.faults)
+        held = await challenge.hold(table, judged)
+        return turn, replace(held, not_predicted=reading.faults, topic=_topic(table.plan, turn.data))
     turn = replace(
         turn,
         outcome="refused" if turn.outcome == "refused" else "failed",
@@ -81,6 +85,12 @@ async def synthesise(
         return turn, None
     down = [judge] if turn.fault else []
     raise Halt(f"{judge.name} wrote no usable synthesis. {turn.cause}", "synthesis", [TURN], down)
+
+
+def _topic(plan: Plan, data: Mapping[str, Any]) -> str:
+    """One that is missing costs no repair, since `kess annotate` can file the decision later."""
+    given = data.get("file_under")
+    return topics.tidied(given) if plan.files and isinstance(given, str) else ""
 
 
 def leave_to_person(synthesis: Synthesis, question: str) -> Synthesis:

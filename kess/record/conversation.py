@@ -12,7 +12,7 @@ from kess.legacy.header import Speaker
 from kess.legacy.reading import Reading
 from kess.markdown import Section
 from kess.record import corrections, folders, front_matter, receipts
-from kess.record.corrections import Correction, Ruling, Settled
+from kess.record.corrections import Annotation, Correction, Notice, Ruling, Settled
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
 from kess.record.minutes import Prediction, stored_predictions
@@ -24,7 +24,18 @@ LINKS = ("supersedes", "amends", "relies_on")
 # Written only where they have a value.
 _OPTIONAL = (
     *("orchestrator", "replays", "synthesis_only", "ticket", "discussion"),
-    *("attachments", "after", "aside", *LINKS, "overturns", "repeats", "unheard", "revises", "predictions"),
+    *(
+        "attachments",
+        "after",
+        "aside",
+        *LINKS,
+        "overturns",
+        "repeats",
+        "unheard",
+        "revises",
+        "predictions",
+        "topic",
+    ),
 )
 
 log = logging.getLogger("kess")
@@ -109,6 +120,9 @@ class Conversation:
     revises: str | None = None
     predictions: tuple[Prediction, ...] = ()
     outcomes: tuple[Settled, ...] = ()
+    # As its judge filed it, and the latest of its annotations.
+    topic: str | None = None
+    annotation: Annotation | None = None
 
     @property
     def ruling(self) -> Ruling | None:
@@ -183,7 +197,7 @@ def only(names: list[str], wanted: str) -> str:
 
 def write(document: Document) -> str:
     front = asdict(document.conversation)
-    for key in ("path", "corrections", "resolutions", "rulings", "advice", "outcomes"):
+    for key in ("path", "corrections", "resolutions", "rulings", "advice", "outcomes", "annotation"):
         del front[key]
     for key in ("participants", "attachments", *LINKS, "overturns", "unheard", "predictions"):
         front[key] = list(front[key])
@@ -277,10 +291,9 @@ def _participant(values: Mapping[str, Any]) -> Participant:
     return Participant(**known(Participant, values))
 
 
-def _with_notices(
-    folder: Folder, front: Conversation, added: list[Correction | Ruling | Settled]
-) -> Conversation:
+def _with_notices(folder: Folder, front: Conversation, added: list[Notice]) -> Conversation:
     notices = [notice for notice in added if isinstance(notice, Correction)]
+    annotations = [notice for notice in added if isinstance(notice, Annotation)]
     rulings = [notice for notice in added if isinstance(notice, Ruling)]
     # In a fork, its own ruling holds against its parent's, however late that one came.
     if len({ruling.record for ruling in rulings}) > 1 and folder.exists(config.FILE):
@@ -291,6 +304,7 @@ def _with_notices(
         corrections=tuple(notice for notice in notices if not notice.resolves),
         resolutions=tuple(notice for notice in notices if notice.resolves),
         rulings=tuple(rulings),
+        annotation=annotations[-1] if annotations else None,
         outcomes=tuple(notice for notice in added if isinstance(notice, Settled)),
         position=rulings[-1].text if rulings else front.position,
         advice=front.position if rulings else None,

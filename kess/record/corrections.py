@@ -1,4 +1,4 @@
-"""Corrections, rulings and outcomes: dated notices in files of their own, since a conversation is never rewritten."""
+"""Corrections, rulings, outcomes and annotations: files of their own, since a conversation is never rewritten."""
 
 import logging
 import re
@@ -66,6 +66,25 @@ class Settled:
     run: str = ""
 
 
+@dataclass(frozen=True)
+class Annotation:
+    """What a model made of a decision that had no topic. It never takes the place of the document's own text.
+
+    `decision` is one sentence that stands alone, and rests on `passage`, which is the document's word for word.
+    Each of `links` is `supersedes`, `amends` or `relies_on`, and the path of an earlier decision.
+    """
+
+    date: str
+    model: str
+    topic: str
+    decision: str = ""
+    passage: str = ""
+    links: tuple[tuple[str, str], ...] = ()
+
+
+Notice = Correction | Ruling | Settled | Annotation
+
+
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
     """The corrections among these files, under the path of the conversation that each stands beside."""
     found = defaultdict(list)
@@ -119,6 +138,15 @@ def write_outcome(folder: Folder, conversation_path: str, settled: Settled, now:
     return _write(folder, conversation_path, "Outcome", settled.note, now, keys)
 
 
+def write_annotation(folder: Folder, conversation_path: str, annotation: Annotation, now: datetime) -> str:
+    """Add an annotation, and return its path."""
+    keys: dict[str, object] = {
+        key: getattr(annotation, key) for key in ("model", "topic", "decision", "passage")
+    }
+    keys["links"] = [{"relation": relation, "path": path} for relation, path in annotation.links]
+    return _write(folder, conversation_path, "Annotation, model-labelled", annotation.decision, now, keys)
+
+
 def _write(
     folder: Folder, conversation_path: str, title: str, text: str, now: datetime, keys: Mapping[str, object]
 ) -> str:
@@ -139,7 +167,7 @@ def _write(
     return name
 
 
-def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction | Ruling | Settled]:
+def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Notice]:
     """Each by its path. A bad one is reported and skipped."""
     found = {}
     for name in names:
@@ -150,7 +178,7 @@ def read_all(folder: Folder, names: Iterable[str]) -> dict[str, Correction | Rul
     return found
 
 
-def read(folder: Folder, name: str) -> Correction | Ruling | Settled:
+def read(folder: Folder, name: str) -> Notice:
     parsed = front_matter.read(printable(folder.read(name, MAX_BYTES) or ""), "correction", name)
     if parsed is None:
         raise KessError(f"{name} has no front matter. Delete it, and add its text with `kess correct`.")
@@ -160,6 +188,11 @@ def read(folder: Folder, name: str) -> Correction | Ruling | Settled:
     as_written = [block.kind for block in blocks] == ["prose", "quote"]
     text = blocks[1].text if as_written else body.strip()
     date = printable(values["date"])
+    if "topic" in values:
+        links = tuple((link["relation"], printable(link["path"])) for link in values.get("links", ()))
+        said = (printable(values.get(key, "")) for key in ("model", "topic", "decision", "passage"))
+        model, topic, decision, passage = said
+        return Annotation(date, model, topic, decision, passage, links)
     if "outcome" in values:
         note = "" if [block.kind for block in blocks] == ["prose"] else text
         record, replaces = printable(values["record"]), tuple(values.get("replaces", ()))

@@ -76,6 +76,7 @@ def _front_matter(plan: Plan, minutes: Minutes, attempts: Sequence[Attempt], dat
         after=plan.after or None,
         aside=plan.aside,
         revises=plan.revises or None,
+        topic=(synthesis.topic or None) if synthesis else None,
         predictions=synthesis.predictions if synthesis else (),
         supersedes=synthesis.supersedes if synthesis else (),
         amends=synthesis.amends if synthesis else (),

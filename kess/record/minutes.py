@@ -127,6 +127,8 @@ class Plan:
     # The standing documents of the briefing, and the path of the one of them that is to be drafted anew.
     documents: tuple[Kept, ...] = ()
     revises: str = ""
+    # The topics that the judge is shown, to file its decision under one of them or under a new one.
+    topics: tuple[str, ...] = ()
 
     @property
     def revised(self) -> Kept | None:
@@ -143,6 +145,11 @@ class Plan:
     def may_be_work(self) -> bool:
         """Whether its thread could stay open as work. It does not where a ticket or a draft stays open instead."""
         return bool(self.thread) and not (self.ticket or self.revises)
+
+    @property
+    def files(self) -> bool:
+        """Whether its judge names a topic. An experiment is no decision."""
+        return bool(self.today) and not (self.orchestrator.brief or self.aside)
 
     @property
     def predicts(self) -> bool:
@@ -349,6 +356,8 @@ class Synthesis:
     # They are made with the first version, and no amendment changes them. `not_predicted` says why others are left out.
     predictions: tuple[Prediction, ...] = ()
     not_predicted: tuple[str, ...] = ()
+    # The topic that the first version was filed under.
+    topic: str = ""
 
 
 @dataclass(frozen=True)

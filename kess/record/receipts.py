@@ -325,6 +325,7 @@ def _plan(line: Mapping[str, Any]) -> Plan:
         recalled=tuple(build(Recalled, recalled) for recalled in line.get("recalled", ())),
         attachments=tuple(build(Attachment, attached) for attached in line.get("attachments", ())),
         documents=tuple(map(_kept, line.get("documents", ()))),
+        topics=tuple(map(str, line.get("topics", ()))),
         challengers=tuple(map(str, line.get("challengers", ()))),
         seating=tuple(line.get("seating", ())),
         deliver=tuple(map(str, line.get("deliver", ()))),

@@ -36,6 +36,25 @@ def linked(summaries: list[Summary]) -> list[Summary]:
     ]
 
 
+def with_labelled(summaries: list[Summary]) -> list[Summary]:
+    """With the links of annotations, which add to what a document states itself and never displace a person's ruling."""
+    if not any(summary.labelled for summary in summaries):
+        return summaries
+    ruled = {summary.path for summary in summaries if summary.ruled}
+    found = []
+    for summary in summaries:
+        stated = {path for _, path in summary.ties}
+        added = [
+            (relation, path)
+            for relation, path in summary.labelled
+            if path not in stated and (relation == "relies_on" or path not in ruled)
+        ]
+        found.append(
+            summary._replace(ties=[*summary.ties, *added], labelled=added) if summary.labelled else summary
+        )
+    return found
+
+
 def in_order(summaries: Sequence[Summary]) -> Sequence[Summary]:
     """Each after those to which it links. A record's date may be missing, or be that of its last edit."""
     if not any(summary.references for summary in summaries):

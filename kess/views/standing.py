@@ -74,7 +74,7 @@ class Standing:
         self.name = settings.name if settings else one_line(folder.root.name)
         self.contents = summaries.read(folder)
         kept = [listed for listed in self.contents.conversations if listed.status != "retracted"]
-        self.summaries = references.linked(with_shared_questions(kept))
+        self.summaries = references.with_labelled(references.linked(with_shared_questions(kept)))
         if only:
             self.summaries = only(self.summaries)
         self.proposals = [listed for listed in self.contents.proposals if listed.status != "retracted"]

@@ -21,10 +21,10 @@ from kess.deliberation import protocols
 from kess.errors import KessError
 from kess.legacy.adr import Claims
 from kess.markdown import Section, unescape
-from kess.record import conversation, corrections, disagreements, folders, proposals, receipts
+from kess.record import conversation, corrections, disagreements, folders, proposals, receipts, topics
 from kess.record.cache import marks, seal, tables
 from kess.record.conversation import LINKS, Attached, Conversation, Participant, Stated
-from kess.record.corrections import Correction, Ruling, Settled
+from kess.record.corrections import Annotation, Correction, Ruling, Settled
 from kess.record.disagreements import Disagreement, Quote, Resolution
 from kess.record.folder import Folder
 from kess.record.minutes import Forecast, Plan, Prediction, Synthesis
@@ -82,6 +82,9 @@ class Summary(NamedTuple):
     replays: str | None
     revises: str | None
     predicts: bool
+    # The topic that it was filed under, by its judge or an annotation, and the links that an annotation gives it.
+    topic: str
+    labelled: Sequence[tuple[str, str]]
     # Its front matter and its disagreements, marshalled, since a build shows only a few of them.
     detail: bytes
 
@@ -235,6 +238,8 @@ def _front(detail: bytes) -> Conversation:
     for key in ("corrections", "resolutions"):
         front[key] = tuple(starmap(Correction, front[key]))
     front["rulings"] = tuple(starmap(Ruling, front["rulings"]))
+    if front["annotation"]:
+        front["annotation"] = Annotation(*front["annotation"])
     front["outcomes"] = tuple(starmap(Settled, front["outcomes"]))
     front["predictions"] = tuple(
         Prediction(statement, due, check, needs, tuple(starmap(Forecast, forecasts)))
@@ -291,6 +296,8 @@ def _summary(document: conversation.Document, stamp: str, run: str, plan: Plan |
         replays=front.replays,
         revises=front.revises,
         predicts=bool(front.predictions),
+        topic=topics.tidied(front.topic or (front.annotation.topic if front.annotation else "")),
+        labelled=front.annotation.links if front.annotation and not by_kess else (),
         detail=marshal.dumps(_plain((front, found))),
     )
 

@@ -19,6 +19,7 @@ from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.minutes import Plan, Recalled
 from kess.text import counted, one_line, stem
+from kess.views import topics
 from kess.views.search import index as search
 from kess.views.search import terms
 from kess.views.search.mem0_store import Store, Unavailable
@@ -43,7 +44,7 @@ def recall(folder: Folder, config: Config, plan: Plan, *, fresh: bool = False) -
     """The plan with its decisions and facts. Where there is a choice to make, those are the ones that search finds."""
     if fresh or config.memory == "off":
         plan = leaving_out(plan, "Earlier decisions are left out.")
-        return (_Memory(folder, config, plan).briefed([]) if plan.after else plan), None
+        return _Memory(folder, config, plan).briefed([]), None
 
     store = Store.of(folder, config.id) if config.memory == "mem0" else None
     memory = _Memory(folder, config, plan)
@@ -139,6 +140,10 @@ class _Memory:
         notes = [progress.recalled(thread, self.wording, bounds) for thread in apart[: bounds.facts]]
         recalled = (*entries, *self._facts, *notes)
         plan = replace(self._plan, recalled=recalled)
+        if plan.files:
+            plan = replace(
+                plan, topics=topics.to_choose_from(self.standing, (entry.path for entry in entries))
+            )
         if unread := len(apart) - len(notes):
             plan = leaving_out(plan, f"Left out: {counted(unread, 'note')} on finished work.")
         others = len(self.selection.decisions) - len(decisions)
@@ -161,6 +166,7 @@ def briefed_as(folder: Folder, plan: Plan, earlier: Plan) -> Plan:
         recalled=unretracted(folder, earlier.recalled),
         left_out=earlier.left_out,
         documents=earlier.documents,
+        topics=earlier.topics,
     )
 
 

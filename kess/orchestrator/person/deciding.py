@@ -132,6 +132,9 @@ def _require_not_superseded(standing: Standing, front: Conversation, *, acceptin
     summary = standing.by_path.get(front.path)
     if summary is None or summary.path not in standing.later:
         return
+    # A ruling is how a person takes back what an annotation has superseded.
+    if ("supersedes", summary.path) in standing.later[summary.path].labelled:
+        return
     successor = standing.succession.successor(summary)
     # A conversation that repeated the proposal has none of its own to accept.
     if accepting and successor.repeats == front.id:
