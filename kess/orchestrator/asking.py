@@ -1,6 +1,6 @@
 """`ask` and `replay`: the steps of a tick for one question, taken up at once whatever the agenda holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,16 +20,24 @@ from kess.orchestrator.steps import pick
 from kess.orchestrator.steps.sync import sync
 from kess.record import conversation
 from kess.record.folder import Folder
-from kess.record.minutes import COMMENT, Plan
+from kess.record.minutes import COMMENT, Attachment, Plan
 from kess.text import printable
 from kess.views import documents
 
 
-def ask(folder: Folder, question: str, notes: str, options: Options, ticket: str | None = None) -> Outcome:
+def ask(
+    folder: Folder,
+    question: str,
+    notes: str,
+    options: Options,
+    ticket: str | None = None,
+    uploads: Sequence[Attachment] = (),
+) -> Outcome:
+    """`uploads` are attachments that came with no path, as from a browser."""
     question, notes = printable(question).strip(), printable(notes).strip()
     carrying.refuse_empty(options.after)
     folder.refuse_links(*options.files)
-    files = attachments.distinct(map(attachments.read, dict.fromkeys(options.files)))
+    files = attachments.distinct([*map(attachments.read, dict.fromkeys(options.files)), *uploads])
     attachments.announce(files)
     work = Work(
         question,

@@ -52,6 +52,10 @@ class Site:
         self._paths: set[str] = set()
         self._check = Check(self._paths, self._kept)
 
+    def add_controls(self, controls: object) -> None:
+        """Give the templates what draws the links and forms of `kess serve`."""
+        self._templates.globals.update(controls=controls)
+
     def pages(self) -> Iterator[Page]:
         keys = self._documents.keys()
         by_volume = {

@@ -168,6 +168,7 @@ class Documents:
         ruling = source.front().ruling if source else None
         values = {
             "proposal": proposal,
+            "document": document,
             "parts": [_proposal_part(proposal, section, body) for section in sections],
             "has_document": proposal.revises in self._links.shelved,
             # An acceptance and its terms are in the proposal's own text.

@@ -36,6 +36,8 @@ def environment(name: str, url: str, *, has_documents: bool = False) -> Environm
     )
     templates.globals.update(name=name, mark=MARK, url=f"{url.rstrip('/')}/" if url else "")
     templates.globals.update(has_documents=has_documents)
+    # Only `kess serve` has controls.
+    templates.globals.update(controls=None)
     templates.filters.update(
         bar=lambda share: Markup(pictures.bar(share)),
         counted=counted,

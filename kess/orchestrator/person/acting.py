@@ -1,8 +1,9 @@
 """The frame around everything that a person does to the record: pull, change, commit, push."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from kess.config import Config
@@ -12,6 +13,8 @@ from kess.orchestrator import site_place
 from kess.orchestrator.exchange import Sync
 from kess.orchestrator.site import site_changes
 from kess.record.folder import Folder
+
+_condition: ContextVar[Callable[[], None]] = ContextVar("condition", default=lambda: None)
 
 log = logging.getLogger("kess")
 
@@ -32,6 +35,16 @@ class Act:
 
 
 @contextmanager
+def provided(check: Callable[[], None]) -> Iterator[None]:
+    """An act inside this first calls `check`, after its pull and under its lock. If that raises, nothing is done."""
+    token = _condition.set(check)
+    try:
+        yield
+    finally:
+        _condition.reset(token)
+
+
+@contextmanager
 def acting(folder: Folder) -> Iterator[Act]:
     """Raises Undelivered on leaving, if what was committed could not be pushed."""
     config, git = folder.config(), Repository(folder.root)
@@ -48,6 +61,7 @@ def acting(folder: Folder) -> Iterator[Act]:
     with folder.writing():
         git.require_ready()
         site_place.require_usable(folder, config)
+        _condition.get()()
         before = git.head() if config.remote else None
         yield Act(folder, config, git)
     if config.remote and git.head() != before:
