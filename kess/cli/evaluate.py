@@ -27,6 +27,8 @@ from kess.text import counted, dollars, listing, one_line
 
 # The most rows that one warning names.
 _NAMED = 10
+# The most patterns of agreement that are printed. Four agents who all answer can make this many.
+_PATTERNS = 15
 # How often a stage reports its progress, when stderr is no terminal.
 _PROGRESS_LINES = 5
 _CLEAR_LINE = "\r\x1b[K"
@@ -186,5 +188,10 @@ def _show(arms: Sequence[Arm], found: Findings) -> None:
     for grid in (summary.accuracy(found), summary.differences(found)):
         output.columns(grid)
         output.say()
-    for sentence in summary.sentences(arms, found):
+    output.say(summary.patterns_caption(arms))
+    output.columns(summary.patterns(arms, found.patterns[:_PATTERNS]))
+    if rarer := found.patterns[_PATTERNS:]:
+        output.say(f"--json and the report have {counted(len(rarer), 'more pattern')}.")
+    output.say()
+    for sentence in (*summary.sentences(arms, found), found.roster):
         output.say(sentence)

@@ -12,7 +12,7 @@ from kess.deliberation import forms, protocols
 from kess.deliberation.table import Halt, together
 from kess.record.minutes import PROVIDER_FAULTS, Plan
 from kess.record.receipts import Call
-from kess.scrutiny.evaluation import grading, marks
+from kess.scrutiny.evaluation import grading, learning, marks
 from kess.scrutiny.evaluation.marks import Arm, Mark
 from kess.scrutiny.evaluation.rows import Row
 from kess.scrutiny.study import Study
@@ -61,7 +61,7 @@ def plan_of(study: Study, row: Row, protocol: str) -> Plan:
 
 
 async def run(study: Study, contest: Contest) -> list[Arm]:
-    """The arms: each agent alone, their majority, each protocol, and the best agent resampled."""
+    """The arms: each agent alone, their majority, each protocol, the best agent resampled, and the learned one."""
     seats = study.plan.agents
 
     async def ask(row: Row) -> list[Mark]:
@@ -82,7 +82,7 @@ async def run(study: Study, contest: Contest) -> list[Arm]:
     if contest.resampling:
         best = marks.best(agents, contest.rows)
         arms += await _resample(study, contest, seats[agents.index(best)], best, tried)
-    return arms
+    return [*arms, learning.learned(arms, contest.rows)]
 
 
 async def _resample(study: Study, contest: Contest, seat: Seat, best: Arm, tried: Sequence[Arm]) -> list[Arm]:

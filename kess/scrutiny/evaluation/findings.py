@@ -1,10 +1,11 @@
 """From the marks to the figures that `--json` prints and the report shows."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kess.scrutiny.evaluation import marks, measures
-from kess.scrutiny.evaluation.marks import Arm
+from kess.scrutiny.evaluation import marks, measures, roster
+from kess.scrutiny.evaluation.marks import Arm, Pattern
 from kess.scrutiny.evaluation.measures import Interval
 from kess.scrutiny.evaluation.rows import Row
 
@@ -30,6 +31,17 @@ class Judging:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """The questions on which the agents of each of `groups` gave one answer, and the `silent` ones none."""
+
+    groups: Sequence[Sequence[str]]
+    silent: Sequence[str]
+    questions: int
+    right: Mapping[str, int]
+    accuracy: Mapping[str, float]
+
+
+@dataclass(frozen=True)
 class Findings:
     """Each mapping is by arm. `ungradable` has the ids of the rows that count as wrong for want of an answer."""
 
@@ -49,6 +61,8 @@ class Findings:
     best_agent: str
     error_correlation: float | None
     effective_voices: float
+    patterns: Sequence[Agreement]
+    roster: str
 
 
 def of(arms: Sequence[Arm], rows: Sequence[Row]) -> Findings:
@@ -58,7 +72,8 @@ def of(arms: Sequence[Arm], rows: Sequence[Row]) -> Findings:
     protocols = [arm for arm in arms if arm.kind == "protocol"]
     correlation = measures.error_correlation([right[arm.name] for arm in agents])
     # With no protocol, as for recorded answers, the majority is what is set against the agents.
-    compared = protocols or [arm for arm in arms if arm.kind != "agent"]
+    compared_kinds = ("protocol", "learned") if protocols else ("majority", "learned")
+    compared = [arm for arm in arms if arm.kind in compared_kinds]
     differences = {}
     for arm in compared:
         baselines = _baselines(arm, arms)
@@ -78,6 +93,8 @@ def of(arms: Sequence[Arm], rows: Sequence[Row]) -> Findings:
         best_agent=marks.best(agents, rows).name,
         error_correlation=None if correlation is None else round(correlation, 6),
         effective_voices=round(measures.effective_voices(len(agents), correlation), 6),
+        patterns=_patterns(agents, right),
+        roster=roster.supported(arms, rows),
     )
 
 
@@ -86,22 +103,38 @@ def _accuracy(right: Sequence[bool]) -> float:
 
 
 def _baselines(arm: Arm, arms: Sequence[Arm]) -> list[str]:
-    """The names of what an arm is set against: the agents, their majority, and its own resampled arm."""
+    """The names of what an arm is set against: a protocol also meets the learned arm and its own resampled one."""
+    kinds = ("agent", "majority", "learned") if arm.kind == "protocol" else ("agent", "majority")
     others = [other for other in arms if other is not arm]
-    return [other.name for other in others if other.kind in ("agent", "majority") or other.of == arm.name]
+    return [other.name for other in others if other.kind in kinds or other.of == arm.name]
 
 
 def _difference(
     arm: str, baseline: str, right: Mapping[str, Sequence[bool]], draws: Mapping[str, Sequence[float]]
 ) -> Difference:
     drawn = [ours - theirs for ours, theirs in zip(draws[arm], draws[baseline], strict=True)]
-    pairs = list(zip(right[arm], right[baseline], strict=True))
+    wins, losses = measures.disputed(right[arm], right[baseline])
     return Difference(
         difference=round(_accuracy(right[arm]) - _accuracy(right[baseline]), 6),
         interval=measures.interval(drawn),
-        wins=pairs.count((True, False)),
-        losses=pairs.count((False, True)),
+        wins=wins,
+        losses=losses,
     )
+
+
+def _patterns(agents: Sequence[Arm], right: Mapping[str, Sequence[bool]]) -> list[Agreement]:
+    """Each pattern of agreement that occurs, the commonest first."""
+    rows_of: dict[Pattern, list[int]] = defaultdict(list)
+    for place, given in enumerate(zip(*(agent.marks for agent in agents), strict=True)):
+        rows_of[marks.pattern([mark.answer for mark in given])].append(place)
+    found = []
+    for pattern, places in rows_of.items():
+        groups = [[agents[member].name for member in group] for group in pattern]
+        silent = [agent.name for agent in agents if not agent.marks[places[0]].answer]
+        counts = {name: sum(scores[place] for place in places) for name, scores in right.items()}
+        accuracy = {name: count / len(places) for name, count in counts.items()}
+        found.append(Agreement(groups, silent, len(places), counts, accuracy))
+    return sorted(found, key=lambda agreement: agreement.questions, reverse=True)
 
 
 def _ungradable(arm: Arm, rows: Sequence[Row]) -> list[str]:

@@ -12,6 +12,9 @@ from kess.text import one_line
 
 MAJORITY = "majority"
 
+# Which agents gave the same answer, as groups of their places. One that gave none is in no group.
+Pattern = tuple[tuple[int, ...], ...]
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -34,7 +37,7 @@ class Arm:
     """`of` is an agent's model, or the protocol whose tokens a resampled arm was given."""
 
     name: str
-    kind: Literal["agent", "majority", "protocol", "resampled"]
+    kind: Literal["agent", "majority", "protocol", "resampled", "learned"]
     marks: Sequence[Mark]
     of: str = ""
 
@@ -51,10 +54,9 @@ def graded(text: str, row: Row) -> Mark:
 def vote(marks: Sequence[Mark], row: Row) -> Mark:
     """The commonest answer. A tie goes by a lot that is drawn from the question and the tied answers alone."""
     counts = Counter(mark.answer for mark in marks if mark.answer)
-    question = grading.folded(row.question)
 
     def rank(answer: str) -> tuple[int, bytes]:
-        return counts[answer], hashlib.sha256(f"{question}\n{answer}".encode(errors="replace")).digest()
+        return counts[answer], lot(row.question, answer)
 
     return Mark(
         max(counts, key=rank, default=None),
@@ -66,6 +68,24 @@ def vote(marks: Sequence[Mark], row: Row) -> Mark:
     )
 
 
+def lot(question: str, answer: str) -> bytes:
+    return hashlib.sha256(f"{grading.folded(question)}\n{answer}".encode(errors="replace")).digest()
+
+
+def backers(answers: Sequence[str | None]) -> dict[str, tuple[int, ...]]:
+    """For each answer, the places of the agents that gave it."""
+    places: dict[str, tuple[int, ...]] = {}
+    for place, answer in enumerate(answers):
+        if answer:
+            places[answer] = (*places.get(answer, ()), place)
+    return places
+
+
+def pattern(answers: Sequence[str | None]) -> Pattern:
+    """The largest group comes first, and of equals the one with the earliest agent."""
+    return tuple(sorted(backers(answers).values(), key=len, reverse=True))
+
+
 def majority(agents: Sequence[Arm], rows: Sequence[Row]) -> Arm:
     votes = []
     for place, row in enumerate(rows):
@@ -73,9 +93,9 @@ def majority(agents: Sequence[Arm], rows: Sequence[Row]) -> Arm:
     return Arm(MAJORITY, "majority", votes)
 
 
-def best(agents: Sequence[Arm], rows: Sequence[Row]) -> Arm:
-    """The most accurate agent, and of equals the first."""
-    return max(agents, key=lambda arm: sum(arm.right(rows)))
+def best(arms: Sequence[Arm], rows: Sequence[Row]) -> Arm:
+    """The most accurate, and of equals the first."""
+    return max(arms, key=lambda arm: sum(arm.right(rows)))
 
 
 def agent_name(name: str, protocols: Collection[str] = ()) -> str:

@@ -7,6 +7,9 @@ from math import comb
 from statistics import correlation, fmean, quantiles
 
 DRAWS = 2000
+# Below this many questions, a bootstrap's intervals are too narrow.
+FEW = 30
+SIGNIFICANCE = 0.05
 
 Interval = tuple[float, float]
 
@@ -48,6 +51,12 @@ def accuracy_interval(draws: Sequence[float], questions: int) -> Interval:
     if max(draws) == 0:
         return 0.0, round(1 - bound, 6)
     return interval(draws)
+
+
+def disputed(ours: Sequence[bool], theirs: Sequence[bool]) -> tuple[int, int]:
+    """How many questions only the first arm got right, and how many only the second."""
+    pairs = list(zip(ours, theirs, strict=True))
+    return pairs.count((True, False)), pairs.count((False, True))
 
 
 def sign_test(wins: int, losses: int) -> float:

@@ -11,7 +11,7 @@ from typing import Any
 from kess import syntax
 from kess.errors import KessError
 from kess.record.speech import spoken
-from kess.scrutiny.evaluation import grading, marks
+from kess.scrutiny.evaluation import grading, learning, marks
 from kess.scrutiny.evaluation.marks import Arm, Mark
 from kess.scrutiny.evaluation.rows import TRUTH, Row
 from kess.scrutiny.evaluation.sheet import scalar
@@ -37,7 +37,7 @@ class Regraded:
 
 
 def score(rows: Sequence[Row]) -> tuple[list[Arm], list[Regraded]]:
-    """An arm for each model and one for their majority, and the rows whose stored grade differs."""
+    """An arm for each model, their majority and the learned one, and the rows whose stored grade differs."""
     stored = [_stored(row) for row in rows]
     agents, regraded = [], []
     for model in dict.fromkeys(chain.from_iterable(stored)):
@@ -49,7 +49,8 @@ def score(rows: Sequence[Row]) -> tuple[list[Arm], list[Regraded]]:
             if grade is not None and grade != (mark.answer == row.key.right):
                 regraded.append(Regraded(row.id, model, grade, mark.answer, row.key.right))
         agents.append(Arm(marks.agent_name(model), "agent", column))
-    return [*agents, marks.majority(agents, rows)], regraded
+    arms = [*agents, marks.majority(agents, rows)]
+    return [*arms, learning.learned(arms, rows)], regraded
 
 
 def _stored(row: Row) -> dict[str, tuple[str | None, bool | None]]:

@@ -19,8 +19,9 @@ from kess.text import one_line
 _MARK = "<!-- Written by kess eval, which may replace it. -->"
 _METHOD = (
     "An answer that cannot be graded counts as wrong, and casts no vote. A tied vote goes by a lot drawn from "
-    "the question and the tied answers. Intervals come from a paired bootstrap over the questions, and make no "
-    "allowance for the number of comparisons."
+    "the question and the tied answers. The learned arm picks among the agents' answers by the outcomes of "
+    "earlier questions, and shows nothing about a judge or about probabilities. Intervals come from a paired "
+    "bootstrap over the questions, and make no allowance for the number of comparisons or for their order."
 )
 
 
@@ -50,10 +51,14 @@ def write(
     parts = [
         _MARK,
         f"# Evaluation on {_text(name)}",
+        _text(found.roster),
         f"![Each arm's accuracy, as in the table below]({quote(os.fsencode(picture.name))})",
         _table(summary.accuracy(found)),
         *map(_text, [*summary.sentences(arms, found), " ".join(seated), _METHOD]),
         f"## Differences\n\n{_table(summary.differences(found))}",
+        "## Patterns of agreement",
+        _text(summary.patterns_caption(arms)),
+        _table(summary.patterns(arms, found.patterns)),
         _section("Answers that could not be graded", _ungradable(arms, rows)),
         _section("Stored grades that differ", _differing(regraded)),
         _section("Each question", _questions(arms, rows)),

@@ -1,14 +1,12 @@
 """The findings as tables and sentences of plain text, for the terminal and the report alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kess.scrutiny.evaluation import measures
-from kess.scrutiny.evaluation.findings import Difference, Findings
+from kess.scrutiny.evaluation.findings import Agreement, Difference, Findings
 from kess.scrutiny.evaluation.marks import Arm
+from kess.scrutiny.evaluation.measures import FEW, SIGNIFICANCE
 from kess.text import counted, dollars, listing
-
-# Below this many questions, a bootstrap's intervals are too narrow.
-FEW = 30
 
 Grid = list[tuple[str, ...]]
 
@@ -49,9 +47,41 @@ def _reading(gap: Difference, questions: int) -> str:
         return "too few questions"
     low, high = gap.interval
     # With four or five questions in dispute the interval leaves out 0, though a coin often does as well.
-    if low <= 0 <= high or measures.sign_test(gap.wins, gap.losses) > 0.05:
+    if low <= 0 <= high or measures.sign_test(gap.wins, gap.losses) > SIGNIFICANCE:
         return "no clear difference"
     return "better" if low > 0 else "worse"
+
+
+def patterns_caption(arms: Sequence[Arm]) -> str:
+    numbered = [f"{number} is {name}" for name, number in _numbers(arms).items()]
+    return f"Accuracy by which agents gave the same answer, where {listing(numbered)}:"
+
+
+def patterns(arms: Sequence[Arm], agreements: Sequence[Agreement]) -> Grid:
+    numbers = _numbers(arms)
+    grid: Grid = [("Pattern", "Questions", *(numbers.get(arm.name, arm.name) for arm in arms))]
+    for agreement in agreements:
+        shares = [f"{agreement.accuracy[arm.name]:.1%}" for arm in arms]
+        grid.append((_pattern(agreement, numbers), str(agreement.questions), *shares))
+    return grid
+
+
+def _numbers(arms: Sequence[Arm]) -> dict[str, str]:
+    """A number for each agent, since models' names would make the table of patterns too wide."""
+    names = [arm.name for arm in arms if arm.kind == "agent"]
+    return {name: str(number) for number, name in enumerate(names, 1)}
+
+
+def _pattern(agreement: Agreement, numbers: Mapping[str, str]) -> str:
+    """As in `1+3 vs 2, none from 4`."""
+
+    def joined(names: Sequence[str]) -> str:
+        return "+".join(numbers[name] for name in names)
+
+    if not agreement.groups:
+        return "no answers"
+    sides = " vs ".join(map(joined, agreement.groups))
+    return f"{sides}, none from {joined(agreement.silent)}" if agreement.silent else sides
 
 
 def sentences(arms: Sequence[Arm], found: Findings) -> Iterator[str]:
