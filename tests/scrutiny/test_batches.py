@@ -53,7 +53,9 @@ def test_calls_in_flight_go_as_one_batch_at_half_price_and_failures_cost_nothing
     calls = quiz.receipts("call")
     failed = sorted((each["error"].split()[2], each["cost_usd"]) for each in calls if each["error"])
     assert failed == [("(HTTP", 0), ("expired", 0)] and len(calls) == len(set(sent(quiz))) == 22
-    assert json.loads(done.stdout)["cost_usd"] == pytest.approx(20 * CALL_USD / 2)
+    found = json.loads(done.stdout)
+    assert found["cost_usd"] == pytest.approx(20 * CALL_USD / 2)
+    assert found["costs_usd"]["learned"] == pytest.approx(6 * CALL_USD / 2)
     assert all(
         ("position" in each["reply"]) == (each["step"] == "synthesis") for each in calls if each["reply"]
     )

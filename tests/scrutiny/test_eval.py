@@ -55,7 +55,11 @@ def test_known_models_get_their_known_scores_and_nothing_is_asked_twice(lab):
     done = lab.kess("eval", "sums.jsonl", "--json")
     found, calls = json.loads(done.stdout), sent(lab)
     resampled = "resampled for independent"
-    assert found["right"] == {"Maren": 6, "Vera": 4, "Pip": 4, "majority": 4, "independent": 5, resampled: 6}
+    scores = {"Maren": 6, "Vera": 4, "Pip": 4, "majority": 4, "independent": 5, resampled: 6, "learned": 5}
+    assert list(found["right"].items()) == list(scores.items())
+    assert found["tokens"]["learned"] == found["tokens"]["majority"]
+    assert list(found["differences"]["independent"])[-2:] == [resampled, "learned"]
+    assert [seen["questions"] for seen in found["patterns"]] == [4, 4] and "cannot tell" in found["roster"]
     assert (found["outcome"], found["questions"], found["accuracy"]["Maren"]) == ("recorded", 8, 0.75)
     assert found["effective_voices"] == pytest.approx(3 / (1 + 2 / 3), abs=1e-4)
     judging = {"right_majorities": 4, "overturned": 1, "right_minorities": 3, "rescued": 2}
@@ -69,7 +73,7 @@ def test_known_models_get_their_known_scores_and_nothing_is_asked_twice(lab):
     assert "| q1 | What is item 1 worth? | 101 | ✓ 101 | ✗ 1 | ✗ 1 | ✗ 1 | ✓ 101 |" in lab.read(
         "sums-report.md"
     )
-    assert lab.read("sums-report.svg").count("<circle") == 6
+    assert lab.read("sums-report.svg").count("<circle") == 7
 
     again = lab.json("eval", "sums.jsonl")
     assert (again["intervals"], again["cost_usd"], sent(lab)) == (found["intervals"], 0, [])
@@ -173,7 +177,7 @@ def test_recorded_answers_are_graded_from_their_texts_in_any_folder(empty):
     empty.write("old.jsonl", "\n".join(map(json.dumps, rows)))
     done = empty.kess("eval", "old.jsonl", "--recorded", "--json")
     found = json.loads(done.stdout)
-    assert found["right"] | {"majority": 0} == {"sure": 400, "half": 200, odd: 200, "majority": 0}
+    assert found["right"].items() > {("sure", 400), ("half", 200), (odd, 200)}
     assert (found["effective_voices"], found["ungradable"]["half"]) == (1, ["r0"])
     # The normal approximation gives 0.5 ± 0.049. Paired, two arms that are marked alike differ by next to nothing.
     assert found["intervals"]["half"] == pytest.approx([0.451, 0.549], abs=0.008)

@@ -32,10 +32,12 @@ def supported(arms: Sequence[Arm], rows: Sequence[Row]) -> str:
 
     best = marks.best(agents, rows)
     best_combined = marks.best(combined, rows)
-    if _lead(best_combined, marks.best(one_model, rows), rows) > _SLIGHT_POINTS:
+    best_of_one = marks.best(one_model, rows)
+    gain = _lead(best_combined, best_of_one, rows)
+    if gain > _SLIGHT_POINTS:
         return (
-            f"{_UNSURE}: {best_combined.name} was {_lead(best_combined, best, rows):.1f} points ahead of "
-            f"{best.name}, the agent that turned out best, but did not clearly beat every use of one model."
+            f"{_UNSURE}: {best_combined.name} was {gain:.1f} points ahead of {best_of_one.name}, "
+            "the best result of one model, but that may be chance."
         )
     others = [agent for agent in agents if agent is not best]
     if not _beats(best, others, rows, picked_from=len(agents)):
