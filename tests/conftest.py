@@ -15,7 +15,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 # The marks of the tests that wait for `--all`.
-HEAVY = ("live", "browser", "gitea", "endurance")
+HEAVY = ("live", "browser", "gitea", "endurance", "plot")
 MEMORY = "/dev/shm"
 
 

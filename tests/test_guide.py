@@ -1,10 +1,13 @@
 """Each output that the guide shows is what its command prints, and the README's result is a real one."""
 
 import re
+import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
+import frontmatter
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -68,6 +71,31 @@ def test_a_page_opens_with_a_command_and_shows_what_it_prints(reader, page):
     for command, shown, printed in zip(commands, outputs, done.stdout.split(f"{NEXT}\n"), strict=True):
         assert fits(shown, printed), f"{command}{printed}"
     assert reader.wire.calls == []
+
+
+@pytest.mark.plot
+def test_the_export_becomes_a_plot_of_dissent_by_model(empty):
+    page = (ROOT / "docs/guide/exporting.md").read_text(encoding="utf-8")
+    section = page.partition("## Into a plot")[2].partition("\n## ")[0]
+    commands, program = re.findall(r"(?ms)^```\w+\n(.*?)^```", section)
+    shutil.copytree(ROOT / "examples/skerry", empty.root, dirs_exist_ok=True)
+    empty.write("plot.py", program)
+    env = empty.env | {"PATH": f"{Path(sys.executable).parent}:{empty.env['PATH']}"}
+    script = f"{commands}python plot.py"
+    done = subprocess.run(["bash", "-ec", script], cwd=empty.root, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (empty.root / "dissent.png").read_bytes().startswith(b"\x89PNG")
+
+    sat, dissented = Counter(), Counter()
+    for front in map(frontmatter.load, empty.root.glob("conversations/*/*.md")):
+        dissents = [stated["seats"] for stated in front["disagreements"] if stated["type"] == "dissent"]
+        for who in front["participants"]:
+            if who["outcome"] == "answered" and front["protocol"] != "debate":
+                sat[who["served"]] += 1
+                dissented[who["served"]] += any(who["seat"] in seats for seats in dissents)
+    printed = [line.split() for line in done.stdout.splitlines()[2:]]
+    assert printed == [[model, str(dissented[model]), str(sat[model])] for model in sorted(sat)]
+    assert len(sat) > 1 and dissented.total() > 0
 
 
 def test_the_readme_quotes_a_committed_conversation():

@@ -8,9 +8,11 @@ from kess.audit.fault import Fault
 from kess.audit.files import Receipts
 from kess.markdown import Section
 from kess.record.conversation import Conversation, as_written
+from kess.record.minutes import Claim
 from kess.record.receipts import Attempt, Call, file_of
+from kess.record.shapes import build
 
-__all__ = ["Fault", "Receipts", "answers", "faults", "faults_in_receipts", "guarded"]
+__all__ = ["Fault", "Receipts", "answers", "claims", "faults", "faults_in_receipts", "guarded"]
 
 # What a value of the wrong type makes a check raise. The schema leaves parts of a receipt open, and an export
 # reads receipts without it.
@@ -80,6 +82,21 @@ def answers(
     except _ODD_VALUE:
         return {}
     return found
+
+
+def claims(
+    front: Conversation, sections: Sequence[Section], attempts: Sequence[Attempt]
+) -> dict[str, list[Claim]]:
+    """By kind, the stored claims that are no disagreement: `position`, `agreement`, and a protocol's own."""
+    try:
+        stored = Account(front, sections, attempts).synthesis if attempts else None
+        if stored is None:
+            return {}
+        kinds = {"position": (stored.position,), "agreement": stored.agreements}
+        kinds |= {kind: more for kind, more in stored.claims.items() if kind not in kinds}
+        return {kind: [build(Claim, vars(claim)) for claim in found] for kind, found in kinds.items()}
+    except _ODD_VALUE:
+        return {}
 
 
 def guarded(file: str, check: Iterator[Fault]) -> list[Fault]:

@@ -14,35 +14,68 @@ from kess.cli.options import FILE, in_record
 from kess.errors import KessError
 from kess.record import pages
 from kess.record.folder import Folder
-from kess.scrutiny.compare import compared
-from kess.site.documents import standalone
+from kess.scrutiny.compare import all_compared, compared
+from kess.site.documents import standalone, standalone_changes
 from kess.text import one_line, printable
+from kess.views.changes import Changes
 from kess.views.comparison import Comparison
 
 
 @click.command()
-@click.argument("first", metavar="A", shell_complete=completion.conversations)
+@click.argument("first", metavar="[A]", required=False, shell_complete=completion.conversations)
 @click.argument("second", metavar="[B]", required=False, shell_complete=completion.conversations)
+@click.option("--all", "every", is_flag=True, help="Count what changed over the whole record.")
 @click.option("--html", type=FILE, metavar="FILE", help="Write it as a page that stands alone.")
 @in_record
-def compare(folder: Folder, first: str, second: str | None, html: Path | None, as_json: bool) -> None:
+def compare(
+    folder: Folder, first: str | None, second: str | None, every: bool, html: Path | None, as_json: bool
+) -> None:
     """Set two conversations side by side, or a replay beside its original.
 
     Each is an id, DIR:ID in another record, REMOTE:ID as last fetched, or the path of its file.
 
+    With --all, every replay is compared with its original. With --all REMOTE or --all DIR, every question that
+    the two records share is compared. No model is called.
+
     Example: kess compare upstream:vendor-diversity 3fa9
     """
-    comparison = compared(folder, first, second)
+    found = _found(folder, first, second, every)
     if html:
         if html.exists() and not pages.is_generated(Folder(html.parent), html.name):
             raise KessError(f"{html} was not written by kess. Name another file.")
-        html.write_text(standalone(comparison), encoding="utf-8", errors="replace", newline="\n")
+        page = standalone_changes(found) if isinstance(found, Changes) else standalone(found)
+        html.write_text(page, encoding="utf-8", errors="replace", newline="\n")
     if as_json:
-        output.data(comparison)
+        output.data(found)
     elif html:
         output.say(f"Wrote {html}")
+    elif isinstance(found, Changes):
+        _show_changes(found)
     else:
-        _show(comparison)
+        _show(found)
+
+
+def _found(folder: Folder, first: str | None, second: str | None, every: bool) -> Changes | Comparison:
+    if every and second is not None:
+        raise click.UsageError("--all takes one REMOTE or DIR at most, and no conversation.")
+    if every:
+        return all_compared(folder, first)
+    if first is None:
+        raise click.UsageError("Missing argument 'A'. Name a conversation, or give --all.")
+    return compared(folder, first, second)
+
+
+def _show_changes(changes: Changes) -> None:
+    click.secho(changes.title, bold=True)
+    output.say(changes.summary)
+    for heading, rows in changes.tables():
+        click.secho(f"\n{heading}", bold=True, underline=True)
+        output.columns(rows)
+    if changes.pairs:
+        click.secho("\nPair by pair", bold=True, underline=True)
+        output.columns(changes.pair_table())
+    for note in changes.notes:
+        output.say("\n".join(["", *output.wrapped(note)]))
 
 
 def _show(comparison: Comparison) -> None:

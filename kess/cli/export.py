@@ -6,8 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import click
 
@@ -15,7 +14,8 @@ from kess.cli import output
 from kess.cli.options import in_record
 from kess.record.folder import Folder
 from kess.text import counted, printable
-from kess.views import answers
+from kess.views.standing import Standing
+from kess.views.tables import TABLES, warn_of_shared_ids
 
 # Excel holds no more in one cell.
 CELL_CHARS = 32_767
@@ -25,6 +25,13 @@ _FORMULA = r" *[\t\r]|[\s\ufeff\u200b]*[-=+@－＝＋＠]"
 
 @click.command()
 @click.option(
+    "--table",
+    type=click.Choice(list(TABLES), case_sensitive=False),
+    default="answers",
+    show_default=True,
+    help="The tables join on ids.",
+)
+@click.option(
     "--format",
     "form",
     type=click.Choice(["jsonl", "csv"], case_sensitive=False),
@@ -32,15 +39,18 @@ _FORMULA = r" *[\t\r]|[\s\ufeff\u200b]*[-=+@－＝＋＠]"
     show_default=True,
 )
 @in_record
-def export(folder: Folder, form: str, as_json: bool) -> None:
-    """Print one row for each answer, oldest first. Writes nothing in the record.
+def export(folder: Folder, table: str, form: str, as_json: bool) -> None:
+    """Print the answers, or another table, oldest first. Writes nothing in the record.
 
     Example: kess export --format csv > answers.csv
     """
     if as_json and form == "csv":
         raise click.UsageError("--json means --format jsonl. Leave it out to get CSV.")
-    rows = map(vars, answers.rows(folder))
-    lines = _csv(rows) if form == "csv" else _json_lines(rows)
+    standing = Standing.for_reading(folder)
+    if table != "answers":
+        warn_of_shared_ids(standing)
+    rows = map(vars, TABLES[table].rows(standing))
+    lines = _csv(TABLES[table].columns, rows) if form == "csv" else _json_lines(rows)
     try:
         # As bytes, since Windows would otherwise change the line ends inside a cell.
         for line in lines:
@@ -56,8 +66,7 @@ def _json_lines(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
         yield f"{json.dumps(row)}\n"
 
 
-def _csv(rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    columns = [field.name for field in fields(answers.Row)]
+def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 as its own code page.
     yield f"\ufeff{','.join(columns)}\r\n"
     too_long = 0

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kess.errors import KessError
 from kess.git.repository import Repository
 from kess.record.folder import Folder
 
 # A partial clone would fetch what it lacks, and a replacement ref would hide a commit.
 AS_STORED = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}
+# How many files are in memory at once while a folder is copied.
+_AT_ONCE = 200
 
 
 def at(git: Repository, commit: str, name: str) -> bytes | None:
@@ -48,4 +51,25 @@ def copied(git: Repository, commit: str, names: Iterable[str]) -> Iterator[Folde
         for name in names:
             copy.path(name).parent.mkdir(parents=True, exist_ok=True)
             copy.path(name).write_bytes(git.output("cat-file", "blob", f"{commit}:./{name}"))
+        yield copy
+
+
+@contextmanager
+def copied_folder(git: Repository, commit: str, home: str) -> Iterator[Folder]:
+    """As `copied`, for all the plain files below `home`, which may be thousands."""
+    files = []
+    for entry in filter(None, git.run("ls-tree", "-rz", commit, "--", home).split("\0")):
+        about, _, name = entry.partition("\t")
+        mode, _, blob = about.split()
+        if mode.startswith("100"):
+            files.append((name, blob))
+    with copied(git, commit, ()) as copy:
+        for start in range(0, len(files), _AT_ONCE):
+            some = files[start : start + _AT_ONCE]
+            contents = read(git, (blob for _, blob in some), AS_STORED)
+            for name, blob in some:
+                if blob not in contents:
+                    raise KessError(f"This partial clone lacks {name}. Use a full clone.")
+                copy.path(name).parent.mkdir(parents=True, exist_ok=True)
+                copy.path(name).write_bytes(contents[blob])
         yield copy

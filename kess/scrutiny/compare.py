@@ -1,4 +1,4 @@
-"""Finding the two conversations of `kess compare`: in this record, in another folder, or at a git remote."""
+"""Finding what `kess compare` sets side by side: in this record, in another folder, or at a git remote."""
 
 import os
 from pathlib import Path
@@ -9,8 +9,10 @@ from kess.record import conversation, corrections
 from kess.record.conversation import Document
 from kess.record.folder import Folder
 from kess.text import stem
-from kess.views import positions
+from kess.views import changes, pairing, positions, summaries
+from kess.views.changes import Changes
 from kess.views.comparison import Comparison, compare
+from kess.views.pairing import Source
 from kess.views.standing import Standing
 
 
@@ -31,6 +33,27 @@ def compared(folder: Folder, first: str, second: str | None) -> Comparison:
         raise KessError(f"{front.id} is no replay, and has none. Name a second conversation.")
     latest = max(replays, key=lambda summary: summary.date)
     return compare(document, conversation.read(folder, latest.path))
+
+
+def all_compared(folder: Folder, place: str | None) -> Changes:
+    """Every replay beside its original, or every question that the record at `place` shares with this one."""
+    ours = Source(folder, summaries.read(folder))
+    if place is None:
+        return changes.between(ours, ours, pairing.replays(ours), None)
+    home = Path(os.path.expanduser(place))  # noqa: PTH111
+    if place and os.path.isdir(home):  # noqa: PTH112
+        folder.refuse_links(place)
+        other = Folder.find(home)
+        if other == folder:
+            raise KessError(f"{place} is this record. Name another, or none to compare its own replays.")
+        theirs = Source(other, summaries.read(other))
+        return changes.between(theirs, ours, pairing.questions(theirs, ours), place)
+    git = Repository(folder.root)
+    with blobs.copied_folder(git, _commit_of(git, place), "conversations") as copy:
+        if not copy.exists("conversations"):
+            raise KessError(f"{place} has no conversations. If it has gained some, run `git fetch`.")
+        theirs = Source(copy, summaries.read(copy), has_folders=False)
+        return changes.between(theirs, ours, pairing.questions(theirs, ours), place)
 
 
 def _find(folder: Folder, wanted: str) -> Document:

@@ -22,8 +22,9 @@ from kess.site.body import Body
 from kess.site.links import Links, as_url, page_of, way_up
 from kess.site.volumes import digest
 from kess.site.withholding import Withheld
-from kess.text import listing, printable, stem
+from kess.text import listing, one_line, printable, stem
 from kess.views import notices, predictions, summaries
+from kess.views.changes import Changes
 from kess.views.comparison import Comparison, compare
 from kess.views.fates import Fate
 from kess.views.standing import Standing
@@ -214,7 +215,14 @@ def comparison_of(path: str) -> str:
 def standalone(comparison: Comparison) -> str:
     """A comparison as one file, which needs no site."""
     template = templating.environment("", "").get_template("standalone.html")
-    return template.render(comparison=comparison, root=None)
+    title = f"Compared: {one_line(comparison.second.title, 100)}"
+    return template.render(title=title, body="compared.html", comparison=comparison, root=None)
+
+
+def standalone_changes(changes: Changes) -> str:
+    """All the comparisons of a record as one file."""
+    template = templating.environment("", "").get_template("standalone.html")
+    return template.render(title=changes.title, body="changes.html", changes=changes)
 
 
 def _parts(

@@ -147,7 +147,7 @@ class Standing:
         ruling = advice = None
         if summary.ruled:
             ruling, advice = summary.front().ruling, summary.front().advice
-        proposal = self._proposal(summary)
+        proposal = self.proposal_of(summary)
         if proposal and ruling and _is_replaced(proposal, ruling):
             proposal = None
         origin, is_amended = self.origin(summary) or None, bool(self.amenders(summary))
@@ -169,7 +169,7 @@ class Standing:
                 links.append(Link(relation, *about, self.state(other), self.origin(other) or None))
         return links
 
-    def _proposal(self, summary: Summary) -> Proposal | None:
+    def proposal_of(self, summary: Summary) -> Proposal | None:
         """Its proposal, or the one that it repeats, with what a person decided and why."""
         name = summary.repeats or stem(summary.path)
         listed = self._proposals_by_path.get(proposals.file_of(name))

@@ -19,6 +19,7 @@ import kess
 from kess import plugins, schemas
 from kess.deliberation import prompts, protocols
 from kess.record import minutes, receipts, runlog
+from kess.views.tables import TABLES
 
 PINNED = Path(__file__).with_name("surface.txt").read_text().splitlines()
 SOURCE, DOCS = Path(kess.__file__).parent, Path(__file__).parents[2] / "docs"
@@ -58,6 +59,7 @@ REPORTS = [
     "probe do-we-hire-a-porter --dry-run",
     "replay do-we-hire-a-porter",
     "compare do-we-hire-a-porter",
+    "compare --all",
     "eval quiz.jsonl --recorded",
     "correct sundays Wrong.",
     "resolve sundays Settled.",
@@ -148,7 +150,8 @@ def keys(path, value):
         yield from keys(f"{path}[]", each)
     for key, each in value.items() if isinstance(value, dict) else ():
         yield f"{path}.{key}"
-        if not (path.startswith("eval") and key in BY_NAME):
+        is_by_seat = path.endswith(".changed") and key == "stances"
+        if not (is_by_seat or (path.startswith("eval") and key in BY_NAME)):
             yield from keys(f"{path}.{key}", each)
 
 
@@ -235,7 +238,19 @@ def test_the_commands():
                 names = [name + " VALUE" * (not each.is_flag) for name in each.opts]
             choices = [f"{names[0]} = {choice}" for choice in getattr(each.type, "choices", ())]
             found += [f"{path} {name}" for name in (*names, *choices)]
-    compare("command", found)
+    # An argument that has become optional still takes all that it took.
+    relaxed = [line for line in found if f"command {line} required" in PINNED]
+    compare("command", [*found, *(f"{line} required" for line in relaxed)])
+
+
+def test_the_tables_are_pinned_and_documented():
+    compare("column", (f"{name} {column}" for name, table in TABLES.items() for column in table.columns))
+    manual = (DOCS / "tables.md").read_text(encoding="utf-8")
+    parts = dict(re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", manual))
+    for name, table in TABLES.items():
+        first_cells = "".join(re.findall(r"(?m)^\| (`.*?) \|", parts["Shared columns"] + parts[name]))
+        documented = re.findall(r"`(\w+)`", first_cells)
+        assert [column for column in table.columns if documented.count(column) != 1] == [], name
 
 
 def test_the_json(frozen):

@@ -1,28 +1,23 @@
 """Every answer of a record as one flat row, checked against its receipts."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kess import audit
-from kess.errors import KessError
 from kess.markdown import Section
-from kess.record import conversation, receipts
+from kess.record import conversation
 from kess.record.conversation import Conversation, Document, Participant
-from kess.record.folder import Folder
 from kess.record.questions import posed
 from kess.record.receipts import Attempt, Call
 from kess.text import one_line
-from kess.views import summaries
+from kess.views import grounds
 from kess.views.fates import Fate
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
 # How a turn's section marks an outcome other than `answered`.
 _OUTCOMES = {"**Absent.**": "failed", "**Refused**": "refused", "**Answer**, truncated": "truncated"}
-_INPUT = ("input", "cache_read", "cache_write")
-
-log = logging.getLogger("kess")
+INPUT = ("input", "cache_read", "cache_write")
 
 
 @dataclass(frozen=True)
@@ -56,20 +51,18 @@ class Row:
     links: str
 
 
-def rows(folder: Folder) -> Iterator[Row]:
+def rows(standing: Standing) -> Iterator[Row]:
     """Oldest first, with one conversation's text in memory at a time."""
-    standing = Standing.for_reading(folder)
     for summary in standing.summaries:
         yield from _rows_of(standing, summary)
 
 
 def _rows_of(standing: Standing, summary: Summary) -> Iterator[Row]:
     folder, front = standing.folder, summary.front()
-    receipt_files = summaries.receipts_of(standing.contents, front.id)
     fate = standing.fate(summary)
-    links = "; ".join(f"{link.relation} {link.conversation}" for link in standing.links(summary))
+    links = links_of(standing, summary)
     sections = conversation.sections(folder, front)
-    attempts = [] if front.status == "unverifiable" else _attempts(folder, receipt_files)
+    attempts = grounds.attempts_at(folder, standing.contents, front)
     question = posed(Document(front, sections)) or front.title
     seats = {participant.seat: participant for participant in front.participants}
     replies = audit.answers(front, sections, attempts)
@@ -82,12 +75,8 @@ def _rows_of(standing: Standing, summary: Summary) -> Iterator[Row]:
         yield _row(front, question, speaker, section, attempts, source, is_sound, fate, links)
 
 
-def _attempts(folder: Folder, names: Sequence[str]) -> list[Attempt]:
-    try:
-        return receipts.read_all(folder, names)
-    except KessError as error:
-        log.warning("Not verified: %s", error)
-        return []
+def links_of(standing: Standing, summary: Summary) -> str:
+    return "; ".join(f"{link.relation} {link.conversation}" for link in standing.links(summary))
 
 
 def _row(
@@ -128,8 +117,8 @@ def _row(
         outcome=outcome,
         framing=framings[0] if framings else "",
         text=text,
-        input_tokens=_tokens(calls, _INPUT),
-        output_tokens=_tokens(calls, ("output",)),
+        input_tokens=tokens(calls, INPUT),
+        output_tokens=tokens(calls, ("output",)),
         cost_usd=round(sum(call.cost_usd for call in calls), 6) if calls else None,
         position=front.position,
         corrected=bool(front.corrections),
@@ -138,12 +127,12 @@ def _row(
         origin=fate.origin,
         ruled=bool(fate.ruling),
         advice=fate.advice,
-        decision=_decision(fate),
+        decision=decision_in(fate),
         links=links,
     )
 
 
-def _decision(fate: Fate) -> str | None:
+def decision_in(fate: Fate) -> str | None:
     ruled = f"A person ruled on it: “{one_line(fate.ruling.reason)}”" if fate.ruling else ""
     return f"{ruled} {fate.words}".strip() or None
 
@@ -172,7 +161,7 @@ def _counted_calls(attempts: Sequence[Attempt], turn: str) -> list[Call]:
     return calls
 
 
-def _tokens(calls: Sequence[Call], kinds: Sequence[str]) -> int | None:
+def tokens(calls: Sequence[Call], kinds: Sequence[str]) -> int | None:
     counts = []
     for call in calls:
         if isinstance(call.usage, dict):
