@@ -174,7 +174,7 @@ class Tools:
             with suppress(RuntimeError):
                 asyncio.run_coroutine_threadsafe(context.report_progress(next(steps), None, said), loop)
 
-        options = Options(protocol=protocol or None, listener=listener)
+        options = Options(protocol=protocol or None, listener=listener, words=False)
         with _as_tool_errors():
             return await asyncio.to_thread(self._ask, question, notes, options)
 

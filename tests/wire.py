@@ -88,6 +88,8 @@ class Say:
     tools: tuple[tuple[str, Any], ...] = ()
     searches: tuple[str, ...] = ()
     sealed: str = "sealed"
+    # Runs in a stream once the first half of the text is sent.
+    midway: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -259,7 +261,14 @@ class _Handler(BaseHTTPRequestHandler):
         ]
         whole, content_type, frames = speak(say, say.served or call.model)
         if call.body.get("stream", call.wire == "ollama"):
-            self._send(Raw("".join(frames), content_type=content_type), sized=False)
+            first = len(frames)
+            if say.midway:
+                half = json.dumps(_halves(say)[0])
+                first = next(number for number, frame in enumerate(frames, 1) if half in frame)
+            self._send(Raw("".join(frames[:first]), content_type=content_type), sized=False)
+            if say.midway:
+                say.midway()
+                self.wfile.write("".join(frames[first:]).encode())
         else:
             text = json.dumps(whole)
             self._send(Raw(text[: len(text) // 2] if say.cut else text), missing=say.cut)
@@ -465,7 +474,7 @@ def _openai(say, served):
 
 
 def _responses(say, served):
-    """The Responses API, which kess does not stream. tests/models/test_responses.py checks this against the SDK."""
+    """The Responses API. tests/models/test_responses.py checks this against the SDK."""
     output = []
     if say.reasoning:
         summary = [{"type": "summary_text", "text": say.reasoning}]
@@ -499,4 +508,17 @@ def _responses(say, served):
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": sum(say.usage),
         }
-    return whole, "application/json", []
+    events = [{"type": "response.created", "response": whole | {"status": "in_progress", "output": []}}]
+    for item in output:
+        events.append(
+            {"type": "response.output_item.added", "item": {"type": item["type"], "id": item["id"]}}
+        )
+        if item["type"] == "reasoning":
+            events.append({"type": "response.reasoning_summary_text.delta", "delta": say.reasoning})
+        elif item["type"] == "message":
+            kind = item["content"][0]["type"]
+            events += [{"type": f"response.{kind}.delta", "delta": half} for half in _halves(say)]
+    if not say.cut:
+        events.append({"type": f"response.{whole['status']}", "response": whole})
+    frames = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+    return whole, "text/event-stream", frames

@@ -56,8 +56,8 @@ def say(text: str = "") -> None:
 
 def tell(text: str) -> None:
     """Print anything that is not a result, on stderr."""
-    # A live display replaces sys.stderr, and click.echo would write past it.
-    print(printable(text), file=sys.stderr, flush=True)
+    # A live display replaces sys.stderr, and click.echo would write past it. One write keeps two threads' lines apart.
+    print(f"{printable(text)}\n", end="", file=sys.stderr, flush=True)
 
 
 def data(value: object) -> None:

@@ -28,7 +28,7 @@ def probe(folder: Folder, wanted: str, repeats: int, local: bool, dry_run: bool,
 
     Example: kess probe vendor-diversity --dry-run
     """
-    options = Options(local=local, dry_run=dry_run, listener=_tell)
+    options = Options(local=local, dry_run=dry_run, listener=_tell, words=False)
     found, outcome = conducting.probe(folder, wanted, repeats, options)
     if as_json:
         output.data(asdict(outcome) | {"findings": found})

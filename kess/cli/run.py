@@ -96,8 +96,9 @@ def ask(
         question = decode(typed, "stdin")
     if options["revise"]:
         options["revise"] = documents.from_root(folder, options["revise"])
-    with Display() as display:
-        outcome = asking.ask(folder, question or "", notes, Options(listener=display, **options), ticket)
+    with Display(words=not as_json) as display:
+        how = Options(listener=display, words=display.shows_words, **options)
+        outcome = asking.ask(folder, question or "", notes, how, ticket)
     return report(folder, outcome, as_json)
 
 
@@ -113,13 +114,14 @@ def run(folder: Folder, as_json: bool, **options: Any) -> int:
 
     Example: kess run --max 5
     """
-    with Display() as display:
+    with Display(words=not as_json) as display:
 
         def finished(outcome: Outcome) -> None:
             display.end()
             report(folder, outcome, as_json)
 
-        outcomes = tick.run(folder, Options(listener=display, finished=finished, **options))
+        how = Options(listener=display, words=display.shows_words, finished=finished, **options)
+        outcomes = tick.run(folder, how)
     codes = [outcome.exit_code for outcome in outcomes]
     failures = [code for code in codes if code not in _NOT_FAILED]
     return failures[0] if failures else max(codes)
@@ -142,8 +144,9 @@ def replay(folder: Folder, wanted: str, as_json: bool, **options: Any) -> int:
 
     Example: kess replay vendor-diversity --synthesis-only --judge ollama/qwen3.5
     """
-    with Display() as display:
-        outcome = asking.replay(folder, wanted, Options(listener=display, **options))
+    with Display(words=not as_json) as display:
+        how = Options(listener=display, words=display.shows_words, **options)
+        outcome = asking.replay(folder, wanted, how)
     return report(folder, outcome, as_json)
 
 

@@ -68,7 +68,7 @@ def watch(folder: Folder, every: timedelta, as_json: bool, **options: Any) -> No
                 display.end()
                 finished(outcome)
 
-            tick.run(folder, Options(listener=display, finished=below_the_display, **options))
+            tick.run(folder, Options(listener=display, words=False, finished=below_the_display, **options))
 
     def show(outcome: Outcome) -> None:
         report(folder, outcome, as_json)

@@ -6,12 +6,16 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
 
 from kess.config import Seat
 from kess.deliberation import replies
+from kess.deliberation.readable import Reading
 from kess.deliberation.tools import Toolbox
+from kess.deliberation.watching import watched
 from kess.models.call import MAX_REPLY_CHARS, UNFINISHED, CallError, Model, Reply, Reported, Request
 from kess.models.faults import Refused
 from kess.models.prices import Price
@@ -70,6 +74,8 @@ class Ask:
     cited: bool = False
     # How many rounds of tool calls it may take first, where there are tools.
     tool_steps: int = 0
+    # Set if someone is watching its words.
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,13 @@ class Caller:
     journal: Journal
     budget: Budget
     timeout_seconds: float
-    report: Callable[[Ask, str], None]
+    # Takes a turn's state and its words. The future is done once they have been shown.
+    report: Callable[[Ask, str, str], Future[None]]
     toolbox: Toolbox | None = None
     trial: str = ""
     # False in an outage that is known already, where the ticks do the waiting.
     is_patient: bool = True
+    is_watched: bool = False
 
     def stored(self, ask: Ask, request: Request) -> Call | None:
         return self.journal.stored(ask.turn, ask.seat.model, written(request))
@@ -98,8 +106,8 @@ class Caller:
         # Waiting at the gate or for the budget is not the model's time.
         async with self.connections[ask.seat.model].gate:
             while True:
-                self.report(ask, "asking again" if tries else "asking")
-                call, error = await self._try(ask, request, left)
+                with self._reported(ask, "asking again" if tries else "asking"):
+                    call, error = await self._try(ask, request, left)
                 if error is None:
                     return call
                 tries += 1
@@ -116,6 +124,13 @@ class Caller:
                     log.info("%s: %s Trying again for a few minutes.", ask.seat.name, error)
                 await asyncio.sleep(wait)
                 left -= wait
+
+    def _reported(self, ask: Ask, state: str) -> AbstractContextManager[None]:
+        """Report that a try begins, and then its words."""
+        self.report(ask, state, "")
+        if not ask.reading:
+            return nullcontext()
+        return watched(ask.reading.so_far, lambda words: asyncio.wrap_future(self.report(ask, state, words)))
 
     def _is_worth_another_try(self, error: CallError, tries: int, seconds_left: float) -> bool:
         if error.fault != "outage" or seconds_left <= WAITS[0]:

@@ -18,6 +18,7 @@ from kess.deliberation.discussion import Discussion, hear
 from kess.deliberation.halt import Halt as Halt
 from kess.deliberation.inquiry import inquire
 from kess.deliberation.prompts import Prompts, material
+from kess.deliberation.readable import Reading
 from kess.models.call import UNFINISHED, CallError, Message, Request
 from kess.models.providers import default_max_tokens, is_program, provider_of
 from kess.models.relax import in_words
@@ -107,6 +108,8 @@ class Table:
         self.charter = charter
         self._caller = caller
         self._prompts = prompts
+        # The answers as the judge read them, whose labels the turns after the synthesis go on using.
+        self._judged: Sequence[Turn] = ()
 
     async def ask(
         self,
@@ -125,7 +128,12 @@ class Table:
         if self.plan.synthesis_only and turn != "synthesis":
             return self._as_kept(seat, turn, shape)
         is_speech = bool(_SPEECH.fullmatch(turn))
-        ask = Ask(seat, turn, prompt, tuple(earlier.id for earlier in sees), is_speech, tool_steps)
+        if turn == "synthesis":
+            self._judged = sees
+        reading = None
+        if self._caller.is_watched:
+            reading = Reading(prompt, shape is not None, sees if blinded else self._judged)
+        ask = Ask(seat, turn, prompt, tuple(earlier.id for earlier in sees), is_speech, tool_steps, reading)
         room = BRIEF_DISCUSSION_CHARS if seat.brief else DISCUSSION_CHARS
         seen, cut = _fitted(self._seen(sees, blinded), room)
         values |= {
@@ -150,7 +158,8 @@ class Table:
             system, (Message("user", user),), max_tokens(seat), shape.guide if shape else None, seat.effort
         )
         result = await (self._structured(ask, request, shape) if shape else self._plain(ask, request))
-        self._caller.report(ask, f"absent: {result.cause}" if result.outcome == "failed" else result.outcome)
+        state = f"absent: {result.cause}" if result.outcome == "failed" else result.outcome
+        self._caller.report(ask, state, reading.whole(result) if reading else "")
         if cut:
             remark = (
                 f"To keep its prompt within bounds, it saw only the first {cut:,} characters of longer turns."

@@ -54,7 +54,12 @@ class Adjustments:
                     raise
         return await post(self._applied(body))
 
+    def stop_streaming(self) -> None:
+        self._left_out |= {"stream", "stream_options"}
+
     def _learn(self, sent: dict[str, Any], words: str) -> None:
+        if sent.get("stream") and re.search(r"\bstream|include_usage", words, re.I):
+            self.stop_streaming()
         limit = next(name for name in _LIMITS if name in sent)
         highest = _HIGHEST_LIMIT.search(words)
         if highest and int(highest[1]) < sent[limit]:

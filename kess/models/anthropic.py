@@ -11,7 +11,7 @@ import anthropic
 import httpx2
 
 from kess.errors import KessError
-from kess.models import faults, proxies, salvage, tls, tooling
+from kess.models import faults, hearing, proxies, salvage, tls, tooling
 from kess.models.adjusting import Adjustments
 from kess.models.call import Message, Reply, Request, Stop, ToolCall, Usage
 from kess.models.providers import CONNECT_SECONDS, Endpoint, setting
@@ -68,8 +68,10 @@ class Anthropic:
                         counts.pop("output_tokens", None)
                     elif event.type == "content_block_start" and event.content_block.type == "text":
                         pieces.add(event.content_block.text)
+                        hearing.hear(event.content_block.text)
                     elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                         pieces.add(event.delta.text)
+                        hearing.hear(event.delta.text)
                     elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
                         pieces.add(reasoning=event.delta.thinking)
                     elif event.type == "message_delta":

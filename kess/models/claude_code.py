@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kess.errors import KessError
-from kess.models import claude_events
+from kess.models import claude_events, hearing
 from kess.models.call import CallError, Reply, Request
 from kess.models.providers import CLAUDE_CODE, PROGRAM_VARIABLE, Endpoint, setting
 from kess.models.relax import in_words
@@ -27,6 +27,7 @@ NO_TOOLS = (
 )
 _START_SECONDS = 30
 _GRACE_SECONDS = 5
+_CHUNK_BYTES = 65_536
 # An alias such as `opus` has no price, and no receipt could show that the right model answered.
 _MODEL = re.compile(r"claude(-[a-z0-9]{1,20}){1,8}")
 
@@ -99,6 +100,8 @@ class ClaudeCode:
             ]
             if request.effort:
                 command.append(f"--effort={'low' if request.effort == 'none' else request.effort}")
+            if hearing.is_wanted():
+                command.append("--include-partial-messages")
             own = {"CLAUDE_CODE_TMPDIR": scratch, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens)}
             output, complaint = await _run(command, f"{line}\n", empty, _environment() | own)
         return claude_events.reply(self._endpoint, output, complaint, self._added(request))
@@ -198,11 +201,30 @@ async def _run(
     except OSError as error:
         message = f"Claude Code could not be started ({error.strerror}). Check {PROGRAM_VARIABLE}."
         raise CallError(message, "access") from None
+    assert process.stdin and process.stdout and process.stderr
+    # The pipe takes it all, and hands it over as the program reads.
+    process.stdin.write(stdin.encode())
+    process.stdin.close()
     try:
-        return await process.communicate(stdin.encode())
+        output, complaint, _ = await asyncio.gather(
+            _heard(process.stdout), process.stderr.read(), process.wait()
+        )
     except asyncio.CancelledError:
         await _end(process)
         raise
+    return output, complaint
+
+
+async def _heard(stdout: asyncio.StreamReader) -> bytes:
+    """All of the output. Its text is heard line by line, and a line may be too long for `readline`."""
+    output, heard = bytearray(), 0
+    while chunk := await stdout.read(_CHUNK_BYTES):
+        output += chunk
+        if b"\n" in chunk:
+            end = output.rindex(b"\n")
+            hearing.hear(claude_events.text_in(bytes(output[heard:end])))
+            heard = end
+    return bytes(output)
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:

@@ -59,6 +59,15 @@ def reply(endpoint: Endpoint, output: bytes, complaint: bytes, added: str) -> Re
         raise CallError(message, "access", billed=True) from None
 
 
+def text_in(lines: bytes) -> str:
+    """The pieces of the reply's text that these lines hold."""
+    text = ""
+    for event in _of_type(_events(lines), "stream_event"):
+        with suppress(TypeError, LookupError):
+            text += event["event"]["delta"]["text"]
+    return text
+
+
 def _reply(endpoint: Endpoint, events: Sequence[Event], result: Event, added: str) -> Reported:
     # The program's own errors come as an assistant's messages too.
     errors = [event for event in _of_type(events, "assistant") if event.get("error")]

@@ -1,6 +1,7 @@
 """The embedded model: llama.cpp in this process."""
 
 import asyncio
+import contextvars
 import mmap
 import os
 import re
@@ -17,7 +18,7 @@ from typing import Any
 
 from kess import extras
 from kess.errors import KessError
-from kess.models import hub, tooling, weights
+from kess.models import hearing, hub, tooling, weights
 from kess.models.call import CallError, Fault, Reply, Request, Usage
 
 # Memory for the window is taken at the start: 1.5 GB at this size for SmolLM2-1.7B.
@@ -92,7 +93,9 @@ class Embedded:
         stop = threading.Event()
         self._stops.add(stop)
         try:
-            return await asyncio.wrap_future(self._queue.submit(self._generate, request, stop))
+            # The context says who hears this call.
+            job = self._queue.submit(contextvars.copy_context().run, self._generate, request, stop)
+            return await asyncio.wrap_future(job)
         finally:
             stop.set()
             self._stops.discard(stop)
@@ -141,7 +144,10 @@ class Embedded:
         chunks: list[Any] = []
 
         def receive(chunk: Any) -> bool:
-            chunks.extend(chunk if isinstance(chunk, list) else [chunk])
+            for part in chunk if isinstance(chunk, list) else [chunk]:
+                chunks.append(part)
+                for choice in part.get("choices", []):
+                    hearing.hear(choice["delta"].get("content"))
             return stop.is_set()
 
         try:

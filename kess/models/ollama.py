@@ -10,7 +10,7 @@ from typing import Any, cast
 import httpx
 import ollama
 
-from kess.models import faults, proxies, salvage, tls, tooling
+from kess.models import faults, hearing, proxies, salvage, tls, tooling
 from kess.models.call import Reply, Request, ToolCall
 from kess.models.providers import CONNECT_SECONDS, Endpoint
 from kess.models.relax import GRAMMAR_BOUND, in_words, relaxed
@@ -71,6 +71,7 @@ class Ollama:
             async with aclosing(cast(AsyncGenerator[ollama.ChatResponse, None], stream)) as parts:
                 async for last in parts:
                     pieces.add(last.message.content, last.message.thinking)
+                    hearing.hear(last.message.content)
                     calls += last.message.tool_calls or ()
             if not (last and last.done and last.done_reason in ("stop", "length", "", None)):
                 raise faults.broke_off(self._endpoint)

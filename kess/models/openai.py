@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx2
 
 from kess.aliases import same_model
-from kess.models import faults, proxies, responses, salvage, tls, tooling
+from kess.models import faults, hearing, proxies, responses, salvage, streams, tls, tooling
 from kess.models.adjusting import Adjustments
 from kess.models.call import MAX_REPLY_CHARS, Reply, Request, Stop, ToolCall, Usage
 from kess.models.providers import BUILT_IN, CONNECT_SECONDS, Endpoint
@@ -60,6 +60,8 @@ class OpenAICompatible:
 
     async def _respond(self, request: Request) -> Reply:
         body = responses.body(self._endpoint, request)
+        if hearing.is_wanted():
+            body["stream"] = True
         data = await self._adjustments.send(body, partial(self._fetch, "responses"))
         return responses.reply(self._endpoint, request, data)
 
@@ -77,8 +79,11 @@ class OpenAICompatible:
             choice["message"] = {}
         message = choice["message"]
         pieces = faults.Pieces(endpoint)
-        refused = _gather(message, pieces)
+        refused = streams.gather(message, pieces)
         reply = pieces.reply(data.get("model"), _stop(reason, refused), _usage(data.get("usage")))
+        if hearing.is_wanted() and not reply.usage:
+            # A call without counts is booked at its worst case, and this server may give them only unstreamed.
+            self._adjustments.stop_streaming()
         if reason == "content_filter":
             return replace(reply, remark=faults.FILTERED)
         # Not by the finish reason, which Gemini gives as "stop".
@@ -125,35 +130,48 @@ class OpenAICompatible:
             body["reasoning"] = {"effort": request.effort}
         elif request.effort:
             body["reasoning_effort"] = request.effort
+        # Servers disagree on how to stream a tool call and its signature, which must go back unchanged.
+        if hearing.is_wanted() and not request.tools:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
         return body
 
     async def _fetch(self, path: str, body: dict[str, Any] | None = None) -> Any:
         """The JSON that a POST of this body returns, or a GET if there is none."""
         endpoint = self._endpoint
-        raw = bytearray()
+        schema = body is not None and ("response_format" in body or "text" in body)
         try:
             async with self._client.stream("POST" if body else "GET", path, json=body) as response:
-                async for chunk in response.aiter_bytes():
-                    raw += chunk
-                    if not response.is_success and len(raw) > faults.MAX_ERROR_BYTES:
-                        break
-                    if len(raw) > MAX_BODY_BYTES:
-                        raise faults.too_large(endpoint)
+                if not response.is_success:
+                    text, wait = await self._text(response), response.headers.get("retry-after")
+                    raise faults.refused(
+                        endpoint, response.status_code, text, schema=schema, retry_after=wait
+                    )
+                # A server that cannot stream may send its reply whole.
+                is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
+                if is_stream and body and body.get("stream"):
+                    put_together = streams.of_responses if path == "responses" else streams.of_chat
+                    data = await put_together(endpoint, httpx2.EventSource(response, MAX_BODY_BYTES))
+                else:
+                    data = json.loads(await self._text(response))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
             raise faults.unreachable(endpoint) from None
         except (httpx2.HTTPError, OSError):
             raise faults.broke_off(endpoint) from None
-        text = raw.decode("utf-8-sig", "replace")
-        schema = body is not None and ("response_format" in body or "text" in body)
-        if not response.is_success:
-            wait = response.headers.get("retry-after")
-            raise faults.refused(endpoint, response.status_code, text, schema=schema, retry_after=wait)
-        data = json.loads(text)
         # OpenRouter sends 200 before the model starts, and so puts the real status in the body.
         if data.get("error"):
             error = json.dumps({"error": data["error"]})
             raise faults.reported(endpoint, error, begun=_has_output(data), schema=schema)
         return data
+
+    async def _text(self, response: httpx2.Response) -> str:
+        raw = bytearray()
+        async for chunk in response.aiter_bytes():
+            raw += chunk
+            if not response.is_success and len(raw) > faults.MAX_ERROR_BYTES:
+                break
+            if len(raw) > MAX_BODY_BYTES:
+                raise faults.too_large(self._endpoint)
+        return raw.decode("utf-8-sig", "replace")
 
 
 def _has_output(data: Any) -> bool:
@@ -181,22 +199,6 @@ def _messages(request: Request) -> list[dict[str, Any]]:
     return messages
 
 
-def _gather(message: Any, pieces: faults.Pieces) -> bool:
-    """Add a message's text and reasoning to `pieces`, and return whether it holds a refusal."""
-    pieces.add(reasoning=message.get("reasoning_content") or message.get("reasoning"))
-    refusal = message.get("refusal")
-    for part in _parts(message.get("content")):
-        if part["type"] == "text":
-            pieces.add(part["text"])
-        elif part["type"] == "thinking":
-            thoughts = [thought.get("text", "") for thought in _parts(part["thinking"])]
-            pieces.add(reasoning="".join(thoughts))
-        elif part["type"] == "refusal":
-            refusal = part["refusal"]
-    pieces.add(refusal)
-    return bool(refusal)
-
-
 def _stop(reason: str, refused: bool) -> Stop:
     if refused or reason in ("content_filter", "refusal"):
         return "refusal"
@@ -217,11 +219,6 @@ def _with_calls(reply: Reply, message: Any, position: int) -> Reply:
     native = {key: message[key] for key in _RETURNED if message.get(key)}
     native["tool_calls"] = returned
     return replace(reply, stop="tools", calls=tuple(calls), native=(native,))
-
-
-def _parts(content: Any) -> list[Any]:
-    """Content is a list of typed parts on some servers, and a string or null on the others."""
-    return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
 
 
 def _usage(usage: Any) -> Usage | None:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from kess.models import hearing
 from kess.models.call import Message, Reply, Request, Tool, ToolCall
 
 ANSWER = "answer"
@@ -35,7 +36,8 @@ async def by_choice(complete: Callable[[Request], Awaitable[Reply]], request: Re
     menu = "\n".join(f"- {tool.name}: {tool.description}" for tool in request.tools)
     prompt = f"{task}\n\nFirst choose your next action, as JSON:\n{menu}\n- {ANSWER}: You have read enough."
     choice = replace(plain, messages=(Message("user", prompt),), schema=_actions(request.tools))
-    reply = await complete(choice)
+    with hearing.into(None):
+        reply = await complete(choice)
     chosen = arguments(reply.text)
     name = str(chosen.pop("action", ANSWER))
     # A small model would ask for the same thing until its steps ran out.

@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kess.orchestrator.outcome import Listener, Outcome
+from kess.orchestrator.outcome import Listener, Outcome, Progress
 
 WAYS = ("comment", "pr", "discussion", "none")
+
+
+def nobody(progress: Progress) -> None:
+    """The listener of a run that nobody follows."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,15 @@ class Options:
     deliver: Sequence[str] = ()
     repositories: Sequence[str] = ()
     wait: str | None = None
-    listener: Listener = lambda progress: None
+    # It is called on a thread of its own, one event at a time. Without `words` it hears only of changes of state.
+    listener: Listener = nobody
+    words: bool = True
     finished: Callable[[Outcome], None] = lambda outcome: None
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether anyone reads the words as they come. If not, no server is asked to stream for their sake."""
+        return self.words and self.listener is not nobody
 
     def report(self, *outcomes: Outcome) -> list[Outcome]:
         """Hand each to `finished`, and return them."""

@@ -157,6 +157,7 @@ async def _worker(run: Run, worklist: Worklist) -> None:
         # 6. Deliver. Replies that are not committed keep their claim, so that no clone pays for them again.
         release = work.key if worklist.all_committed else None
         outcome = await asyncio.to_thread(deliver, run, outcome, release)
+        await run.reports.delivered()
         if outcome.outcome == "invalid" and outcome.commit:
             worklist.note_parked(outcome)
         else:

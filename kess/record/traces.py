@@ -23,6 +23,17 @@ def without_traces(reply: str) -> str:
     return said if _is_json(said) else _without_later_traces(said)
 
 
+def before_open_trace(said: str) -> str:
+    """Of a reply that is still being written, what precedes an opening tag that may yet prove to start a trace."""
+    opening = None
+    for tag in _tags_outside_fences(said):
+        if tag[1]:
+            opening = None
+        elif not opening and (tag.start() == 0 or _follows_break(tag)):
+            opening = tag
+    return said[: opening.start()] if opening else said
+
+
 def without_any_tag(reply: str) -> str:
     """The first reading, which took every tag outside backticks for the edge of a trace. Stored calls rely on it."""
     if _is_json(reply):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from wire import Fail, Raw, Say, Wire
 
+from kess.models import hearing
 from kess.models.call import MAX_REPLY_CHARS, CallError, Message, Reply, Request, Usage
 from kess.models.connecting import connect
 
@@ -328,3 +329,67 @@ def test_a_filtered_reply_with_no_message(wire):
 
 def test_a_status_inside_a_200(wire):
     assert failure(wire, "openrouter", Raw({"error": {"code": 402, "message": "Pay."}})).fault == "access"
+
+
+def heard_from(wire, provider, script, **changes):
+    """The reply, and the pieces of it that a watcher heard. `responses` is OpenAI's other API."""
+    advice = Fail(400, "Use /v1/responses.")
+    wire.script = lambda call: advice if (provider, call.wire) == ("responses", "openai") else script(call)
+    pieces = []
+    with hearing.into(pieces):
+        request = replace(REQUEST, **changes)
+        return using(
+            wire, provider.replace("responses", "openai"), lambda model: model.complete(request)
+        ), pieces
+
+
+def chunks(*sent):
+    frames = (f"data: {chunk if isinstance(chunk, str) else json.dumps(chunk)}\n\n" for chunk in sent)
+    return Raw("".join(frames), content_type="text/event-stream; charset=utf-8")
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "ollama", "openai", "responses"])
+def test_a_watcher_hears_the_text_in_pieces_and_the_reply_is_the_same(wire, provider):
+    say = Say("Ja,\u2028natürlich.", served="other", reasoning="Hm.")
+    reply, pieces = heard_from(wire, provider, lambda call: say)
+    assert pieces == ["Ja,\u2028nat", "ürlich."]
+    assert reply == Reply(say.text, "other", "end", Usage(100, 50), "Hm.")
+    assert heard_from(wire, provider, lambda call: replace(say, stop="length"))[0].stop == "length"
+    with pytest.raises(CallError, match="broke off") as caught:
+        heard_from(wire, provider, lambda call: replace(say, cut=True))
+    assert caught.value.billed
+
+
+@pytest.mark.parametrize("provider", ["openai", "responses"])
+@pytest.mark.parametrize(
+    "words", ["Your organization must be verified to stream this model.", "Unknown field: stream_options"]
+)
+def test_a_server_that_will_not_stream_is_asked_without(wire, provider, words):
+    reply, _ = heard_from(wire, provider, lambda call: Fail(400, words) if "stream" in call.body else "Yes.")
+    assert (reply.text, reply.usage) == ("Yes.", Usage(100, 50))
+    assert "stream_options" not in wire.calls[-1].body
+
+
+def test_odd_ends_of_a_chat_stream(wire):
+    def said(*sent):
+        return heard_from(wire, "openai", lambda call: chunks(*sent))[0]
+
+    text, error = {"choices": [{"delta": {"content": "Yes."}}]}, {"error": {"code": 529, "message": "Busy"}}
+    counts = {"choices": [], "usage": {"prompt_tokens": 3, "completion_tokens": 4}}
+    assert said(text, {"choices": [{"finish_reason": "stop"}]}, counts).usage == Usage(3, 4)
+    assert "may be cut short" in said(text, "[DONE]").remark
+    assert said({"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]}).stop == "refusal"
+    for sent, billed in (((error,), False), ((text, error), True)):
+        with pytest.raises(CallError, match="Busy") as caught:
+            said(*sent)
+        assert (caught.value.fault, caught.value.billed) == ("outage", billed)
+    assert heard_from(wire, "openai", lambda call: choice({"content": "Whole."}))[0].text == "Whole."
+
+
+def test_a_server_that_streams_no_counts_is_not_asked_to_stream_again(wire):
+    async def twice(model):
+        return [(await model.complete(REQUEST)).usage for _ in range(2)]
+
+    wire.script = lambda call: Say("Yes.", usage=None) if "stream" in call.body else "Yes."
+    with hearing.into([]):
+        assert using(wire, "openai", twice) == [None, Usage(100, 50)]

@@ -15,6 +15,19 @@ from wire import Fail, Raw, Say
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kess-ci/claude-code")
 TOKEN = "dummy-sign-in-0123456789"
 MODEL = "claude-opus-5-6"
+LISTEN = """
+import sys
+from pathlib import Path
+from kess.orchestrator import asking
+from kess.orchestrator.options import Options
+from kess.record.folder import Folder
+
+def listener(event):
+    if event.turn == "maren-1" and event.words and not Path("../heard").exists():
+        Path("../heard").write_text(event.words)
+
+print(asking.ask(Folder(Path.cwd()), sys.argv[1], "", Options(listener=listener)).outcome)
+"""
 
 
 @pytest.fixture
@@ -278,3 +291,14 @@ def test_a_records_own_server_of_that_name_wins(lab):
         ("openai", "Bearer own-key-0123456789")
     }
     assert {call["request"]["max_tokens"] for call in lab.receipts("call")} == {4096}
+
+
+def test_a_watcher_hears_its_words_before_it_ends(seated):
+    seated.write("../listen.py", LISTEN)
+    heard = seated.root.parent / "heard"
+    say = Say(ANSWERS["maren"], reasoning="Private.", midway=lambda: until(heard.exists))
+    seated.answer(maren=say)
+    assert seated.python("../listen.py", QUESTION).stdout == "recorded\n"
+    assert heard.read_text() == "Keep it open, since closing decides who the"
+    [receipt] = receipts(seated)
+    assert (receipt["reply"], receipt["reasoning"]) == (say.text, "Private.")

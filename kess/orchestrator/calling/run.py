@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from kess import dates
@@ -13,9 +14,9 @@ from kess.orchestrator import ledger, plans
 from kess.orchestrator.calling import overrides
 from kess.orchestrator.calling.budget import Budget
 from kess.orchestrator.calling.connections import Connections
+from kess.orchestrator.calling.reporting import Reports
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
-from kess.orchestrator.outcome import Progress
 
 T = TypeVar("T")
 
@@ -28,6 +29,7 @@ class Run:
     prompts: Prompts
     budget: Budget
     connections: Connections
+    reports: Reports
     # With --local, the model that fills every seat.
     embedded: str | None
     # Each destination that is checked already, with the branch that its pull requests are for.
@@ -45,19 +47,13 @@ class Run:
             prompts=overrides.load(folder, config),
             budget=Budget(config.caps, ledger.spend(folder, config.id, dates.now())),
             connections=Connections(folder, config),
+            reports=Reports(options.listener),
             embedded=plans.choose_embedded() if options.local else None,
         )
 
-    def reporter(self, conversation: str) -> Callable[[Ask, str], None]:
-        """A function that tells the run's listener when a turn of this conversation changes state."""
-
-        def report(ask: Ask, state: str) -> None:
-            seat, done = ask.seat, not state.startswith("asking")
-            self.options.listener(
-                Progress(conversation, ask.turn, seat.name, seat.model, ask.step, state, done)
-            )
-
-        return report
+    def reporter(self, conversation: str) -> Callable[[Ask, str, str], Future[None]]:
+        """A function that tells the run's listener the state and the words of a turn of this conversation."""
+        return partial(self.reports.send, conversation)
 
     async def together(self, tasks: Iterable[Awaitable[T]]) -> list[T]:
         """Do these at once, and then close the connections and note what was spent."""
@@ -66,6 +62,7 @@ class Run:
         finally:
             await self.connections.close()
             ledger.spend(self.clone.folder, self.clone.config.id, dates.now(), remember=True)
+            await self.reports.delivered()
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:

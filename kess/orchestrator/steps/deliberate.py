@@ -106,6 +106,7 @@ def _set_table(run: Run, planned: Planned, journal: Journal) -> Table:
         run.reporter(plan.conversation),
         planned.toolbox,
         is_patient=planned.work.outage is None,
+        is_watched=run.options.is_watched,
     )
     return Table(plan, planned.charter, caller, run.prompts, kept)
 
