@@ -1,6 +1,6 @@
 """Make a committed record of N conversations of about 10 KB, in made-up words, with kess's own writers.
 
-The same N gives the same files on the same day.
+The same N gives the same texts on the same day.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import random
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
 from itertools import accumulate
@@ -23,16 +23,34 @@ from kess.deliberation import blind, forms
 from kess.deliberation.prompts import Prompts
 from kess.deliberation.replies import split_points
 from kess.orchestrator.steps.plan import blob_id
-from kess.record import conversation, layout, receipts, runlog
+from kess.record import conversation, corrections, layout, proposals, receipts, runlog
+from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.journal import Journal
-from kess.record.minutes import Claim, Framing, Minutes, NextSteps, Plan, Synthesis, Turn
+from kess.record.minutes import (
+    PASS,
+    Challenge,
+    Claim,
+    Forecast,
+    Framing,
+    Minutes,
+    NextSteps,
+    Plan,
+    Prediction,
+    Synthesis,
+    Turn,
+    anchor_of,
+)
 from kess.record.receipts import Attempt, Call, Result
 from kess.text import slug
 
 VOCABULARY = 30_000
 YEARS = 3
 ASKED_AGAIN = 0.1
+# One conversation in so many makes predictions and a proposal. A person settles most, once their day has come.
+PREDICTING = 5
+SETTLED = 0.9
+DUE_AFTER = timedelta(days=90)
 STARTER = Path(kess.__file__).parent / "starter"
 
 
@@ -105,10 +123,54 @@ def synthesis(prose: Prose, turns: list[Turn]) -> Synthesis:
     )
 
 
+def predicting(prose: Prose, judged: Synthesis, plan: Plan, time: datetime) -> Synthesis:
+    """The same with a proposal, one or two predictions, and each agent's pass and probabilities."""
+    made = []
+    for _ in range(prose.randint(1, 2)):
+        forecasts = (
+            Forecast(seat.id, seat.model.partition("/")[2], prose.randint(1, 99)) for seat in plan.seats
+        )
+        due = f"{time + DUE_AFTER:%Y-%m-%d}"
+        made.append(Prediction(prose.sentence(), due, prose.sentence(), "yes", tuple(forecasts)))
+    sequel = replace(judged.sequel, proposal=prose.words(3, 6), action=prose.sentence())
+    passes = tuple(Challenge(seat.id, PASS) for seat in plan.agents)
+    return replace(judged, predictions=tuple(made), challenges=passes, sequel=sequel)
+
+
+def act_on(folder: Folder, prose: Prose, front: Conversation, steps: NextSteps, record: str) -> None:
+    """Write the proposal with a person's decision on it, and the outcomes."""
+    name = proposals.write(folder, title=steps.proposal, action=steps.action, front=front, record=record)
+    status = prose.choice(("accepted", "accepted", "rejected"))
+    decided = proposals.decided(proposals.read(folder, name), status, prose.sentence(), front.date)
+    (folder.root / name).unlink()
+    proposals.save(folder, decided)
+    due = datetime.fromisoformat(front.date) + DUE_AFTER
+    for number, prediction in enumerate(front.predictions, 1):
+        if due < today() and prose.random() < SETTLED:
+            outcome = "yes" if prose.randrange(100) < prediction.forecasts[0].probability else "no"
+            settled = corrections.Settled(
+                dates.stamp(due), anchor_of(number), outcome, prose.sentence(), record
+            )
+            corrections.write_outcome(folder, front.path, settled, due + timedelta(seconds=number))
+
+
 def as_reply(judged: Synthesis, shown: dict[str, str]) -> str:
     def claim(each: Claim, **more: str) -> dict[str, object]:
         return {"claim": each.text, "points": [shown[point] for point in each.points], **more}
 
+    more: dict[str, object] = {}
+    if judged.predictions:
+        more["proposal"] = {"title": judged.sequel.proposal, "action": judged.sequel.action}
+        more["predictions"] = [
+            {
+                "statement": made.statement,
+                "due": made.due,
+                "check": made.check,
+                "needs": made.needs,
+                "probability": made.forecasts[0].probability,
+            }
+            for made in judged.predictions
+        ]
     return json.dumps(
         {
             "position": claim(judged.position, reasons=judged.reasons),
@@ -117,6 +179,7 @@ def as_reply(judged: Synthesis, shown: dict[str, str]) -> str:
             "tensions": [claim(each, type=each.kind) for each in judged.tensions],
             "needs_human": False,
             "revisit_in_days": judged.sequel.revisit_days,
+            **more,
         }
     )
 
@@ -139,6 +202,9 @@ def write(folder: Folder, config: Config, number: int, time: datetime) -> None:
         digest,
         "a person asked",
     )
+    predicts = number % PREDICTING == PREDICTING - 1
+    if predicts:
+        plan = replace(plan, right_of_reply=True, challengers=tuple(seat.id for seat in plan.agents))
     attempt = Attempt(f"{time:%Y%m%dT%H%M%S}000Z-{number:04x}", plan)
     journal = Journal(folder, attempt, ())
 
@@ -183,19 +249,34 @@ def write(folder: Folder, config: Config, number: int, time: datetime) -> None:
         turns.append(say(seat, "answer", f"{seat.id}-1", prose.answer(), [framer], seen=[{"text": text}]))
         framings[turns[-1].id] = Framing(text, framer)
     judged, ids = synthesis(prose, turns), blind.aliases(turns)
+    if predicts:
+        judged = predicting(prose, judged, plan, time)
     shown = {point: alias for alias, point in ids.items()}
     seen = [
         {"label": label, "round": 1, "text": "\n".join(f"[{shown[p.id]}] {p.text}" for p in turn.points)}
         for label, turn in blind.labels(turns).items()
     ]
     values = {"seen": seen, "facts": [], "polar": True, "protocol": plan.protocol, "decisions": ()}
-    values |= {"may_be_work": False, "documents": (), "predicts": False, "files": False}
+    values |= {"may_be_work": False, "documents": (), "predicts": predicts, "files": False}
     last = say(
         judge, "synthesis", "synthesis", as_reply(judged, shown), turns, forms.full(True, [*ids]), **values
     )
+    aides = []
+    for place, turn in enumerate(turns if predicts else (), 1):
+        odds = {f"P{n}": made.forecasts[place].probability for n, made in enumerate(judged.predictions, 1)}
+        reply = json.dumps({"challenge": "", "points": [], "kind": PASS, "probabilities": odds})
+        told = {"seen": [{"text": turn.text}, {"text": judged.position.text}], "you": "A", "revises": ""}
+        name_of_turn = f"{turn.seat.id}-challenge"
+        aides.append(
+            say(turn.seat, "challenge", name_of_turn, reply, [turn, last], predictions=[*odds], **told)
+        )
     journal.end(Result("recorded", date, synthesis=asdict(judged)))
-    document = layout.lay_out(plan, Minutes(tuple(turns), last, judged, framings), [attempt], date)
+    document = layout.lay_out(
+        plan, Minutes(tuple(turns), last, judged, framings, aides=tuple(aides)), [attempt], date
+    )
     folder.write(document.conversation.path, conversation.write(document))
+    if predicts:
+        act_on(folder, prose, document.conversation, judged.sequel, config.id)
     tokens = (sum(call.usage[side] for call in attempt.calls) for side in ("input", "output"))
     ended = (attempt.run, config.id, date, plan.why, "recorded", name, None)
     runlog.write(folder, runlog.Entry(*ended, *tokens, attempt.cost_usd))
@@ -226,7 +307,8 @@ def add_one(root: Path | str) -> None:
     folder = Unsynced(Path(root).resolve())
     number = len(conversation.files(folder))
     write(folder, folder.config(), number, today() + timedelta(seconds=1))
-    commit(folder.root, "Add a conversation", "conversations", "state")
+    homes = filter(folder.exists, ("conversations", "proposals", "state"))
+    commit(folder.root, "Add a conversation", *homes)
 
 
 def today() -> datetime:

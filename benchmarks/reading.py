@@ -1,4 +1,4 @@
-"""How building the site, verifying, asking, searching and `status` grow with the record, as ratios within one run.
+"""How building the site, verifying, asking, searching, `status` and `track` grow with the record, as ratios within one run.
 
 mkdocs is taken from PATH, or else installed into a temporary environment. Hugo is measured if it is on PATH.
 """
@@ -150,12 +150,24 @@ def read(labs: Mapping[int, Collective], rounds: int) -> None:
     report("status --json", warm(labs, rounds, "status", "--json"))
 
 
+def track(labs: Mapping[int, Collective], rounds: int) -> None:
+    """The two commands take turns, as the sizes do in `warm`."""
+    costs, listed, notes = {}, {}, {}
+    for size, lab in labs.items():
+        turns = [[cost(lab, *KESS, command) for command in ("track", "positions")] for _ in range(rounds + 1)]
+        costs[size], listed[size] = ours, theirs = tuple(map(median, zip(*turns[1:], strict=True)))
+        ratios = f"{ours.cpu / theirs.cpu:.2f} times the CPU of positions, {ours.wall / theirs.wall:.2f} its wall time"
+        notes[size] = f"{lab.json('track')['own']['outcomes']:,} outcomes; {ratios}"
+    report("positions", listed)
+    report("track", costs, notes)
+
+
 def ask(labs: Mapping[int, Collective], rounds: int) -> None:
     """The first question is not counted: it also commits the whole site."""
     report("ask", warm(labs, rounds, "ask", "Should the reading room close at night?"))
 
 
-PARTS = {part.__name__: part for part in (full, verify, add, read, ask)}
+PARTS = {part.__name__: part for part in (full, verify, add, read, track, ask)}
 
 
 def record(home: Path, wire: Wire, size: int, one_month: bool) -> Collective:

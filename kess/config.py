@@ -91,6 +91,7 @@ class Config:
     site_attachments: bool
     # None where the config does not say.
     right_of_reply: bool | None
+    track_record: bool
     tracker: str
     # The protocol for each label.
     labels: Mapping[str, str]
@@ -147,6 +148,7 @@ def parse(text: str) -> Config:
         catalog=raw.get("prompts", {}).get("catalog"),
         catalog_commit=raw.get("prompts", {}).get("commit"),
         right_of_reply=deliberation.get("right_of_reply"),
+        track_record=deliberation.get("track_record", False),
         tracker=tickets.get("tracker", ""),
         labels=tickets.get("labels", {}),
         deliver=(ways,) if isinstance(ways, str) else tuple(ways),

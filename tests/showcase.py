@@ -3,6 +3,7 @@
 import json
 
 import revised
+import tracked
 from amended import commit_with_site
 from collective import ANSWERS, QUESTION, synthesis
 from parts import ballot, play
@@ -78,6 +79,15 @@ def fill(record):
     )
     commit_with_site(record)
     return shown
+
+
+def keep_track(record):
+    """A scored prediction, one that another record settled, and one that waits. Each conversation is a page to check."""
+    served = {"pip": LONG_WORD[:60]}
+    front = tracked.foretold(record, 1, tracked.ODDS, tracked.ODDS, dissenter="vera", served=served)
+    tracked.came_out(record, front, "no")
+    tracked.came_out(record, front, "yes", where="0a0a0a0a")
+    commit_with_site(record)
 
 
 def keep_documents(record):

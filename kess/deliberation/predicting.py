@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from kess.record.minutes import Forecast, Prediction, Turn
+from kess.deliberation import blind
+from kess.record.minutes import Forecast, Plan, Prediction, Turn
 from kess.record.speakers import model_of
 from kess.text import one_line
 
@@ -14,6 +15,8 @@ MOST = 2
 # Its outcomes, either of which a decision may count on.
 SIDES = ("yes", "no")
 _STATEMENT_CHARS = 500
+_GRADES = {"better": "better than", "level": "about as good as", "worse": "worse than"}
+_CAVEAT = "A past record is weak evidence on this question. Weigh the reasons first, and do not mention the records."
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,18 @@ def is_percentage(value: Any) -> bool:
 
 def labels(predictions: Sequence[Prediction]) -> list[str]:
     return [f"P{number}" for number in range(1, len(predictions) + 1)]
+
+
+def track_records(plan: Plan, answers: Sequence[Turn]) -> list[str]:
+    """A fixed sentence on each speaker. If one has no record there is none at all, since the gap would mark it out."""
+    grades = {(graded.agent, graded.model): _GRADES.get(graded.grade) for graded in plan.track_record}
+    lines = []
+    for label, turn in blind.labels(answers).items():
+        grade = grades.get((turn.seat.agent or turn.seat.id, model_of(turn)))
+        if not grade or plan.orchestrator.brief:
+            return []
+        lines.append(f"Speaker {label}'s past predictions were {grade} guessing the base rate.")
+    return [*lines, _CAVEAT]
 
 
 def with_forecasts(predictions: Sequence[Prediction], turns: Sequence[Turn]) -> tuple[Prediction, ...]:

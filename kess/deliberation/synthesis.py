@@ -45,6 +45,7 @@ async def synthesise(
         return forms.with_documents(forms.widened(full, task.claims, task.words), table.plan, strict)
 
     facts = task.facts({seat: f"Speaker {label}" for seat, label in blind.by_seat(answers).items()})
+    facts = [*facts, *predicting.track_records(table.plan, answers)]
     guide = form(strict=True, ids=list(ids))
     shape = Shape(
         form(strict=False),

@@ -76,6 +76,15 @@ class Kept:
 
 
 @dataclass(frozen=True)
+class Graded:
+    """How an agent's probabilities under one served model compare with the base rate: `better`, `level` or `worse`."""
+
+    agent: str
+    model: str
+    grade: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """Everything that one attempt at a conversation was asked to do."""
 
@@ -129,6 +138,8 @@ class Plan:
     revises: str = ""
     # The topics that the judge is shown, to file its decision under one of them or under a new one.
     topics: tuple[str, ...] = ()
+    # What only the judge is told of the agents.
+    track_record: tuple[Graded, ...] = ()
 
     @property
     def revised(self) -> Kept | None:

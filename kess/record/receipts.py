@@ -15,7 +15,7 @@ from kess.config import Seat
 from kess.errors import KessError
 from kess.record.agenda import Answer
 from kess.record.folder import Folder
-from kess.record.minutes import Attachment, Excerpt, Kept, NextSteps, Plan, Point, Recalled
+from kess.record.minutes import Attachment, Excerpt, Graded, Kept, NextSteps, Plan, Point, Recalled
 from kess.record.shapes import build
 from kess.record.speech import FIRST_READING, spoken, with_backslashes
 from kess.version import __version__
@@ -326,6 +326,7 @@ def _plan(line: Mapping[str, Any]) -> Plan:
         attachments=tuple(build(Attachment, attached) for attached in line.get("attachments", ())),
         documents=tuple(map(_kept, line.get("documents", ()))),
         topics=tuple(map(str, line.get("topics", ()))),
+        track_record=tuple(build(Graded, graded) for graded in line.get("track_record", ())),
         challengers=tuple(map(str, line.get("challengers", ()))),
         seating=tuple(line.get("seating", ())),
         deliver=tuple(map(str, line.get("deliver", ()))),

@@ -16,7 +16,7 @@ from kess.site.links import Check, Links, as_url, page_of, shelved_at, way_up
 from kess.site.shelf import Shelf
 from kess.site.volumes import Volume, digest
 from kess.text import stem
-from kess.views import fates, positions, summaries
+from kess.views import fates, positions, summaries, track
 from kess.views.search.terms import FILLER_WORDS
 from kess.views.standing import Standing
 from kess.views.summaries import Listed, Proposed, Summary
@@ -25,6 +25,7 @@ from kess.views.writings import Card
 # How much of each list the home page, the feed and a question's history hold.
 HOME, FEED, HISTORY = 5, 30, 10
 SITEMAP = 500
+UNSETTLED = 100
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class Site:
             volume.name: digest(*(keys[member.path] for member in volume.members)) for volume in self._volumes
         }
         every = [*self._of_documents(keys), *self._lists(keys, by_volume), *self._search(by_volume)]
-        every += [*self._of_shelf(keys), *self._overviews()]
+        every += [*self._of_shelf(keys), *self._overviews(), self._track_record()]
         html = (page.path for page in every if page.path.endswith(".html"))
         every += self._sitemap([path for path in html if not path.startswith("compare/")])
         if self._published:
@@ -226,6 +227,19 @@ class Site:
         yield self._page("method.html", "method.html", "fixed", partial(_given, {}))
         for name in ("kess.css", "search.js"):
             yield Page(name, "fixed", partial(self._asset, name))
+
+    def _track_record(self) -> Page:
+        standing = self._standing
+        parts = [
+            f"{summary.stamp} {summary.question} {proposal}" for summary, proposal in track.sources(standing)
+        ]
+        key = digest("track", *parts)
+        return self._page(
+            "track.html",
+            "track.html",
+            key,
+            lambda _: {"track": track.track_record(standing), "most": UNSETTLED},
+        )
 
     def _asset(self, name: str, notes: list[str]) -> str:
         values = {"filler": FILLER_WORDS, "out_of_force": sorted(fates.OUT_OF_FORCE_MARKS)}

@@ -1,6 +1,5 @@
 """What the pages on agents and on spend count up."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -12,7 +11,7 @@ from kess.errors import KessError
 from kess.record import receipts, runlog
 from kess.text import stem
 from kess.views.standing import Standing
-from kess.views.summaries import Member, Summary
+from kess.views.summaries import Member, Summary, members_of
 
 
 @dataclass
@@ -60,7 +59,7 @@ def chairs(standing: Standing) -> list[Chair]:
     dates: dict[str, list[str]] = defaultdict(list)
     for summary in standing.summaries:
         dates[summary.roster].append(summary.date[:10])
-    rosters = [(list(map(Member._make, json.loads(roster))), days) for roster, days in dates.items()]
+    rosters = [(members_of(roster), days) for roster, days in dates.items()]
     # A seat that was absent counts under the model that has answered to the same request.
     usual = {}
     for members, _ in rosters:

@@ -77,10 +77,10 @@ def every(standing: Standing) -> list[Predicted]:
     return found
 
 
-def unsettled(standing: Standing) -> list[Predicted]:
+def unsettled(standing: Standing, among: Iterable[Predicted] | None = None) -> list[Predicted]:
     """Those that this record's operator is to settle, by their dates. A fork is not asked about its parent's."""
     found = []
-    for predicted in every(standing):
+    for predicted in every(standing) if among is None else among:
         is_foreign = standing.succession.is_foreign(standing.by_path[predicted.path])
         is_asked = predicted.known == "open" and not is_foreign
         if is_asked or predicted.outcome == "disputed":

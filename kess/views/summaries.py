@@ -225,6 +225,12 @@ def receipts_of(contents: Contents, plan: str) -> list[str]:
 
 
 @lru_cache(2000)
+def members_of(roster: str) -> tuple[Member, ...]:
+    """The participants and then the judge. Cached, since most conversations share a few rosters."""
+    return tuple(map(Member._make, json.loads(roster)))
+
+
+@lru_cache(2000)
 def _front(detail: bytes) -> Conversation:
     """Cached, since several lists show the same conversation."""
     row, _ = marshal.loads(detail)

@@ -45,6 +45,7 @@ REPORTS = [
     "show do-we-hire-a-porter",
     "search porter",
     "positions",
+    "track",
     "cite do-we-hire-a-porter#vera-1-1",
     "export",
     "verify",

@@ -28,10 +28,11 @@ def site(browser, founded, tmp_path_factory):
         record.use_openai_wire()
         shown = showcase.fill(record)
         showcase.keep_documents(record)
+        showcase.keep_track(record)
     top = record.root / "site"
     paths = {name: each["path"].removesuffix(".md") + ".html" for name, each in shown.items()}
     pages = sorted(path.relative_to(top).as_posix() for path in top.rglob("*.html"))
-    assert {"index.html", "search.html", "documents/POLICY.html", *paths.values()} < {*pages}
+    assert {"index.html", "search.html", "track.html", "documents/POLICY.html", *paths.values()} < {*pages}
     assert any(page.startswith("proposals/") for page in pages)
     pages[pages.index("search.html")] += "?q=room"
     return SimpleNamespace(record=record, url=f"{top.as_uri()}/", paths=paths, pages=pages)

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from kess import dates
-from kess.orchestrator.briefing import documents, evidence, recall, replaying
+from kess.orchestrator.briefing import documents, evidence, grading, recall, replaying
 from kess.orchestrator.briefing.bounds import FULL, bounds_of, within
 from kess.orchestrator.calling.run import Run
 from kess.orchestrator.plans import Planned
@@ -32,6 +32,7 @@ def brief(run: Run, work: Work, plan: Plan, *, recalling: bool) -> Planned:
         plan = _with_date_and_charter(plan, run.charter, warn=recalling)
         plan = documents.briefed(folder, run.clone.config, plan)
         if recalling:
+            plan = replace(plan, track_record=grading.graded(folder, run.clone.config, plan))
             plan, choice = recall.recall(folder, run.clone.config, plan, fresh=options.fresh)
 
     # A replay gets no tools, since they could show it the old answers.

@@ -167,6 +167,7 @@ def briefed_as(folder: Folder, plan: Plan, earlier: Plan) -> Plan:
         left_out=earlier.left_out,
         documents=earlier.documents,
         topics=earlier.topics,
+        track_record=earlier.track_record,
     )
 
 
