@@ -106,6 +106,20 @@ def test_a_new_record_has_each_probability_with_its_outcome_and_nothing_that_is_
     assert {row["note"] for row in csv.DictReader(io.StringIO(sheet))} == {"'=Twelve came."}
 
 
+def test_decision_records_join_with_what_superseded_them(record):
+    record.write("kess.toml", record.read("kess.toml") + '\n[record]\nfolders = ["adr"]\n')
+    for name, status in (("1-sqlite", "Superseded by [2](2-postgres.md)"), ("2-postgres", "Accepted")):
+        record.write(
+            f"adr/{name}.md", f"# {name}\n\n## Status\n\n{status}\n\n## Decision\n\nUse {name[2:]}.\n"
+        )
+    record.git("add", "adr")
+    record.git("commit", "-qm", "Decide")
+    assert columns(table(record, "decisions"), "conversation", "position", "state", "superseded_by") == [
+        ("adr/1-sqlite", "Use sqlite.", "superseded", "adr/2-postgres"),
+        ("adr/2-postgres", "Use postgres.", "current", None),
+    ]
+
+
 def test_an_empty_table_has_its_header_and_a_shared_id_is_reported(record):
     assert record.kess("export", "--table", "points", "--format", "csv").stdout.split() == [
         "\ufeffconversation,point,turn,seat,text"
