@@ -80,12 +80,13 @@ class Words:
 
 def _heading(row: _Row) -> Text:
     event = row.event
+    model = one_line(event.model.rpartition("/")[2])
     seconds = f"{time.monotonic() - row.started:.0f} s"
     state = "writing" if event.words and not event.done else one_line(event.state, 200)
     return _line(
         (one_line(event.seat), "bold"),
         f", {one_line(row.step)}: {state}  ",
-        (f"{seconds}  {one_line(event.model)}", "dim"),
+        (f"{seconds}  {model}", "dim"),
     )
 
 
