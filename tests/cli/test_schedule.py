@@ -326,7 +326,9 @@ def test_the_job_fails_only_where_the_run_did(synced):
     step = workflow(synced)[1]["Run"]
     runs = [run_step(step, synced.root, RECORD=".", CODE=str(code)) for code in range(6)]
     assert [done.returncode for done in runs] == [0, 1, 2, 0, 0, 0]
-    assert runs[5].stdout == "run\n::warning::A push or a post failed.\nsync\n"
+    assert re.fullmatch(
+        r"::stop-commands::(\w{32})\nrun\n::\1::\n::warning::A push or a post failed.\nsync\n", runs[5].stdout
+    )
 
 
 def test_the_workflow_runs_a_record_in_a_subfolder_and_publishes_no_link(lab, tmp_path):

@@ -20,26 +20,55 @@
           pip install --constraint requirements.lock ".[[ extras ]]"[[ plugins ]]
 [% endif %]
 [% endmacro %]
+[% macro as_text(command) %]
+          # The runner would obey a line that starts with two colons, whoever wrote it.
+          token=$(openssl rand -hex 16)
+          echo "::stop-commands::$token"
+          code=0
+          kess -C "$RECORD" [[ command ]] 2>&1 || code=$?
+          echo "::$token::"
+[% endmacro %]
 name: [[ name ]]
 
 on:
   schedule:
     - cron: "[[ cron ]]"
   workflow_dispatch:
+    inputs:
+      question:
+        description: "To ask: the question"
+      notes:
+        description: "To ask: context for the agents (optional)"
+      thread:
+        description: "To answer: the id of the thread that waits"
+      answer:
+        description: "To answer: your answer"
+      proposal:
+        description: "To decide: the id of the proposal"
+      decision:
+        description: "To decide: your decision"
+        type: choice
+        options: [none, accept, reject]
+        default: none
+      reason:
+        description: "To decide: your reason"
+      terms:
+        description: "To decide: other terms on which you accept (optional)"
 
 permissions: {}
-
-# Cancelling a run would lose replies that were paid for and not yet pushed.
-concurrency:
-  group: [[ name ]]
-  cancel-in-progress: false
 
 env:
   RECORD: [[ record ]]
 
 jobs:
   run:
+    needs: steer
+    if: ${{ !cancelled() && needs.steer.result != 'failure' }}
     runs-on: ubuntu-latest
+    # Cancelling a run would lose replies that were paid for and not yet pushed.
+    concurrency:
+      group: [[ name ]][[ "-${{ matrix.worker }}" if workers > 1 else "" ]]
+      cancel-in-progress: false
     permissions:
       contents: write
       pages: read
@@ -98,8 +127,7 @@ jobs:
 [% for project in projects %]
           git config --add kess.project [[ project ]]
 [% endfor %]
-          code=0
-          kess -C "$RECORD" [[ arguments ]] || code=$?
+[[ as_text(arguments).rstrip() ]]
           case "$code" in
             3) echo "::warning::The conversation is partial." ;;
             4) echo "::warning::A cap stopped the run." ;;
@@ -110,10 +138,65 @@ jobs:
             *) exit "$code" ;;
           esac
 
+  # It is in no concurrency group, where a later run would take its place in the queue and the input be lost.
+  steer:
+    if: >-
+      inputs.question || inputs.notes || inputs.thread || inputs.answer || inputs.proposal || inputs.reason
+      || inputs.terms || inputs.decision == 'accept' || inputs.decision == 'reject'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.ref }}
+          fetch-depth: 0
+[[ install("", "").rstrip() ]]
+      - name: Steer
+        env:
+[% for input in ("question", "notes", "thread", "answer", "proposal", "decision", "reason", "terms") %]
+          [[ input.upper() ]]: [[ "${{ inputs." ~ input ~ " }}" ]]
+[% endfor %]
+        run: |
+          fail() { echo "::error::$1"; exit 1; }
+          need() { [ -n "$(printf %s "$1" | tr -d '[:space:]')" ] || fail "$2 Nothing was changed."; }
+          if [ "$DECISION" = none ]; then DECISION=; fi
+          asking=$QUESTION$NOTES answering=$THREAD$ANSWER deciding=$PROPOSAL$DECISION$REASON$TERMS
+          if [ "${asking:+1}${answering:+1}${deciding:+1}" != 1 ]; then
+            fail "Ask, answer or decide: one of them in each run. Nothing was changed."
+          elif [ -n "$asking" ]; then
+            need "$QUESTION" "To ask, give the question."
+            set -- thread add --priority high --notes="$NOTES" -- "$QUESTION"
+          elif [ -n "$answering" ]; then
+            need "$THREAD" "To answer, give the thread's id."
+            need "$ANSWER" "To answer, give your answer."
+            set -- thread answer -- "$THREAD" "$ANSWER"
+          else
+            need "$PROPOSAL" "To decide, give the proposal's id."
+            need "$REASON" "To decide, give your reason."
+            case "$DECISION${TERMS:+ on terms}" in
+              accept | reject) set -- proposal "$DECISION" -- "$PROPOSAL" "$REASON" ;;
+              "accept on terms") set -- proposal accept --as="$TERMS" -- "$PROPOSAL" "$REASON" ;;
+              "reject on terms") fail "Other terms go only with accept. Nothing was changed." ;;
+              *) fail "To decide, choose accept or reject. Nothing was changed." ;;
+            esac
+          fi
+          git config user.name "$GITHUB_ACTOR"
+          git config user.email "$GITHUB_ACTOR_ID+$GITHUB_ACTOR@users.noreply.github.com"
+[[ as_text('"$@"').rstrip() ]]
+          case "$code" in
+            0) ;;
+            5) kess -C "$RECORD" sync || fail "Your input could not be pushed. Once that is mended, re-run this job." ;;
+            *) fail "kess did not take your input, and says why above." ;;
+          esac
+
   publish:
     needs: run
     if: ${{ !cancelled() && needs.run.outputs.publish == 'true' }}
     runs-on: ubuntu-latest
+    concurrency:
+      group: [[ name ]]/publish
+      cancel-in-progress: false
     permissions:
       contents: read
       pages: write
