@@ -6,7 +6,7 @@ from contextlib import suppress
 from kess.audit.fault import Fault
 from kess.audit.history import History, Version
 from kess.errors import KessError
-from kess.git import Repository, blobs, patching
+from kess.git import Repository, blobs, landing, patching
 from kess.record import drafts, proposals, sections
 from kess.record.folder import Folder
 from kess.record.minutes import Draft
@@ -20,7 +20,9 @@ def faults(folder: Folder, past: History, name: str) -> Iterator[Fault]:
         if proposal.revises and proposal.status == "accepted" and not proposal.reworded:
             git = Repository(folder.root)
             version = _acceptance(git, past, name)
-            if version and (flaw := _flaw(folder, git, version, patching.Patch(folder, git, proposal))):
+            patch = patching.Patch(folder, git, proposal)
+            flaw = _flaw(folder, git, version, patch) if version else ""
+            if version and flaw and not _was_merged(git, version, proposal.id, patch):
                 yield Fault(name, f"commit {version.commit[:10]}", "draft", flaw)
 
 
@@ -35,6 +37,13 @@ def _acceptance(git: Repository, past: History, name: str) -> Version | None:
         ):
             return None if version.commit == past.start else version
     return None
+
+
+def _was_merged(git: Repository, version: Version, name: str, patch: patching.Patch) -> bool:
+    """Whether a pull request had applied the draft. A person may edit it before a run records the acceptance."""
+    before, after = (blobs.at(git, commit, patch.path) for commit in (f"{version.commit}^", version.commit))
+    landed = landing.of(git, name, patch.path, version.commit) if before == after else None
+    return bool(landed and patch.is_in(landed.document))
 
 
 def _flaw(folder: Folder, git: Repository, version: Version, patch: patching.Patch) -> str:

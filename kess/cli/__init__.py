@@ -60,7 +60,7 @@ def _run() -> None:
         error.show()
         cause = error.format_message()
         if "unexpected extra argument" in cause:
-            output.tell('Put a text of several words in quotes, as in: kess ask "Should we move?"')
+            output.tell(_where_text_goes(error))
     except Undelivered as error:
         output.tell(f"kess: {error}")
         _print_json_error(arguments, "undelivered", str(error))
@@ -71,6 +71,14 @@ def _run() -> None:
         health = error.health if isinstance(error, Blocked) else None
     _print_json_error(arguments, "invalid", cause, health)
     sys.exit(2)
+
+
+def _where_text_goes(error: click.ClickException) -> str:
+    context = error.ctx if isinstance(error, click.UsageError) else None
+    spellings = [word for parameter in context.command.params for word in parameter.opts] if context else []
+    if "--reason" in spellings and "reason" not in spellings:
+        return 'Give a reason as --reason "Why", in quotes.'
+    return 'Put a text of several words in quotes, as in: kess ask "Should we move?"'
 
 
 def _print_json_error(

@@ -1,5 +1,6 @@
 """`proposal`, `correct`, `resolve` and `retract`."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,14 +9,21 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
+from kess.markdown import Block, Section, escape
+from kess.orchestrator import applying
 from kess.orchestrator.person import amending, deciding, withdrawing
 from kess.record import conversation, drafts, proposals
 from kess.record.folder import Folder
-from kess.record.proposals import Proposal
+from kess.record.minutes import Draft
+from kess.record.proposals import Document, Proposal
 from kess.text import counted, dollars, listing, one_line
 from kess.views.standing import Standing
 
 _STILL_HELD = "Git history, other clones and forks still hold it. If it held a secret, change the secret."
+_STILL_STANDS = (
+    "Withdrawing decides nothing: a conversation's position that was in force still stands. "
+    '`kess correct ID "Why" --as POSITION` replaces it.'
+)
 
 _reason_argument = click.argument("reason", required=False)
 _reason_option = click.option("--reason", "option", metavar="TEXT", help="Another way to give REASON.")
@@ -87,11 +95,18 @@ def show(folder: Folder, wanted: str, as_json: bool) -> None:
         draft = proposals.draft_of(folder, front)
     if as_json:
         output.data({**asdict(front), "text": document.body, "diff": draft and f"{drafts.diff(draft)}\n"})
-        return
+    else:
+        _print_proposal(folder, document, draft)
+    if draft and front.status == "open":
+        applying.warn_if_stale(folder, document)
+
+
+def _print_proposal(folder: Folder, document: Document, draft: Draft | None) -> None:
+    front = document.proposal
     click.secho(one_line(front.title), bold=True)
     output.say(f"{front.path}, {front.status}\n")
     shown = []
-    for section in document.sections:
+    for section in _with_dissent(Standing.for_reading(folder), document):
         if draft and section.heading == proposals.DRAFT:
             # The diff follows as the receipts have it, which is what `accept` applies.
             section = replace(
@@ -101,6 +116,22 @@ def show(folder: Folder, wanted: str, as_json: bool) -> None:
     output.sections(shown)
     if draft:
         output.diff(drafts.diff(draft))
+
+
+def _with_dissent(standing: Standing, document: Document) -> Iterator[Section]:
+    """Its sections, with the conversation's dissent in place of the link to it."""
+    summary = standing.by_path.get(conversation.file_of(document.proposal.conversation or ""))
+    for section in document.sections:
+        if summary is None or section.heading != "Position" or not summary.decided:
+            yield section
+            continue
+        pointer = proposals.pointer_to_dissent(summary.path)
+        yield replace(section, blocks=tuple(block for block in section.blocks if block.text != pointer))
+        blocks = []
+        for found in standing.dissent(summary):
+            label = (listing(found.speakers) or "Unnamed") + (" (since resolved)" if found.resolved else "")
+            blocks += [Block("prose", f"{escape(label)}:"), Block("quote", found.claim)]
+        yield Section("Dissent", tuple(blocks) or (Block("prose", "None is recorded."),))
 
 
 @proposal.command()
@@ -174,6 +205,8 @@ def withdraw(
     elif closed:
         output.say(f"Withdrew {counted(len(closed), 'proposal')}:")
         output.columns([(f"  {one_line(proposal.id)}", one_line(proposal.title, 200)) for proposal in closed])
+        if any(proposal.conversation for proposal in closed):
+            output.say(_STILL_STANDS)
     else:
         output.say("No open proposal is that old.")
 

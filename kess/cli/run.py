@@ -1,7 +1,8 @@
 """`ask`, `run` and `replay`."""
 
+import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -209,8 +210,21 @@ def _in_the_record(folder: Folder, outcome: Outcome, path: str) -> None:
         details["Proposal"] = _from_here(folder, proposal)
         if front.revises:
             details["Diff"] = f"kess proposal show {outcome.conversation}"
-    output.labelled(details)
+    output.columns(
+        [*((label, text) for label, text in details.items() if text), *_agenda(standing, front.id)]
+    )
     output.say()
+
+
+def _agenda(standing: Standing, name: str) -> Iterator[tuple[str, str]]:
+    """What this conversation has left open."""
+    for thread in standing.threads:
+        named = shlex.quote(one_line(thread.id))
+        if thread.conversation == name and thread.work and thread.status == "waiting":
+            yield "Still open", f"as work for a person. When it is done: kess thread done {named} [NOTE]"
+        elif thread.source == name:
+            when = f", from {one_line(thread.not_before[:10])}" if thread.not_before else ""
+            yield "New thread", f"{one_line(thread.title, 200)} ({named}{when})"
 
 
 def _from_here(folder: Folder, name: str) -> str:

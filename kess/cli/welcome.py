@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kess.cli import output
-from kess.config import Config
+from kess.config import FILE, Config
 from kess.orchestrator.person import rosters
 from kess.orchestrator.person.founding import Founded, Listed
 from kess.record.folder import Folder
@@ -19,6 +19,11 @@ def say(founded: Founded) -> None:
     _files(founded, f"{config.site_folder}/")
     _threads("Would run, in this order:", founded.would_run)
     _threads("Waiting on a person:", founded.waiting, founded.found.open_proposals)
+    if founded.found.proposals and FILE in founded.created:
+        output.say(
+            "\nAll Markdown in proposals/ counts as kess's proposals, and is on its site. "
+            "If it is something else,\nmove it to another folder, and run `kess site build` before you publish."
+        )
     for cause in founded.quiet:
         output.say(f"\n{cause}")
     _config_lines(founded)

@@ -61,7 +61,7 @@ def merged_tree(git: Repository, base: str, ours: str, theirs: str, foreign: For
                     unsettled[path] = _Sides(_blob_at(top, base, path), mine, other)
         settled |= _retractions(git, ours, theirs, unsettled)
         unsettled = {path: sides for path, sides in unsettled.items() if path not in settled}
-        settled |= _joined(git, unsettled, foreign, Path(scratch))
+        settled |= _joined(git, unsettled, foreign)
         if conflicts := [path.removeprefix(prefix) for path in unsettled if path not in settled]:
             raise Conflict(f"Both sides changed {named(conflicts)}.")
         top.run("update-index", "-z", "--index-info", stdin=_index_lines(settled, len(ours)), env=index)
@@ -78,7 +78,7 @@ def _stays_ours(path: str, prefix: str, unsettled: Mapping[str, _Sides]) -> bool
 
 
 def _joined(
-    git: Repository, unsettled: Mapping[str, _Sides], foreign: Foreign | None, scratch: Path
+    git: Repository, unsettled: Mapping[str, _Sides], foreign: Foreign | None
 ) -> dict[str, _Blob | None]:
     """One version of each file that both sides changed, leaving out those that only a person can join."""
     top, prefix = git.top, git.prefix
@@ -93,7 +93,7 @@ def _joined(
         elif path.startswith(prefix) and _generated(path, (sides.ours, sides.theirs), texts):
             settled[path] = sides.ours
         elif sides.ours and sides.theirs:
-            text = _merged_by_line(top, scratch, old, here, there)
+            text = by_line(top, old, here, there)
             if text is not None:
                 we_kept_mode = sides.base and sides.base.mode == sides.ours.mode
                 settled[path] = _store(top, sides.theirs.mode if we_kept_mode else sides.ours.mode, text)
@@ -197,15 +197,16 @@ def _agenda(old: bytes, here: bytes, there: bytes, foreign: Foreign | None) -> b
     return agenda_merge.merge(texts[0], texts[1], texts[2], foreign).encode("utf-8", "backslashreplace")
 
 
-def _merged_by_line(top: Repository, scratch: Path, old: bytes, here: bytes, there: bytes) -> bytes | None:
-    """None if the two sides changed the same lines."""
-    files = {scratch / "ours": here, scratch / "base": old, scratch / "theirs": there}
-    for path, data in files.items():
-        path.write_bytes(data)
-    try:
-        return top.output("merge-file", "--stdout", "--quiet", *map(str, files))
-    except GitError:
-        return None
+def by_line(git: Repository, old: bytes, here: bytes, there: bytes) -> bytes | None:
+    """None if the two sides changed the same lines, or lines that touch."""
+    with tempfile.TemporaryDirectory(prefix="kess-") as scratch:
+        files = {Path(scratch, "ours"): here, Path(scratch, "base"): old, Path(scratch, "theirs"): there}
+        for path, data in files.items():
+            path.write_bytes(data)
+        try:
+            return git.output("merge-file", "--stdout", "--quiet", *map(str, files))
+        except GitError:
+            return None
 
 
 def _store(top: Repository, mode: str, data: bytes) -> _Blob:

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kess.errors import KessError
-from kess.git import blobs
-from kess.git.repository import GitError, Repository
+from kess.git import blobs, merge
+from kess.git.repository import Repository
 from kess.record import proposals, receipts, sections
 from kess.record.folder import Folder
 from kess.record.minutes import Change
@@ -138,9 +138,8 @@ def _as_files(*texts: str) -> Iterator[list[str]]:
 
 def _three_way(git: Repository, base: str, theirs: str, drafted: str) -> str | None:
     """None if the two have changed the same lines, or lines that touch."""
-    with _as_files(theirs, base, drafted) as files, suppress(GitError):
-        return git.output("merge-file", "--stdout", *files).decode()
-    return None
+    merged = merge.by_line(git, *(_ended(text).encode() for text in (base, theirs, drafted)))
+    return None if merged is None else merged.decode()
 
 
 def _saved_like(git: Repository, data: bytes, old: str, new: str) -> bytes:

@@ -18,6 +18,8 @@ _STATUSES = {
     "deprecated": "deprecated|obsoleted?|retired|withdrawn|abandoned|reverted|revoked|cancell?ed",
     "superseded": "super[sc]eded|replaced",
 }
+# Far more than a briefing takes of one section.
+_GROUND_CHARS = 20_000
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # What may follow a status that is not the first, where a sentence could begin with the same word.
 _AFTER_STATUS = re.compile(r" ?($|[^\w ]|\d)| (by|on|in|as|at|since)\b", re.I)
@@ -26,6 +28,9 @@ _OUTCOMES = (
     re.compile(r"(\d+\.? )?(the |our |final |proposed )?(decisions?|outcome)(:| (and|&) .+| \(.+\))?", re.I),
 )
 _AFTER_OUTCOME = re.compile(r".*\b(consequences|confirmation|validation|rationale|alternatives)\b", re.I)
+_GROUNDS = re.compile(
+    r"(?:\d+\.? )?(context|(?:positive |negative )?consequences)(?: (?:and|&) problem statement)?:?", re.I
+)
 _LINK_SECTIONS = re.compile(r"links|more information|related( \w+)?|references", re.I)
 _LINK_KEY = re.compile(r"super[sc]edes|replaces|amends|(super[sc]eded|replaced|amended)[ _-]?by", re.I)
 _NO_DECISION = re.compile(
@@ -73,6 +78,18 @@ def read(keys: Sequence[Line], lines: Sequence[Line], name: str) -> tuple[Claims
             '%s: its status "%s" is not known, so it counts as accepted.', name, one_line(stated[0], 60)
         )
     return Claims(status, links), outcome or None
+
+
+def grounds(text: str) -> dict[str, str]:
+    """A record's context and consequences in plain words, by those names."""
+    lines = _without_comments(outline.scan(outline.split_front_matter(text)[1]))
+    found: dict[str, str] = {}
+    for index, line in enumerate(lines):
+        named = _GROUNDS.fullmatch(bare(line.heading)) if line.level else None
+        if named and named[1].lower() not in found:
+            prose = [below for below in _section(lines[index + 1 :], line.level) if not below.fenced]
+            found[named[1].lower()] = outline.plain(outline.joined(prose)[:_GROUND_CHARS])
+    return found
 
 
 def is_no_decision(name: str, title: str) -> bool:

@@ -8,9 +8,8 @@ from kess import dates
 from kess.audit.verify import verify
 from kess.config import Config
 from kess.errors import KessError
-from kess.git import Repository, blobs, patching
-from kess.git.repository import EMAIL
-from kess.record import conversation, drafts, proposals, tombstone
+from kess.git import Repository, blobs, landing, patching
+from kess.record import drafts, proposals, tombstone
 from kess.record.folder import Folder
 from kess.record.minutes import Draft
 from kess.record.proposals import Document
@@ -47,6 +46,18 @@ def apply(folder: Folder, config: Config, git: Repository, document: Document) -
         git.run("add", "--intent-to-add", "--", path)
     _warn_of_lapsed_grounds(Standing(folder, config), draft)
     return path
+
+
+def warn_if_stale(folder: Folder, document: Document) -> None:
+    """Say what `apply` would, if an open draft no longer fits its document."""
+    patch = patching.Patch(folder, Repository(folder.root), document.proposal)
+    try:
+        path = documents.revisable(folder, folder.config(), patch.path, may_be_untracked=not patch.draft.base)
+        patch.applied(folder.read_bytes(path, drafts.MAX_DOCUMENT_BYTES))
+    except patching.Clash as clash:
+        log.warning("This draft no longer applies cleanly. %s %s", clash, _how_to_redraft(document))
+    except KessError as error:
+        log.warning("This draft cannot be applied. %s", error)
 
 
 def _require_as_shown(folder: Folder, document: Document, draft: Draft) -> None:
@@ -117,25 +128,12 @@ def accept_merged(folder: Folder, git: Repository, name: str, url: str) -> list[
     if proposal.status != "open":
         return [proposal.path]
     patch = patching.Patch(folder, git, proposal)
-    added = git.run("log", "-1", "--diff-filter=A", "--format=%H", "--", conversation.file_of(name))
-    if not (added and blobs.at(git, added, patch.path) != blobs.at(git, f"{added}^", patch.path)):
+    landed = landing.of(git, name, patch.path)
+    if landed is None:
         return []
-    is_reworded = not patch.is_in(blobs.at(git, "HEAD", patch.path))
+    is_reworded = not patch.is_in(landed.document)
     reason = f"Its pull request was merged{', with other words' if is_reworded else ''}. {url}".strip()
     document = proposals.decided(document, "accepted", reason, dates.stamp(dates.now()))
-    accepted = replace(document.proposal, accepted_by=_merger(git, added), reworded=is_reworded)
+    accepted = replace(document.proposal, accepted_by=landed.merger, reworded=is_reworded)
     proposals.save(folder, replace(document, proposal=accepted))
     return [proposal.path]
-
-
-def _merger(git: Repository, commit: str) -> str | None:
-    """Who made the merge that brought this commit in. A squash or a rebase leaves no such name in git."""
-    merges = git.run(
-        "log", "--merges", "--ancestry-path", "--reverse", "--format=%P%x00%ae%x00%an", f"{commit}..HEAD"
-    )
-    parents, _, author = merges.partition("\n")[0].partition("\0")
-    email, _, name = author.partition("\0")
-    if not parents or email == EMAIL:
-        return None
-    was_in = git.ask("merge-base", "--is-ancestor", commit, parents.split()[0]) is not None
-    return None if was_in else one_line(name, 100)

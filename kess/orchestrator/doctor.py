@@ -17,7 +17,7 @@ from kess.models import providers
 from kess.models.call import CallError, Model
 from kess.models.connecting import connect
 from kess.models.prices import FREE, price_of
-from kess.orchestrator import carrying, checkup, heartbeat, ledger, notices, plans, queue, site_place
+from kess.orchestrator import carrying, checkup, heartbeat, ledger, notices, plans, queue, site_place, unread
 from kess.orchestrator.briefing.bounds import FULL, SMALL
 from kess.orchestrator.calling import connections, overrides
 from kess.orchestrator.calling.budget import Budget
@@ -67,6 +67,7 @@ def _examine(folder: Folder, local: bool) -> list[Check]:
         ),
         _check(CHARTER, lambda: _charter(folder, config, local)),
         _check(agenda.FILE, lambda: _agenda(folder, config)),
+        *_notes(folder, config),
         _check(overrides.FOLDER, lambda: _prompts(folder, config)),
         _check("notices", notices.check),
         _check("heartbeat", heartbeat.check),
@@ -151,6 +152,13 @@ def _thread_keys(clone: Clone, threads: Iterable[Thread]) -> list[str]:
     if faults:
         raise KessError(" ".join(faults[:_MOST_NAMED]))
     return cautions
+
+
+def _notes(folder: Folder, config: Config) -> Iterator[Check]:
+    if config.folders:
+        yield _check("[record]", lambda: unread.of_folders(folder, config))
+    if config.documents:
+        yield _check("[documents]", lambda: unread.of_documents(folder, config))
 
 
 def _prompts(folder: Folder, config: Config) -> str:

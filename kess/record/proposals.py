@@ -154,8 +154,7 @@ def write(
     source = f"From the conversation: [{escape(front.title)}](../{front.path})"
     grounds = [source]
     if front.position:
-        dissent = f"Read [its dissent](../{front.path}#dissent) before you decide."
-        grounds = [escape(front.position), source, dissent]
+        grounds = [escape(front.position), source, pointer_to_dissent(front.path)]
     sections = [
         Section("Action", (Block("quote", printable(action).strip()),)),
         Section("Position", tuple(Block("prose", text) for text in grounds)),
@@ -169,6 +168,10 @@ def write(
         proposal = replace(proposal, revises=draft.path)
     save(folder, Document(proposal, markdown.write(sections)))
     return name
+
+
+def pointer_to_dissent(path: str) -> str:
+    return f"Read [its dissent](../{path}#dissent) before you decide."
 
 
 def _drafted(draft: Draft, front: Conversation, recalled: Sequence[Recalled]) -> Iterator[Block]:

@@ -1,10 +1,11 @@
 """The open threads, and what among them and the proposals only a person can move."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from kess import config, dates
+from kess.errors import KessError
 from kess.record import agenda, cache
 from kess.record.agenda import Answer, Thread
 from kess.record.folder import Folder
@@ -32,16 +33,27 @@ def owners(orchestrator: str) -> tuple[str, str]:
     return "kess", orchestrator.lower()
 
 
+def noted_threads(folder: Folder) -> list[Thread]:
+    """The threads that a person closed with a note. Whoever needs the agenda reports its faults."""
+    try:
+        return _remembered(folder, "noted", lambda thread: thread.status == "done" and bool(thread.done_note))
+    except KessError:
+        return []
+
+
 def open_threads(folder: Folder) -> list[Thread]:
     """The threads that are not closed, from a cache, since closed ones pile up and must not slow an idle tick."""
+    return _remembered(folder, "threads", lambda thread: thread.status not in agenda.CLOSED)
 
+
+def _remembered(folder: Folder, name: str, is_wanted: Callable[[Thread], bool]) -> list[Thread]:
     def read() -> list[Any]:
         threads = agenda.Agenda.read(folder).threads.values()
-        return [asdict(thread) for thread in threads if thread.status not in agenda.CLOSED]
+        return [asdict(thread) for thread in threads if is_wanted(thread)]
 
     is_writable = folder.exists(config.FILE)
     shape = list(Thread.__annotations__)
-    kept = cache.remembered(folder, "threads", [agenda.FILE], read, shape) if is_writable else read()
+    kept = cache.remembered(folder, name, [agenda.FILE], read, shape) if is_writable else read()
     threads = []
     for values in kept:
         answers = tuple(Answer(**answer) for answer in values["answers"])

@@ -63,6 +63,8 @@ class Documents:
                 keys[summary.path] += self._links.state(conversation.file_of(summary.repeats))
             if summary.question in standing.revisits and summary.path not in standing.later:
                 keys[summary.path] += standing.revisits[summary.question]
+            if thread := standing.noted.get(summary.path):
+                keys[summary.path] += digest(printable(f"{thread.done_at} {thread.done_note}"))
         for name, others in (("beside", self.originals), ("after", standing.earlier)):
             for path, other in others.items():
                 keys[path] += f" {name} {other.path} {other.date}"

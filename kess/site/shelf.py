@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -54,7 +55,7 @@ class Shelf:
         parts = [str(self._stamps[card.path]), *map(links.state, card.links)]
         if card.path in self._listed:
             parts += ["listed", *self._commits[card.path]]
-            for proposed in self._drafts[card.path]:
+            for proposed in (*self._drafts[card.path], *self._moved):
                 parts.append(proposed.stamp)
                 for path in proposed.links:
                     summary = self._standing.by_path.get(path)
@@ -80,7 +81,7 @@ class Shelf:
             "is_standing": card.path in self._listed,
             "title_anchor": writing.head.anchor if writing.head else "",
             "drafts": self.open_drafts(card),
-            "parts": list(_shown(writing, body, self._origins(card, notes))),
+            "parts": list(_shown(self._standing.folder.root, writing, body, self._origins(card, notes))),
             "markdown": links.uncopied(card.path),
         }
         return values, [part.section for part in writing.parts]
@@ -104,6 +105,13 @@ class Shelf:
         return found
 
     @cached_property
+    def _moved(self) -> list[Proposed]:
+        """The drafts of files that are no longer listed. Any document may be one of those under a new name."""
+        return [
+            draft for path, drafts in self._drafts.items() if path not in self._listed for draft in drafts
+        ]
+
+    @cached_property
     def _commits(self) -> dict[str, list[str]]:
         """By a document's path, the commits that changed it, in one call of git."""
         options = ("-z", "--no-show-signature", "--no-renames", "--relative", "--name-only", "--format=/%H")
@@ -117,7 +125,7 @@ class Shelf:
         return found
 
 
-def _shown(writing: Writing, body: Body, origins: Sequence[Origin]) -> Iterator[Shown]:
+def _shown(root: Path, writing: Writing, body: Body, origins: Sequence[Origin]) -> Iterator[Shown]:
     # The last first, so that each part takes its own off the end.
     remaining = list(reversed(origins))
     # The levels of the headings that a part stands under. The page skips none, whatever the document does.
@@ -133,7 +141,9 @@ def _shown(writing: Writing, body: Body, origins: Sequence[Origin]) -> Iterator[
         revisions = {revision.proposal: revision for origin in own for revision in origin.revisions}
         # A heading with nothing under it needs no line.
         written = [origin.written for origin in own if origin.written and part.section.blocks]
-        latest = sorted(written, key=lambda by: (by.retracted or "", by.date or "~", by.commit or ""))[-1:]
+        latest = why.latest(root, [by for by in written if by.retracted] or written)
         anchor = "" if part is writing.head else part.anchor
         html = Markup(body.of(part.section))
-        yield Shown(anchor, part.section.heading, level, html, list(revisions.values()), latest)
+        yield Shown(
+            anchor, part.section.heading, level, html, list(revisions.values()), [latest] if latest else []
+        )

@@ -24,7 +24,7 @@ def listed(folder: Folder, config: Config) -> list[str]:
         return []
     # Git is not asked about the record's own folders, which may hold thousands of files.
     places = [name for name in folder.names("") if name not in (*_OWN, config.site_folder, ".git")]
-    return [name for name in tracked.markdown(folder.root, places) if not _bar(config, name)]
+    return [name for name in tracked.markdown(folder.root, places) if not bar(config, name)]
 
 
 def read(folder: Folder, name: str) -> str:
@@ -60,7 +60,7 @@ def revisable(folder: Folder, config: Config, typed: str, *, may_be_untracked: b
     known = listed(folder, config)
     if name in known:
         return name
-    reason = _bar(config, name) or _bar_on_disk(folder, name, known)
+    reason = bar(config, name) or _bar_on_disk(folder, name, known)
     if not reason and folder.exists(name) and not (may_be_untracked and folder.path(name).is_file()):
         reason = "git does not track it as a file. Commit it first"
     if reason:
@@ -69,7 +69,7 @@ def revisable(folder: Folder, config: Config, typed: str, *, may_be_untracked: b
     return name
 
 
-def _bar(config: Config, name: str) -> str:
+def bar(config: Config, name: str) -> str:
     """Why no file of this name is a standing document, or nothing. Many file systems pass over case."""
     parts = name.casefold().split("/")
     if parts[0] in ("", "..") or ":" in name:

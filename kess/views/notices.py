@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kess.markdown import Block, escape
+from kess.markdown import Block, Section, escape
 from kess.record.conversation import Document
 from kess.record.memo import PREDICTIONS
-from kess.text import listing
+from kess.text import listing, one_line, printable
 from kess.views import predictions
 from kess.views.standing import Standing
 
@@ -17,6 +17,19 @@ _EXPERIMENT = "**An experiment.**"
 
 
 def brought_up_to_date(standing: Standing, document: Document) -> Document:
+    """The document with the note on its thread, if a person left one, under its opening notices."""
+    document = _as_of_today(standing, document)
+    thread = standing.noted.get(document.conversation.path)
+    if thread is None or document.retraction:
+        return document
+    day = f" on {one_line(thread.done_at[:10])}" if thread.done_at else ""
+    note = Section(f"Marked done by a person{day}", (Block("quote", printable(thread.done_note)),))
+    sections = list(document.sections)
+    sections.insert(1 if sections and not sections[0].heading else 0, note)
+    return replace(document, sections=sections)
+
+
+def _as_of_today(standing: Standing, document: Document) -> Document:
     """The document with its outcomes, announcing no objection that is resolved, and nothing that its fate says."""
     summary = standing.by_path.get(document.conversation.path)
     if summary is None or not document.sections or document.sections[0].heading:

@@ -1,7 +1,7 @@
 """The links that decision records state in their own words, as links of the record."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from posixpath import dirname
 
 from kess.legacy.relations import number_of
@@ -13,23 +13,16 @@ _REVERSED = {"superseded_by": "supersedes", "amended_by": "amends"}
 
 def linked(summaries: list[Summary]) -> list[Summary]:
     """The same, each with the ties that it or another states. One that names no single document is dropped."""
-    stating = [summary for summary in summaries if summary.references]
-    if not stating:
+    if not any(summary.references for summary in summaries):
         return summaries
-    older = {summary.path for summary in summaries if summary.status == "unverifiable" and summary.decided}
-    by_number = defaultdict(list)
-    for path in older:
-        by_number[number_of(path)].append(path)
     ties: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
-    for summary in stating:
-        for relation, path, number in summary.references:
-            other = path if path in older else _nearest(summary.path, by_number[number] if number else ())
-            if not other or other == summary.path:
-                continue
-            if relation in _REVERSED:
-                ties[other][_REVERSED[relation], summary.path] = None
-            else:
-                ties[summary.path][relation, other] = None
+    for source, relation, _, others in links_in(summaries):
+        if len(others) != 1 or others == [source]:
+            continue
+        if relation in _REVERSED:
+            ties[others[0]][_REVERSED[relation], source] = None
+        else:
+            ties[source][relation, others[0]] = None
     return [
         summary._replace(ties=list(ties[summary.path])) if summary.path in ties else summary
         for summary in summaries
@@ -55,6 +48,18 @@ def with_labelled(summaries: list[Summary]) -> list[Summary]:
     return found
 
 
+def links_in(summaries: Sequence[Summary]) -> Iterator[tuple[str, str, str, list[str]]]:
+    """Each link: the path that states it, its relation, the path or number that it names, and all that this may mean."""
+    older = {summary.path for summary in summaries if summary.status == "unverifiable" and summary.decided}
+    by_number = defaultdict(list)
+    for path in sorted(older):
+        by_number[number_of(path)].append(path)
+    for summary in summaries:
+        for relation, path, number in summary.references:
+            others = [path] if path in older else _nearest(summary.path, by_number[number] if number else ())
+            yield summary.path, relation, path or number, others
+
+
 def in_order(summaries: Sequence[Summary]) -> Sequence[Summary]:
     """Each after those to which it links. A record's date may be missing, or be that of its last edit."""
     if not any(summary.references for summary in summaries):
@@ -77,12 +82,11 @@ def _first_waiting(summary: Summary, waiting: Mapping[str, Summary]) -> str | No
     return next((path for _, path in summary.ties if path in waiting), None)
 
 
-def _nearest(source: str, candidates: Sequence[str]) -> str | None:
+def _nearest(source: str, candidates: Sequence[str]) -> list[str]:
     """Numbers start again in each folder, so the one in the source's own is meant, or else one close to it."""
     home = dirname(source)
     beside = [path for path in candidates if dirname(path) == home]
     # Some teams have a folder for each topic, or for each record.
     around = {home, dirname(home)} - {""}
     close = [path for path in candidates if around & {dirname(path), dirname(dirname(path))}]
-    found = beside or close
-    return found[0] if len(found) == 1 else None
+    return beside or close

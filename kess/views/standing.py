@@ -279,6 +279,12 @@ class Standing:
             else:
                 yield disagreement
 
+    def dissent(self, summary: Summary) -> list[Disagreement]:
+        """Those of them that are against its position."""
+        return [
+            found for found in self.recorded(summary) if found.type in ("dissent", "objection", "unstated")
+        ]
+
     def disputes(self, summary: Summary) -> int:
         """How many of a conversation's disagreements are unresolved. Those of an experiment do not count."""
         if summary.aside:
@@ -319,6 +325,11 @@ class Standing:
         except KessError as error:
             log.warning("The open questions are left out. %s", error)
             return []
+
+    @cached_property
+    def noted(self) -> dict[str, Thread]:
+        """By the path of its conversation, each thread that a person closed with a note."""
+        return {file_of(thread.conversation): thread for thread in waiting.noted_threads(self.folder)}
 
     @cached_property
     def waiting(self) -> list[Waiting]:

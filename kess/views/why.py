@@ -3,12 +3,16 @@
 A line is the collective's if an accepted draft brought those very words to that place. A squash or a rebase keeps that.
 """
 
+import ast
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
 
 from kess import dates
 from kess.errors import KessError
@@ -133,6 +137,21 @@ def took_words_of(standing: Standing, name: str, paths: Iterable[str]) -> list[s
     return found
 
 
+def latest(root: Path, candidates: Collection[Written]) -> Written | None:
+    """What is not committed is the latest. Of commits in one second, it is the one that descends from the others."""
+    last = max((written.date or "~" for written in candidates), default="")
+    tied = {written.commit or "": written for written in candidates if (written.date or "~") == last}
+    if len(tied) > 1 and "" not in tied:
+        return tied[_tip(root, tuple(sorted(tied)))]
+    return tied[min(tied)] if tied else None
+
+
+@lru_cache(1000)
+def _tip(root: Path, commits: tuple[str, ...]) -> str:
+    tips = Repository(root).ask("merge-base", "--independent", *commits)
+    return max(tips.split() if tips else commits)
+
+
 class _History:
     def __init__(self, standing: Standing, name: str) -> None:
         self._standing = standing
@@ -142,10 +161,11 @@ class _History:
         self._grounds: dict[tuple[str, Sequence[str] | None], Ground] = {}
         self._accepted: list[_Accepted] = []
         self._retracted: set[str] = set()
+        self._blame, names = _blame(self._git, name)
         own = []
         for listed in standing.contents.proposals:
             proposal = listed.proposal()
-            if proposal.revises != name:
+            if proposal.revises not in names:
                 continue
             own.append(proposal.path)
             if listed.status == "retracted":
@@ -153,7 +173,6 @@ class _History:
             elif proposal.status == "accepted" or self._came_by_pull(proposal):
                 self._accepted += self._changes_of(proposal)
         self._accepted.sort(key=lambda accepted: accepted.proposal.decided or "~", reverse=True)
-        self._blame = _blame(self._git, name)
         self._proposed_in = _commits_of(self._git, own)
 
     def origin(self, section: Section, numbers: range) -> Origin:
@@ -213,7 +232,7 @@ class _History:
         for written in commits:
             if retracted := self._retracted_in(written):
                 return Written(written.commit, "", written.date, retracted[0])
-        return max(commits, key=lambda written: (written.date or "~", written.commit or ""), default=None)
+        return latest(self._standing.folder.root, commits)
 
     def _retracted_in(self, written: Written) -> list[str]:
         if written.or_earlier:
@@ -255,10 +274,7 @@ def _ground(standing: Standing, path: str, points: Sequence[str] | None) -> Grou
     arguments = [
         Argument(names.get(seat_of(point), ""), point, texts[point]) for point in points if point in texts
     ]
-    dissent = []
-    for found in standing.recorded(summary):
-        if found.type in ("dissent", "objection", "unstated"):
-            dissent.append(Dissent(found.speakers, found.claim, found.anchor))
+    dissent = [Dissent(found.speakers, found.claim, found.anchor) for found in standing.dissent(summary)]
     return Ground(
         conversation=front.id,
         path=path,
@@ -280,9 +296,10 @@ def _points_of_position(standing: Standing, name: str) -> tuple[str, ...]:
     return ()
 
 
-def _blame(git: Repository, name: str) -> dict[int, Written]:
-    """By its number, the commit of each line that has one."""
-    out = git.ask("blame", "--porcelain", "--root", "-w", "--no-textconv", "--ignore-revs-file=", "--", name)
+def _blame(git: Repository, name: str) -> tuple[dict[int, Written], set[str]]:
+    """By its number, the commit of each line that has one. And the names that the file had in those commits."""
+    options = ("--porcelain", "--root", "-w", "--no-textconv", "--ignore-revs-file=")
+    out = git.ask("-c", "core.quotePath=true", "blame", *options, "--", name)
     is_shallow = git.ask("rev-parse", "--is-shallow-repository") == "true"
     first_commits = (git.ask("rev-list", "--max-parents=0", "HEAD") or "").split() if is_shallow else []
     commits: dict[int, str] = {}
@@ -301,7 +318,14 @@ def _blame(git: Repository, name: str) -> dict[int, Written]:
             written[commit] = Written(
                 commit, author, _date(stated.get("author-time", "")), None, commit in first_commits
             )
-    return {number: written[commit] for number, commit in commits.items() if commit in written}
+    names = {_unquoted(stated["filename"]) for stated in facts.values() if "filename" in stated}
+    by_line = {number: written[commit] for number, commit in commits.items() if commit in written}
+    return by_line, {name, *(earlier.removeprefix(git.prefix) for earlier in names)}
+
+
+def _unquoted(name: str) -> str:
+    """Git writes an unusual name as Python writes bytes."""
+    return os.fsdecode(ast.literal_eval(f"b{name}")) if name.startswith('"') else name
 
 
 def _date(seconds: str) -> str:

@@ -136,3 +136,12 @@ def test_newer_drafts_do_not_hide_the_one_thread(empty):
     said = empty.kess("status").stdout
     assert "Waiting on you: 18 (3 shown)" in said
     assert re.findall(r"d (?:proposal|thread) (\w+):", said) == ["017", "016", "dns"]
+
+
+def test_init_says_that_it_takes_a_folder_of_proposals_for_its_own_and_the_way_out_works(empty):
+    commit(empty, {"proposals/acme.md": "# Offer to Acme\n\nA discount.\n"})
+    said = empty.kess("init").stdout
+    assert "counts as kess's proposals, and is on its site" in said and "move it to another folder" in said
+    empty.git("mv", "proposals", "offers")
+    empty.kess("site", "build")
+    assert not [name for name, data in empty.files().items() if name.startswith("site/") and b"Acme" in data]

@@ -75,3 +75,31 @@ def test_the_merged_section_is_traced_on_a_site_in_another_folder(lab, github, h
     lab.kess("run")
     assert f'{outcome["conversation"]}.html">Accepted' in lab.read("web/record/documents/POLICY.html")
     assert lab.is_clean() and not lab.git("ls-files", "site") and not lab.json("site", "build")["changed"]
+
+
+@pytest.mark.parametrize("way", ["--no-ff", "--squash"])
+def test_an_edit_after_the_merge_is_no_rewording(lab, github, hub, drafted, way):
+    person, [pull] = hub.clone(), github.repo.pulls
+    person.git("merge", "-q", "--no-commit", way, f"origin/{pull.branch}")
+    person.git("commit", "-qm", "Merge it")
+    commit(person, "POLICY.md", windows(REVISED.replace("all night", "until two")))
+    person.git("push", "-q", "origin", "main")
+    pull.state = "merged"
+    lab.kess("run")
+    [proposal] = lab.json("proposal", "list")
+    assert (proposal["status"], proposal["reworded"]) == ("accepted", False)
+    lab.kess("verify")
+
+
+@pytest.mark.parametrize("way", ["--no-ff", "--ff-only"])
+def test_a_change_that_a_reviewer_undid_is_not_accepted(lab, github, hub, drafted, way):
+    reviewer, [pull] = hub.clone(), github.repo.pulls
+    reviewer.git("switch", "-q", pull.branch)
+    commit(reviewer, "POLICY.md", windows(POLICY))
+    reviewer.git("switch", "-q", "main")
+    reviewer.git("merge", "-q", way, "-m", "Merge it", pull.branch)
+    reviewer.git("push", "-q", "origin", "main")
+    pull.state = "merged"
+    lab.kess("run")
+    assert [proposal["status"] for proposal in lab.json("proposal", "list")] == ["open"]
+    lab.kess("verify")

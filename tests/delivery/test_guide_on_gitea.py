@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/guide/documents.md"
 DATA = "## Data\n\nEvery service has a schema in one PostgreSQL cluster."
 BACKUPS = "## Backups\n\nThe cluster is backed up each night."
+ON_CALL = "# On call\n\nNobody is woken at night."
 
 pytestmark = pytest.mark.xdist_group("gitea")
 
@@ -23,6 +24,8 @@ pytestmark = pytest.mark.xdist_group("gitea")
 def judge(call):
     if step(call) != "synthesis" or "You also draft" not in call.text:
         return None
+    if "on-call guide.\n</question>" in call.text:
+        return drafted(call, change("", ON_CALL, "insert after"))
     if "about backups?\n</question>" in call.text:
         return drafted(call, change("S2", BACKUPS, "insert after"))
     return drafted(call, change("S2", DATA, decisions=[label_of(call, "One PostgreSQL cluster")]))
@@ -66,5 +69,6 @@ def test_a_code_repository_gets_from_init_to_a_merged_revision(empty, gitea):
         )
         == ""
     )
-    assert "backed up each night" in empty.read("kess-site/POLICY.html") and empty.is_clean()
+    assert "backed up each night" in empty.read("kess-site/documents/POLICY.html") and empty.is_clean()
+    assert gitea.file(repo, "ON-CALL.md").strip() == ON_CALL
     empty.kess("verify")

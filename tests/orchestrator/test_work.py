@@ -171,3 +171,28 @@ def test_a_small_judge_is_not_asked_and_the_title_decides(record):
     assert "asks_for_work" not in call.text + json.dumps(call.schema)
     assert record.threads()["tool"]["waiting_for"].startswith("To do: ")
     record.kess("verify")
+
+
+def test_a_run_says_what_it_left_open_and_what_it_put_on_the_agenda(record):
+    record.judge(lambda call: synthesis(call, asks_for_work=True, follow_ups=["Which engine is cheapest?"]))
+    record.agenda({"id": "tool", "title": TASK})
+    said = record.kess("run").stdout
+    assert "kess thread done tool [NOTE]" in said
+    assert "New thread Which engine is cheapest? (which-engine-is-cheapest)" in said
+
+
+def test_a_note_can_follow_the_deliberation_that_closed_its_thread_and_is_found_again(record):
+    outcome = plan(record, asks_for_work=False)
+    assert record.threads()["tool"]["status"] == "done" and record.json("search", "zebra") == []
+    record.kess("thread", "done", "tool", "Shipped as <b>zebra</b>.")
+    assert "keeps its note" in record.kess("thread", "done", "tool", "Another", code=2).stderr
+
+    assert [found["conversation"] for found in record.json("search", "zebra")] == [outcome["conversation"]]
+    assert "zebra" in record.kess("show", outcome["conversation"]).stdout
+    assert "&lt;b&gt;zebra" in record.page(outcome) and record.is_clean()
+    record.kess("verify")
+
+    record.kess("thread", "add", "Cut keys", "--id", "keys")
+    record.kess("thread", "done", "keys", "Five, in the zebra box.")
+    record.kess("retract", outcome["conversation"])
+    assert [found["title"] for found in record.json("search", "zebra")] == ["Cut keys"]

@@ -188,3 +188,46 @@ def test_a_record_without_folders_is_read_without_git(lab, tmp_path):
     for command in (["positions"], ["search", "cron"], ["show", "0001"]):
         done = lab.kess(*command, env={"PATH": str(tmp_path / "bin")})
         assert "cron" in done.stdout and not done.stderr
+
+
+def test_a_question_gets_the_superseded_record_that_it_names_and_the_grounds_of_both(team):
+    commit(team, {f"{HOME}/0003-fax.md": nygard("3. Fax", "Deprecated", "Invoices go by fax.")})
+    team.ask("Should refunds be in SQLite?")
+    told = team.calls("answer")[0].text
+    assert "Superseded, no longer in force. Replaced by D" in told and "We keep orders in SQLite." in told
+    assert (
+        "in Postgres.\nIts context: Orders outgrow one machine.\nIts consequences: Someone runs backups."
+        in told
+    )
+    assert "by fax" not in told and "Left out: 1 decision not in force." in told
+    team.kess("verify")
+
+
+def test_grounds_take_only_the_room_that_the_decisions_leave(team):
+    long = nygard("Shelf", "Accepted", "It is oak.").replace("Orders outgrow", "Wood bends. " * 200)
+    commit(
+        team,
+        {f"{HOME}/00{number}-shelf.md": long.replace("Shelf", f"Shelf {number}") for number in range(10, 30)},
+    )
+    team.ask("Should refunds be in SQLite?")
+    told = team.calls("answer")[0].text
+    assert told.count("It is oak.") == 20 and "in Postgres.\nIts context: Orders" in told
+    assert 0 < told.count("Wood bends.") * len("Wood bends. ") < 12_000 - 20 * 50
+
+
+def test_doctor_names_all_that_is_passed_over(team, wire):
+    wire.models = {"kess", "maren", "vera", "pip"}
+    team.write("kess.toml", team.read("kess.toml") + '\n[documents]\npaths = ["PLAN.md", "notes/*.md"]\n')
+    commit(team, {f"{HOME}/0004-dns.adoc": "= DNS\n", "notes/a.md": "# A\n"})
+    team.write(f"{HOME}/0005-new.md", "# New\n")
+    team.write("notes/b.md", "# B\n")
+    rows = {check["name"]: check["detail"] for check in team.json("doctor")["checks"]}
+    assert "0004-dns.adoc" in rows["[record]"] and f"not track {HOME}/0005-new.md" in rows["[record]"]
+    assert "matches PLAN.md." in rows["[documents]"] and "not track notes/b.md." in rows["[documents]"]
+
+    team.edit("kess.toml", '"ops"', '"opps"')
+    twin, later = nygard("2. Logs", "Accepted", "As JSON."), nygard("6. S3", "Supersedes ADR-0002", "Use S3.")
+    commit(team, {f"{HOME}/0002-logs.md": twin, f"{HOME}/0006-s3.md": later})
+    [fault] = [check["detail"] for check in team.json("doctor", code=2)["checks"] if not check["ok"]]
+    assert "No Markdown is read in opps." in fault
+    assert f"0006-s3.md is dropped, as it may mean {HOME}/0002-logs.md or {POSTGRES}.md" in fault

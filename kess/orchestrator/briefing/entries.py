@@ -1,7 +1,9 @@
 """What a briefing says of each decision: enough to be understood alone, and whose word it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from kess.legacy import adr
 from kess.orchestrator.briefing import progress
 from kess.orchestrator.briefing.bounds import CUT, Bounds
 from kess.orchestrator.briefing.wording import Wording, linkable
@@ -45,9 +47,28 @@ class Entries:
         self._threads = {thread.conversation: thread for thread in threads}
         self._written: dict[str, tuple[str, list[str]]] = {}
 
-    def numbered(self, decisions: Sequence[Summary]) -> list[Recalled]:
+    def numbered(self, decisions: Sequence[Summary], closest: Sequence[Summary]) -> list[Recalled]:
+        """The room that they leave goes to the grounds of decision records, those of `closest` first."""
         labels = {summary.path: f"D{number}" for number, summary in enumerate(decisions, 1)}
-        return [self._entry(summary, labels) for summary in decisions]
+        entries = {summary.path: self._entry(summary, labels) for summary in decisions}
+        sizes = [self.size(summary) for summary in decisions if summary is not self._followed]
+        room = self._bounds.decisions - sum(sizes)
+        in_turn = {summary.path: summary for summary in (*closest, *reversed(decisions))}
+        for path, summary in in_turn.items():
+            for line in self._grounds(summary) if path in entries else ():
+                if len(line) <= room:
+                    entries[path] = replace(entries[path], text=entries[path].text + line)
+                    room -= len(line)
+        return list(entries.values())
+
+    def _grounds(self, summary: Summary) -> Iterator[str]:
+        front = summary.front()
+        if summary.status != "unverifiable" or front.participants:
+            return
+        text = self._standing.folder.read(summary.path, conversation.MAX_BYTES) or ""
+        for name, words in adr.grounds(text).items():
+            if line := self._wording.line(words, self._bounds.passage, front):
+                yield f"\nIts {name}: {line}"
 
     def size(self, summary: Summary) -> int:
         """Its characters in a prompt, at most."""

@@ -52,21 +52,24 @@ def recall(folder: Folder, config: Config, plan: Plan, *, fresh: bool = False) -
     selection = memory.selection
     current = selection.all_current()
     if current is not None:
-        return memory.briefed(current, "not in force"), None
+        found = memory.search(None) if selection.decisions else []
+        return memory.briefed(selection.and_also(current, found), "not in force", found), None
 
     found = memory.search(store)
-    searched = memory.briefed(selection.best(found[: selection.bounds.found]), "that search ranked lower")
+    searched = memory.briefed(
+        selection.best(found[: selection.bounds.found]), "that search ranked lower", found
+    )
     if selection.bounds is not FULL:
         return searched, None
     listed = index.of(memory.standing, selection.decisions, found, memory.wording)
 
     def with_chosen(paths: Sequence[str]) -> Plan:
         picks = [memory.standing.by_path[path] for path in paths]
-        best = selection.best(index.in_turns(found[:BEST_FEW], picks))
+        wanted = list(index.in_turns(found[:BEST_FEW], picks))
         why = "judged to bear less on this question"
         if len(listed.paths) < len(selection.decisions):
             why += f", from a shortlist of {len(listed.paths):,}"
-        return memory.briefed(best, why)
+        return memory.briefed(selection.best(wanted), why, wanted)
 
     return searched, Choice(listed, with_chosen)
 
@@ -130,10 +133,14 @@ class _Memory:
             best.setdefault(summary.question, decisions.get(line[-1].path, summary) if line else summary)
         return list(best.values())
 
-    def briefed(self, decisions: Sequence[Summary], why_not: str = "") -> Plan:
+    def briefed(self, decisions: Sequence[Summary], why_not: str = "", found: Sequence[Summary] = ()) -> Plan:
         """The plan with these decisions. `why_not` describes the others, if they are to be counted."""
         followed = [self._followed] if self._followed else []
-        entries, bounds = self.selection.entries.numbered([*decisions, *followed]), self.selection.bounds
+        closest = list(followed)
+        for summary in found:
+            closest += [self.standing.succession.successor(summary), summary]
+        entries = self.selection.entries.numbered([*decisions, *followed], closest)
+        bounds = self.selection.bounds
         # A note whose decision is briefed stands with that.
         briefed = {stem(entry.path) for entry in entries}
         apart = [thread for thread in self._noted if thread.conversation not in briefed]

@@ -32,6 +32,10 @@ class Selection:
         rejected = self._newest("rejected")[: self.bounds.found]
         return self._fitted([*current, *self._on_this_question(), *rejected])
 
+    def and_also(self, chosen: Sequence[Summary], found: Sequence[Summary]) -> list[Summary]:
+        """With the best of what search found, in force or not, in the room that `chosen` leaves."""
+        return self._fitted([*chosen, *found[: self.bounds.found]])
+
     def best(self, wanted: Iterable[Summary]) -> list[Summary]:
         """As many as fit, in this order, after what was decided on this very question."""
         return self._fitted(self._with_changes([*self._on_this_question(), *wanted]))

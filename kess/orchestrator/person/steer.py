@@ -117,17 +117,23 @@ def drop_thread(folder: Folder, thread_id: str, reason: str) -> Thread:
 
 
 def finish_thread(folder: Folder, thread_id: str, note: str) -> Thread:
-    """Close an open thread as done. Later briefings have the note."""
+    """Close an open thread as done, or add the note that a done one lacks. Later briefings have the note."""
     note = fit_to_commit(note, "The note") if note.strip() else ""
 
     def finish(current: Agenda) -> Thread:
         thread = current.get(thread_id)
-        if thread.status in agenda.CLOSED:
+        gains_note = thread.status == "done" and note and not thread.done_note
+        if thread.status in agenda.CLOSED and not gains_note:
             # The same words again finish one whose commit failed.
             is_same = thread.status == "done" and thread.done_at and thread.done_note == note
             if is_same and Repository(folder.root).changes([agenda.FILE]):
                 return thread
-            raise KessError(f"Thread {thread_id} is already {thread.status}.")
+            kept = (
+                f" It keeps its note, which you can edit in {agenda.FILE}."
+                if note and thread.done_note
+                else ""
+            )
+            raise KessError(f"Thread {thread_id} is already {thread.status}.{kept}")
         changes = {"status": "done", "done_at": dates.stamp(dates.now()), "done_note": note or None}
         cleared = {key: None for key in ("waiting_for", "waiting_since") if getattr(thread, key)}
         return current.update(thread_id, changes | cleared)

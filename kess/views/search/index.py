@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from kess import config
 from kess.errors import KessError
+from kess.record import waiting
+from kess.record.agenda import Thread
 from kess.record.cache import marks, seal, tables
 from kess.record.folder import Folder
 from kess.text import one_line
@@ -121,6 +123,7 @@ class Index:
         # Changes whenever a file that is searched may have.
         self.version = 0
         self._writings: dict[str, int] = {}
+        self._noted: list[Thread] = []
         database.executescript(_TABLES)
 
     def search(self, query: str, limit: int) -> list[Hit]:
@@ -242,7 +245,9 @@ class Index:
         self.version = digest if is_settled else time.time_ns()
         if is_settled and self._is_current(folder, digest):
             return
-        present = {os.fsencode(name): mark for name, mark in searchable.files(folder, surveyed).items()}
+        self._noted = waiting.noted_threads(folder)
+        marked = searchable.files(folder, surveyed, self._noted)
+        present = {os.fsencode(name): mark for name, mark in marked.items()}
         # A file of facts is also a note once git tracks it, so its mark must then differ.
         present |= {os.fsencode(name): hash((mark,)) for name, mark in self._writings.items()}
         with self._db:
@@ -282,9 +287,10 @@ class Index:
 
     def _read(self, folder: Folder, path: bytes) -> list[Item] | None:
         name = os.fsdecode(path)
-        read = searchable.read_writing if name in self._writings else searchable.read
         try:
-            return read(folder, name)
+            if name in self._writings:
+                return searchable.read_writing(folder, name)
+            return searchable.read(folder, name, self._noted)
         except KessError as error:
             log.warning("Not searched: %s", error)
             return None

@@ -2,14 +2,16 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
+from zlib import crc32
 
 from kess import markdown
 from kess.errors import KessError
 from kess.markdown import Block, Section
-from kess.record import conversation, corrections, facts, folders, proposals
+from kess.record import agenda, conversation, corrections, facts, folders, proposals
+from kess.record.agenda import Thread
 from kess.record.cache import marks
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
@@ -82,14 +84,16 @@ def survey(folder: Folder) -> dict[str, dict[str, int]]:
             found |= marks.below(folder, home, SUFFIXES)
         except KessError as error:
             log.warning("Not searched: %s", error)
-    for path, mark in folders.marked(folder).items():
+    for path, mark in (folders.marked(folder) | marks.of(folder, "", [agenda.FILE])).items():
         home, _, name = path.rpartition("/")
         found.setdefault(home, {})[name] = mark
     return found
 
 
-def files(folder: Folder, surveyed: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
-    """By path, the mark of each file to search. That of a conversation also changes with its corrections."""
+def files(
+    folder: Folder, surveyed: Mapping[str, Mapping[str, int]], noted: Sequence[Thread]
+) -> dict[str, int]:
+    """By path, the mark of each file to search. That of a conversation also changes with its corrections and notes."""
     by_path = {}
     for home, by_name in surveyed.items():
         for name, mark in by_name.items():
@@ -100,7 +104,13 @@ def files(folder: Folder, surveyed: Mapping[str, Mapping[str, int]]) -> dict[str
         paths += proposals.files(folder)
     if any(home.startswith(facts.HOME) for home in surveyed):
         paths += facts.files(folder)
+    if noted:
+        paths.append(agenda.FILE)
     found = {path: by_path[path] for path in paths if path in by_path}
+    for thread in noted:
+        path = conversation.file_of(thread.conversation)
+        if found.get(path, marks.UNSETTLED) != marks.UNSETTLED:
+            found[path] = hash((found[path], crc32(thread.done_note.encode(errors="replace"))))
     corrected = corrections.by_conversation(path for path in by_path if "/corrections/" in path)
     for path, notices in corrected.items():
         if path in found:
@@ -109,12 +119,16 @@ def files(folder: Folder, surveyed: Mapping[str, Mapping[str, int]]) -> dict[str
     return found
 
 
-def read(folder: Folder, name: str) -> list[Item]:
+def read(folder: Folder, name: str, noted: Sequence[Thread] = ()) -> list[Item]:
+    """The note of a thread in `noted` is found with its conversation, or in the agenda if it had none."""
+    if name == agenda.FILE:
+        return [_thread(thread) for thread in noted if not thread.conversation]
     if name.startswith(f"{facts.HOME}/"):
         return [Item(Entry(name, "fact", fact.heading, "", fact.text)) for fact in facts.read(folder, name)]
     if name.startswith(f"{proposals.HOME}/"):
         return _proposal(folder, name)
-    return _conversation(folder, name)
+    notes = [thread.done_note for thread in noted if conversation.file_of(thread.conversation) == name]
+    return _conversation(folder, name, notes)
 
 
 def read_writing(folder: Folder, name: str) -> list[Item]:
@@ -165,7 +179,12 @@ def _is_borrowed(section: Section) -> bool:
     return any(text.startswith("From the conversation: [") for text in prose)
 
 
-def _conversation(folder: Folder, name: str) -> list[Item]:
+def _thread(thread: Thread) -> Item:
+    entry = Entry(agenda.FILE, "document", printable(thread.title), one_line(thread.done_at), "")
+    return Item(entry, tuple(passages.of(Block("quote", printable(thread.done_note)))))
+
+
+def _conversation(folder: Folder, name: str, notes: Sequence[str]) -> list[Item]:
     document = conversation.read(folder, name)
     if document.retraction:
         return []
@@ -173,7 +192,7 @@ def _conversation(folder: Folder, name: str) -> list[Item]:
     notices = (*front.corrections, *front.resolutions)
     texts = [notice.text for notice in notices] + [ruling.reason for ruling in front.rulings]
     texts += [outcome.note for outcome in front.outcomes if outcome.note]
-    texts += [file.name for file in front.attachments]
+    texts += [file.name for file in front.attachments] + list(map(printable, notes))
     added = Section("", tuple(Block("quote", text) for text in texts))
     body = tuple(passages_of((added, *document.sections), typed=front.status == "unverifiable"))
     kind: Kind = "decision" if front.position else "document"
