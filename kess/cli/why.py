@@ -61,7 +61,7 @@ def _hint(standing: Standing, config: Config, name: str, known: list[str]) -> st
     if hint := did_you_mean(name, known):
         return hint
     if reason := documents.bar(config, name):
-        return f" {sentence(reason[0].upper() + reason[1:])}"
+        return f" That is because {reason}."
     return " It is listed, and git tracks no such file. Check the name, or commit it."
 
 

@@ -1,5 +1,5 @@
 import pytest
-from revised import HOURS, OPEN, POLICY, REVISED, accept, change, commit, keep, revise
+from revised import HOURS, OPEN, POLICY, REVISED, accept, change, commit, drafted, keep, revise
 from ruled import RULING, ruled
 
 
@@ -137,3 +137,7 @@ def test_show_has_the_dissent_and_says_when_a_draft_no_longer_applies(lab):
     assert "Read [its dissent]" in lab.read(f"proposals/{name}.md")
     assert "still stands" in lab.kess("proposal", "withdraw", name).stdout
     assert lab.kess("proposal", "show", name).stderr == ""
+
+    lab.judge(lambda call: drafted(call, change(), dissent=[]))
+    agreed = lab.json("ask", "Open at night, then?", "--revise", "POLICY.md")["conversation"]
+    assert "Dissent\nNone is recorded." in lab.kess("proposal", "show", agreed).stdout

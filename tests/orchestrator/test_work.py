@@ -174,11 +174,12 @@ def test_a_small_judge_is_not_asked_and_the_title_decides(record):
 
 
 def test_a_run_says_what_it_left_open_and_what_it_put_on_the_agenda(record):
+    record.edit("kess.toml", "questions_per_week = 0", "questions_per_week = 2")
     record.judge(lambda call: synthesis(call, asks_for_work=True, follow_ups=["Which engine is cheapest?"]))
     record.agenda({"id": "tool", "title": TASK})
     said = record.kess("run").stdout
     assert "kess thread done tool [NOTE]" in said
-    assert "New thread Which engine is cheapest? (which-engine-is-cheapest)" in said
+    assert "New thread  Which engine is cheapest? (which-engine-is-cheapest)" in said
 
 
 def test_a_note_can_follow_the_deliberation_that_closed_its_thread_and_is_found_again(record):

@@ -73,7 +73,8 @@ def test_they_are_listed_searched_shown_cited_exported_and_verified(team):
 def test_they_are_briefed_followed_up_replayed_and_put_on_the_site(team, tmp_path):
     team.json("ask", "Where do refunds go?", "--after", POSTGRES)
     prompt = str(team.calls("answer")[0].body)
-    assert "We keep orders in Postgres." in prompt and "in SQLite" not in prompt
+    assert "We keep orders in Postgres." in prompt
+    assert "What it concluded: We keep orders in SQLite." in prompt
     assert "Postgres" in team.read(f"site/{POSTGRES}.html")
     assert f"{POSTGRES}.html" in team.read(f"site/{SQLITE}.html")
 

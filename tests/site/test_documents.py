@@ -49,7 +49,8 @@ def test_a_draft_is_announced_and_drawn_and_once_accepted_stands_behind_its_sect
     accept(lab, outcome)
     words, links = origin(lab, "hours")
     assert re.fullmatch(
-        r"From the decision of \S+, argued by Pip\. The revision as a whole went ahead over the dissent of Vera\. It rests on a person’s ruling of \S+\. "
+        r"From the decision of \S+, argued by Pip\. The revision as a whole went ahead over the dissent of Vera\. "
+        r"It rests on a person’s ruling of \S+\. "
         rf"Accepted by .+ on \S+\. A person wrote the rest, in commit {written} of \S+\.",
         words,
     )
