@@ -15,12 +15,22 @@ from typing import Any
 from kess.audit import proposed
 from kess.audit.present import Record
 from kess.errors import KessError
-from kess.record import agenda, conversation, corrections, front_matter, proposals, receipts, runlog
+from kess.record import (
+    agenda,
+    annotations,
+    conversation,
+    corrections,
+    front_matter,
+    proposals,
+    receipts,
+    runlog,
+)
 from kess.record.receipts import Attempt
 from kess.text import stem
 
 _COPY = re.compile(rf"{agenda.COPIES}/[^/]+/[^/]+")
 _TOMBSTONE = re.compile(r"^status: retracted$", re.MULTILINE)
+_ANNOTATION = re.compile(r"^# Annotation, model-labelled$", re.MULTILINE)
 
 log = logging.getLogger("kess")
 
@@ -90,10 +100,24 @@ def _run_went_on(name: str, old: str, new: str) -> bool:
 
 def _receipts_are_retracted(record: Record, change: Change) -> bool:
     after = _attempt(change.name, change.new or "")
+    if after and annotations.is_batch(after.plan):
+        return _only_lost_the_retracted(record, change, after) or record.allows_edit(change.name)
     if not (after and after.plan.conversation in record.retractions):
         return False
     before = _attempt(change.name, change.old or "")
     return not (before and before.result) or before.charges() == after.charges()
+
+
+def _only_lost_the_retracted(record: Record, change: Change, batch: Attempt) -> bool:
+    retracted = [path for path in batch.plan.settings["shown"] if stem(path) in record.retractions]
+    if change.old is None:
+        return bool(retracted)
+    with suppress(KessError, LookupError, TypeError, AttributeError):
+        old, new = (
+            [line for _, line in _lines(change.name, text)] for text in (change.old, change.new or "")
+        )
+        return annotations.without(old, retracted) == annotations.without(new, retracted)
+    return False
 
 
 def _attempt(name: str, text: str) -> Attempt | None:
@@ -111,7 +135,10 @@ def _has_front_matter(_: str, text: str | None) -> bool:
     return text is None or front_matter.is_kess(text)
 
 
-def _correction_is_retracted(record: Record, change: Change) -> bool:
+def _correction_is_excused(record: Record, change: Change) -> bool:
+    # A person may delete an annotation that is wrong.
+    if change.new is None and _ANNOTATION.search(change.old or ""):
+        return True
     [page] = corrections.by_conversation([change.name])
     return (change.new is None and stem(page) in record.retractions) or record.allows_edit(change.name)
 
@@ -161,7 +188,7 @@ def _copy_is_given_up(record: Record, change: Change) -> bool:
 # The first row that fits a file counts.
 KINDS = (
     Kind("conversations", receipts.NAME.fullmatch, _has_plan, _run_went_on, _receipts_are_retracted),
-    Kind("conversations", corrections.NAME.fullmatch, _has_front_matter, is_excused=_correction_is_retracted),
+    Kind("conversations", corrections.NAME.fullmatch, _has_front_matter, is_excused=_correction_is_excused),
     Kind("conversations", conversation.is_document, _is_page_of_kess, is_excused=_page_is_retracted),
     Kind(
         proposals.HOME, proposals.is_document, proposed.is_fixed, proposed.was_decided, _proposal_is_excused

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kess.errors import KessError
-from kess.record import agenda, conversation, runlog, tombstone
+from kess.record import agenda, annotations, conversation, receipts, runlog, tombstone
 from kess.record.agenda import Agenda
 from kess.record.conversation import Retraction
 from kess.record.folder import Folder
+from kess.record.receipts import Attempt
 from kess.text import stem
 
 log = logging.getLogger("kess")
@@ -20,6 +21,14 @@ log = logging.getLogger("kess")
 class Record:
     folder: Folder
     _warned: set[str] = field(default_factory=set)
+    _batches: dict[str, Attempt | None] = field(default_factory=dict)
+
+    def batch(self, name: str) -> Attempt | None:
+        """The receipts of a batch of annotations, or None if that file is none. Raises KessError."""
+        if name not in self._batches:
+            attempt = receipts.read(self.folder, name) if receipts.NAME.fullmatch(name) else None
+            self._batches[name] = attempt if attempt and annotations.is_batch(attempt.plan) else None
+        return self._batches[name]
 
     @cached_property
     def retractions(self) -> dict[str, Retraction]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kess import audit, config
-from kess.audit import applied, copies, heads, history, logs, predicted, proposed
+from kess.audit import annotated, applied, copies, heads, history, logs, predicted, proposed
 from kess.audit.fault import Fault, unreadable
 from kess.audit.files import Receipts
 from kess.audit.present import Record
@@ -55,7 +55,7 @@ def verify(folder: Folder, wanted: Sequence[str] = ()) -> Report:
             statuses[page], faults = _of_page(record, page, stored)
             found[plan] += faults
             for correction in correction_files.get(page, ()):
-                found[plan] += _of_correction(folder, correction, page)
+                found[plan] += _of_correction(record, correction, page)
         if plan not in pages:
             found[plan] += stored.faults or audit.faults_in_receipts(stored.attempts)
         if not stored.faults:
@@ -154,11 +154,14 @@ def _of_page(record: Record, name: str, stored: Receipts) -> tuple[str, list[Fau
     return status, faults
 
 
-def _of_correction(folder: Folder, name: str, page: str) -> list[Fault]:
+def _of_correction(record: Record, name: str, page: str) -> list[Fault]:
+    folder = record.folder
     try:
         notice = corrections.read(folder, name)
     except KessError as error:
         return [unreadable(name, error)]
+    if isinstance(notice, corrections.Annotation):
+        return audit.guarded(name, annotated.faults(record, name, notice, page))
     # A page that cannot be read has its own fault.
     with suppress(KessError):
         if isinstance(notice, corrections.Settled):

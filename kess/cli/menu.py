@@ -26,6 +26,7 @@ SECTIONS = {
         "correct": "amend",
         "resolve": "amend",
         "retract": "amend",
+        "annotate": "annotate",
     },
     "Read": {
         "status": "status",

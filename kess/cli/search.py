@@ -58,10 +58,13 @@ def _show(result: SearchResult) -> None:
         if not result.superseded_by and fates.OUT_OF_FORCE_MARKS.intersection(result.marks):
             label = "What it concluded"
         output.say(f"  {label}: {one_line(result.position, 300)}")
+    for line in fates.annotation_lines(result.annotation, 300) if result.annotation else ():
+        output.say(f"  {line}")
     if result.decision:
         output.say(f"  {one_line(result.decision, 300)}")
     if result.superseded_by:
-        output.say(f"  The current position: kess show {one_line(result.superseded_by)}")
+        mark = f", {fates.LABELLED}" if result.successor_labelled else ""
+        output.say(f"  The current position{mark}: kess show {one_line(result.superseded_by)}")
     if result.corrected:
         output.say(f"  The correction: kess show {one_line(result.conversation or '')}")
     click.echo(f"  | {_highlighted(result)}")

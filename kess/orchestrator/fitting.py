@@ -32,7 +32,7 @@ def require_room(run: Run, plan: Plan) -> None:
     if not texts:
         return
     size = sum(len(text.encode()) for _, text in texts)
-    windows = {seat: _window(run, seat) for seat in plan.seats}
+    windows = {seat: window_of(run, seat) for seat in plan.seats}
     rooms = {seat: _room(plan, seat, window) for seat, window in windows.items()}
     seat = min(rooms, key=rooms.__getitem__)
     if size <= rooms[seat]:
@@ -67,7 +67,7 @@ def _room(plan: Plan, seat: Seat, window: int) -> int:
     return max(0, (window - max_tokens(seat)) * BYTES_PER_TOKEN - rest)
 
 
-def _window(run: Run, seat: Seat) -> int:
+def window_of(run: Run, seat: Seat) -> int:
     if seat.provider == "local":
         return min(local.window(), seat.window or local.window())
     return seat.window or _known_window(run, seat) or (ASSUMED_IF_SMALL if seat.brief else ASSUMED)

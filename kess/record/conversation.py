@@ -258,6 +258,7 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
         reading = legacy.read(text, name)
         if is_elsewhere(name) and not reading.date:
             reading = replace(reading, date=folders.day_added(folder, name))
+        added = [_as_of_today(notice, text, reading) for notice in added]
         older = _with_notices(folder, _older(reading, name), added)
         return Document(older, reading.sections, claims=reading.claims)
     front, body = parsed
@@ -282,6 +283,10 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
     return Document(conversation, markdown.read(body), retraction)
 
 
+def _as_of_today(notice: Notice, text: str, reading: Reading) -> Notice:
+    return notice.beside(text, reading.position) if isinstance(notice, Annotation) else notice
+
+
 def _stated(values: Mapping[str, Any]) -> Stated:
     seats, points = tuple(values["seats"]), tuple(values["points"])
     return Stated(values["type"], printable(values["claim"]), seats, points)
@@ -295,6 +300,8 @@ def _with_notices(folder: Folder, front: Conversation, added: list[Notice]) -> C
     notices = [notice for notice in added if isinstance(notice, Correction)]
     annotations = [notice for notice in added if isinstance(notice, Annotation)]
     rulings = [notice for notice in added if isinstance(notice, Ruling)]
+    if annotations and annotations[-1].gives_position:
+        front = replace(front, position=annotations[-1].passage)
     # In a fork, its own ruling holds against its parent's, however late that one came.
     if len({ruling.record for ruling in rulings}) > 1 and folder.exists(config.FILE):
         own = folder.config().id

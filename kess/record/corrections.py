@@ -1,10 +1,11 @@
 """Corrections, rulings, outcomes and annotations: files of their own, since a conversation is never rewritten."""
 
+import hashlib
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from posixpath import basename, dirname, relpath
 from typing import Literal, get_args
@@ -15,7 +16,7 @@ from kess.errors import KessError
 from kess.markdown import Block, Section
 from kess.record import front_matter, receipts
 from kess.record.folder import Folder
-from kess.text import printable, stem
+from kess.text import one_line, printable, stem
 
 Result = Literal["yes", "no", "void"]
 
@@ -72,6 +73,8 @@ class Annotation:
 
     `decision` is one sentence that stands alone, and rests on `passage`, which is the document's word for word.
     Each of `links` is `supersedes`, `amends` or `relies_on`, and the path of an earlier decision.
+    `receipts` is the path of its batch's, and `digest` that of the text that was read. With no `topic`, the model
+    found that the document decides nothing.
     """
 
     date: str
@@ -80,9 +83,27 @@ class Annotation:
     decision: str = ""
     passage: str = ""
     links: tuple[tuple[str, str], ...] = ()
+    receipts: str = ""
+    digest: str = ""
+    # These two are not stored: the document has changed since, and kess found no position in it but the passage.
+    outdated: bool = False
+    gives_position: bool = False
+
+    def beside(self, text: str, position: str | None) -> "Annotation":
+        """As it holds for the document's text of today. After a change, its sentence may be untrue."""
+        held = self
+        if self.digest and self.digest != digest_of(text):
+            passage = self.passage if self.passage in one_line(text) else ""
+            held = replace(self, decision="", passage=passage, outdated=True)
+        return replace(held, gives_position=bool(held.passage and not position))
 
 
 Notice = Correction | Ruling | Settled | Annotation
+
+
+def digest_of(text: str) -> str:
+    """Line ends and wrapping make no difference."""
+    return hashlib.sha256(one_line(text).encode()).hexdigest()[:16]
 
 
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
@@ -138,20 +159,31 @@ def write_outcome(folder: Folder, conversation_path: str, settled: Settled, now:
     return _write(folder, conversation_path, "Outcome", settled.note, now, keys)
 
 
-def write_annotation(folder: Folder, conversation_path: str, annotation: Annotation, now: datetime) -> str:
-    """Add an annotation, and return its path."""
+def write_annotation(
+    folder: Folder, conversation_path: str, annotation: Annotation, now: datetime, run: str = ""
+) -> str:
+    """Add an annotation, and return its path. `run` is that of its batch."""
     keys: dict[str, object] = {
-        key: getattr(annotation, key) for key in ("model", "topic", "decision", "passage")
+        key: getattr(annotation, key)
+        for key in ("model", "topic", "decision", "passage", "receipts", "digest")
     }
     keys["links"] = [{"relation": relation, "path": path} for relation, path in annotation.links]
-    return _write(folder, conversation_path, "Annotation, model-labelled", annotation.decision, now, keys)
+    return _write(
+        folder, conversation_path, "Annotation, model-labelled", annotation.decision, now, keys, run
+    )
 
 
 def _write(
-    folder: Folder, conversation_path: str, title: str, text: str, now: datetime, keys: Mapping[str, object]
+    folder: Folder,
+    conversation_path: str,
+    title: str,
+    text: str,
+    now: datetime,
+    keys: Mapping[str, object],
+    run: str = "",
 ) -> str:
     conversation, date = stem(conversation_path), dates.stamp(now)
-    name = f"{_home(conversation_path)}/{basename(conversation)}.{receipts.new_run(now)}.md"
+    name = f"{_home(conversation_path)}/{basename(conversation)}.{run or receipts.new_run(now)}.md"
     target = quote(relpath(f"/{conversation_path}", f"/{dirname(name)}"), errors="surrogateescape")
     opening = f"Added to [{markdown.escape(conversation)}]({target}) on {date[:10]}."
     if "position" in keys:
@@ -192,7 +224,8 @@ def read(folder: Folder, name: str) -> Notice:
         links = tuple((link["relation"], printable(link["path"])) for link in values.get("links", ()))
         said = (printable(values.get(key, "")) for key in ("model", "topic", "decision", "passage"))
         model, topic, decision, passage = said
-        return Annotation(date, model, topic, decision, passage, links)
+        batch, digest = printable(values.get("receipts", "")), printable(values.get("digest", ""))
+        return Annotation(date, model, topic, decision, passage, links, batch, digest)
     if "outcome" in values:
         note = "" if [block.kind for block in blocks] == ["prose"] else text
         record, replaces = printable(values["record"]), tuple(values.get("replaces", ()))

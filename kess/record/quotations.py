@@ -46,6 +46,8 @@ class Traces:
                 points += block.text.split("\n\n")
         points += [prediction.statement for prediction in front.predictions]
         points += [outcome.note for outcome in front.outcomes]
+        if front.annotation:
+            points += [front.annotation.decision, front.annotation.passage]
         points += [text[: _OPENING_CHARS * 10] for text in attached]
         passages = {words[:_OPENING_CHARS] for words in map(_words, points) if len(words) >= SHORTEST_POINT}
         positions = [front.position or "", front.advice or "", *(ruling.text for ruling in front.rulings)]

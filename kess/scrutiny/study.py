@@ -58,8 +58,9 @@ class _Strict(Table):
 class Study:
     """`plan` has today's seats. Making a study calls no model and writes nothing, and so serves a dry run."""
 
-    def __init__(self, clone: Clone, options: Options, design: Design) -> None:
-        self.run = Run.begin(clone, options)
+    def __init__(self, clone: Clone, options: Options, design: Design, run: Run | None = None) -> None:
+        """Studies that are given one `run` share its budget."""
+        self.run = run or Run.begin(clone, options)
         self.folder, self.config = clone.folder, clone.config
         self.allowed_usd = self.run.budget.allowed_usd
         name, earlier = _begun(self.folder, self.config.id, design)
@@ -120,18 +121,10 @@ def conduct(
 
     `prepare` calls `study.reach`, and may raise KessError. A Halt from the work ends the study with no result.
     """
-    clone = Clone(folder, folder.config())
     with folder.running() as alone:
-        if not alone:
-            return None, BUSY
-        synced = sync(clone, offline_too=True)
-        for outcome in synced.outcomes:
-            if outcome.outcome == "failed":
-                return None, outcome
-        clone = synced.clone
-        if paused := pick.paused(clone.situation()):
-            return None, paused
-        clone.require_publishable()
+        clone = caught_up(folder) if alone else BUSY
+        if isinstance(clone, Outcome):
+            return None, clone
         study = Study(clone, options, design)
         work = prepare(study)
         if study.journal.earlier:
@@ -143,16 +136,37 @@ def conduct(
             [found] = run_to_end(study.run.together([work()]))
             result = Result(STUDIED, dates.stamp(dates.now()), findings=findings(found))
         except Halt as halt:
-            name = "over-budget" if halt.fault == "budget" else "failed"
-            error = f"{halt} The same command goes on from the replies so far."
-            result = Result(name, dates.stamp(dates.now()), error, halt.fault)
-        if study.journal.started:
-            study.journal.end(result)
-            [outcome] = commit_receipts(clone, study.journal.name)
-        else:
-            outcome = Outcome(outcome_name(result.outcome))
-        folder.mark_tidy(True)
-        return found, clone.push(replace(outcome, error=result.error))
+            result = halted(halt)
+        return found, clone.push(ended(study, result))
+
+
+def caught_up(folder: Folder) -> Clone | Outcome:
+    """The clone after a sync, or the outcome that says why no study can start."""
+    synced = sync(Clone(folder, folder.config()), offline_too=True)
+    for outcome in synced.outcomes:
+        if outcome.outcome == "failed":
+            return outcome
+    if paused := pick.paused(synced.clone.situation()):
+        return paused
+    synced.clone.require_publishable()
+    return synced.clone
+
+
+def halted(halt: Halt) -> Result:
+    name = "over-budget" if halt.fault == "budget" else "failed"
+    error = f"{halt} The same command goes on from the replies so far."
+    return Result(name, dates.stamp(dates.now()), error, halt.fault)
+
+
+def ended(study: Study, result: Result) -> Outcome:
+    """Commit its receipts, if it has any."""
+    if study.journal.started:
+        study.journal.end(result)
+        [outcome] = commit_receipts(study.run.clone, study.journal.name)
+    else:
+        outcome = Outcome(outcome_name(result.outcome))
+    study.folder.mark_tidy(True)
+    return replace(outcome, error=result.error)
 
 
 def for_dry_run(folder: Folder, options: Options, design: Design) -> Study:

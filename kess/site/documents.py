@@ -71,7 +71,10 @@ class Documents:
         for path, state in (standing.succession.sidelined | standing.succession.lapsed).items():
             keys[path] += f" {state}"
         for path, relations in standing.succession.relations.items():
-            related = (f"{relation} {other.stamp} {standing.state(other)}" for relation, other in relations)
+            related = (
+                f"{relation} {other.stamp} {standing.state(other)} {standing.is_successor_labelled(other)}"
+                for relation, other in relations
+            )
             keys[path] += digest(*related)
         for path, settled in standing.settled.items():
             keys[path] += "".join(f" {number} {by.path} {by.date}" for number, by in settled.items())
@@ -134,6 +137,7 @@ class Documents:
             "earlier": standing.earlier.get(front.path),
             "compared": comparison_of(front.path) if front.path in self.originals else None,
             "later": standing.later.get(front.path),
+            "successor_labelled": standing.is_successor_labelled(summary),
             "revisit": standing.revisits.get(summary.question),
             "unmarked": unmarked,
             "proposal": proposal if proposal and proposal.path in summary.links else None,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kess.markdown import Block, Section, escape
-from kess.record.corrections import Ruling
+from kess.record.corrections import Annotation, Ruling
 from kess.record.proposals import Proposal
 from kess.text import one_line
 from kess.views.succession import State
@@ -20,11 +20,15 @@ _OUT_OF_FORCE = {
     "foreign": ("not in force here", "Not in force here: this record has a position of its own."),
 }
 OUT_OF_FORCE_MARKS = frozenset(mark for mark, _ in _OUT_OF_FORCE.values())
+LABELLED = "model-labelled"
 
 
 @dataclass(frozen=True)
 class Link:
-    """A `relation` such as `amends` or `amended_by`, and the decision at its other end."""
+    """A `relation` such as `amends` or `amended_by`, and the decision at its other end.
+
+    It is `labelled` if it rests on an annotation alone, and `state_labelled` if the other's being superseded does.
+    """
 
     relation: str
     conversation: str
@@ -34,6 +38,8 @@ class Link:
     position: str
     state: State
     origin: str | None
+    labelled: bool = False
+    state_labelled: bool = False
 
     @property
     def label(self) -> str:
@@ -43,7 +49,9 @@ class Link:
     def marks(self) -> list[str]:
         """What the relation does not say of the other end."""
         goes_without_saying = (self.relation, self.state) == ("supersedes", "superseded")
-        return Fate("current" if goes_without_saying else self.state, self.origin).marks
+        state: State = "current" if goes_without_saying else self.state
+        labelled = self.labelled or (self.state_labelled and not goes_without_saying)
+        return Fate(state, self.origin, labelled=labelled).marks
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Fate:
     """`origin` says whose it is, unless it is this record's own. `advice` is what the `ruling` replaced.
 
     `proposal` is left out once a ruling has taken the place of a person's decision on it.
+    It is `labelled` if only an annotation, its own or another's, makes it superseded, amended or a decision at all.
     """
 
     state: State = "current"
@@ -59,6 +68,8 @@ class Fate:
     advice: str | None = None
     proposal: Proposal | None = None
     amended: bool = False
+    annotation: Annotation | None = None
+    labelled: bool = False
 
     @property
     def decided(self) -> Proposal | None:
@@ -85,11 +96,15 @@ class Fate:
             marks.append("accepted")
         if self.amended:
             marks.append("amended")
+        if self.labelled:
+            marks.append(LABELLED)
         return marks
 
     @property
     def warning(self) -> str:
         """Why it is not in force. Empty if it is."""
+        if self.labelled and self.state == "superseded":
+            return f"Superseded ({LABELLED}): by a model's reading, this is no longer in force."
         return _OUT_OF_FORCE[self.state][1] if self.state in _OUT_OF_FORCE else ""
 
     @property
@@ -125,6 +140,20 @@ class Fate:
             yield Section(f"A person's ruling of {one_line(ruling.date[:10])}", blocks)
         if proposal := self.decided:
             yield Section(decision_on(proposal), (Block("quote", proposal.reason or "No reason is given."),))
+        if self.annotation:
+            lines = [Block("prose", escape(line)) for line in annotation_lines(self.annotation)]
+            yield Section("Annotation", tuple(lines))
+
+
+def annotation_lines(annotation: Annotation, limit: int | None = None) -> list[str]:
+    """Each opens with a label of kess's, so that the model's words cannot pass for the document's."""
+    said = annotation.decision or f"filed under {annotation.topic}."
+    lines = [f"Model-labelled by {one_line(annotation.model, 80)}: {one_line(said, limit)}"]
+    if annotation.passage:
+        lines.append(f"It rests on: “{one_line(annotation.passage, limit)}”")
+    if annotation.outdated:
+        lines.append("The document has changed since. `kess annotate` reads it again.")
+    return lines
 
 
 def decision_on(proposal: Proposal) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from kess import config
 from kess.errors import KessError
-from kess.record import cache, proposals
+from kess.record import cache, conversation, proposals
+from kess.record.corrections import Annotation
 from kess.record.folder import Folder
 from kess.text import stem
 from kess.views import fates
@@ -21,6 +22,14 @@ class Glance(NamedTuple):
     marks: Sequence[str] = ()
     superseded_by: str | None = None
     decided: str | None = None
+    annotated: bool = False
+    successor_labelled: bool = False
+
+    def annotation(self, folder: Folder, path: str) -> Annotation | None:
+        if self.annotated:
+            with suppress(KessError):
+                return conversation.read(folder, path).conversation.annotation
+        return None
 
     def words(self, folder: Folder) -> str | None:
         """As `Fate.words`."""
@@ -49,7 +58,8 @@ def _work_out(folder: Folder) -> dict[str, Glance]:
         successor = standing.succession.successor(summary)
         superseded_by = None if successor is summary else stem(successor.path)
         decided = fate.decided.path if fate.decided else None
-        glance = Glance(fate.state, tuple(fate.marks), superseded_by, decided)
+        labelled = bool(fate.annotation and fate.annotation.passage), standing.is_successor_labelled(summary)
+        glance = Glance(fate.state, tuple(fate.marks), superseded_by, decided, *labelled)
         if glance != Glance():
             found[summary.path] = glance
     return found

@@ -10,7 +10,8 @@ from kess.record.conversation import Conversation
 from kess.record.disagreements import Disagreement
 from kess.record.folder import Folder
 from kess.text import counted, listing, one_line, stem
-from kess.views.fates import Fate, Link, decision_on
+from kess.views import references
+from kess.views.fates import LABELLED, Fate, Link, annotation_lines, decision_on
 from kess.views.search import index
 from kess.views.search.index import Index
 from kess.views.standing import Position, Standing
@@ -124,7 +125,8 @@ def cautions(standing: Standing, front: Conversation) -> list[str]:
             found.append(f"{kind_of(disagreement)}: {disagreement.anchor}.")
     fate = standing.fate(summary)
     if summary.path in standing.later:
-        found.append(f"Superseded by {one_line(stem(standing.succession.successor(summary).path))}.")
+        mark = f" ({LABELLED})" if standing.is_successor_labelled(summary) else ""
+        found.append(f"Superseded by {one_line(stem(standing.succession.successor(summary).path))}{mark}.")
     elif fate.warning:
         found.append(fate.warning)
     if fate.whose:
@@ -134,7 +136,11 @@ def cautions(standing: Standing, front: Conversation) -> list[str]:
     if fate.decided:
         found.append(f"{decision_on(fate.decided)}: “{one_line(fate.decided.reason or '', 300)}”")
     if amenders := standing.amenders(summary)[-MAX_SHOWN:]:
-        found.append(f"Amended by {one_line(listing(stem(other.path) for other in amenders))}.")
+        names = [
+            f"{stem(other.path)} ({LABELLED})" if references.is_labelled(other, summary) else stem(other.path)
+            for other in amenders
+        ]
+        found.append(f"Amended by {one_line(listing(names))}.")
     return found
 
 
@@ -211,6 +217,8 @@ def _current_for(standing: Standing, paths: Iterable[str]) -> list[Summary]:
 def _position_lines(position: Position, fate: Fate) -> Iterator[str]:
     label = "What it concluded" if fate.warning else "Position"
     yield f"  {label}: {one_line(position.position, 1000)}"
+    if fate.annotation and fate.annotation.passage:
+        yield from (f"  {line}" for line in annotation_lines(fate.annotation, 500))
     if fate.ruling:
         yield f"  Ruled by a person on {day(fate.ruling.date)}:"
         yield QUOTE + one_line(fate.ruling.reason, 500)

@@ -1,7 +1,7 @@
 """The links that decision records state in their own words, as links of the record."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import dirname
 
 from kess.legacy.relations import number_of
@@ -29,18 +29,18 @@ def linked(summaries: list[Summary]) -> list[Summary]:
     ]
 
 
-def with_labelled(summaries: list[Summary]) -> list[Summary]:
+def with_labelled(summaries: list[Summary], accepted: Iterable[str] = ()) -> list[Summary]:
     """With the links of annotations, which add to what a document states itself and never displace a person's ruling."""
     if not any(summary.labelled for summary in summaries):
         return summaries
-    ruled = {summary.path for summary in summaries if summary.ruled}
+    ruled = {summary.path for summary in summaries if summary.ruled}.union(accepted)
     found = []
     for summary in summaries:
         stated = {path for _, path in summary.ties}
         added = [
             (relation, path)
             for relation, path in summary.labelled
-            if path not in stated and (relation == "relies_on" or path not in ruled)
+            if path not in (summary.path, *stated) and (relation == "relies_on" or path not in ruled)
         ]
         found.append(
             summary._replace(ties=[*summary.ties, *added], labelled=added) if summary.labelled else summary
@@ -58,6 +58,13 @@ def links_in(summaries: Sequence[Summary]) -> Iterator[tuple[str, str, str, list
         for relation, path, number in summary.references:
             others = [path] if path in older else _nearest(summary.path, by_number[number] if number else ())
             yield summary.path, relation, path or number, others
+
+
+def is_labelled(one: Summary, other: Summary) -> bool:
+    """Whether the link between two rests on an annotation alone. On one question, the later supersedes anyway."""
+    if one.question == other.question:
+        return False
+    return any(path in (one.path, other.path) for _, path in (*one.labelled, *other.labelled))
 
 
 def in_order(summaries: Sequence[Summary]) -> Sequence[Summary]:

@@ -74,12 +74,14 @@ class Standing:
         self.name = settings.name if settings else one_line(folder.root.name)
         self.contents = summaries.read(folder)
         kept = [listed for listed in self.contents.conversations if listed.status != "retracted"]
-        self.summaries = references.with_labelled(references.linked(with_shared_questions(kept)))
+        self.summaries = references.linked(with_shared_questions(kept))
         if only:
             self.summaries = only(self.summaries)
         self.proposals = [listed for listed in self.contents.proposals if listed.status != "retracted"]
+        accepted, rejected = self._verdicts()
+        self.summaries = references.with_labelled(self.summaries, accepted)
         self.succession = Succession(
-            references.in_order(self.summaries), *self._verdicts(), settings.id if settings else ""
+            references.in_order(self.summaries), accepted, rejected, settings.id if settings else ""
         )
         self.lines = self.succession.lines
         self.later, self.earlier = self.succession.later, self.succession.earlier
@@ -151,7 +153,29 @@ class Standing:
         if proposal and ruling and _is_replaced(proposal, ruling):
             proposal = None
         origin, is_amended = self.origin(summary) or None, bool(self.amenders(summary))
-        return Fate(self.state(summary), origin, ruling, advice, proposal, is_amended)
+        annotation = summary.front().annotation if summary.topic else None
+        labelled = self.is_labelled(summary)
+        return Fate(self.state(summary), origin, ruling, advice, proposal, is_amended, annotation, labelled)
+
+    def is_labelled(self, summary: Summary) -> bool:
+        """Whether only an annotation makes it superseded, or amended, or a decision at all."""
+        if later := self.later.get(summary.path):
+            return summary.own_status != "superseded" and references.is_labelled(later, summary)
+        if self.state(summary) != "current":
+            return False
+        amenders = self.amenders(summary)
+        if amenders and all(references.is_labelled(other, summary) for other in amenders):
+            return True
+        annotation = summary.front().annotation if summary.topic and not summary.ruled else None
+        return bool(annotation and annotation.gives_position)
+
+    def is_successor_labelled(self, summary: Summary) -> bool:
+        """Whether a step on the way to the decision in its place rests on an annotation alone."""
+        while later := self.later.get(summary.path):
+            if references.is_labelled(later, summary):
+                return True
+            summary = later
+        return False
 
     def fate_at(self, path: str) -> tuple[Fate, list[Link]]:
         """With its links. A tombstone, or a document that could not be read, decides nothing."""
@@ -166,7 +190,10 @@ class Standing:
             if most is None or counts[relation] <= most:
                 front = other.front()
                 about = front.id, front.path, front.title, front.date, front.position or ""
-                links.append(Link(relation, *about, self.state(other), self.origin(other) or None))
+                state, origin = self.state(other), self.origin(other) or None
+                is_doubtful = state == "superseded" and self.is_labelled(other)
+                labelled = references.is_labelled(summary, other)
+                links.append(Link(relation, *about, state, origin, labelled, is_doubtful))
         return links
 
     def proposal_of(self, summary: Summary) -> Proposal | None:

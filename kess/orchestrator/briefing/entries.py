@@ -12,7 +12,8 @@ from kess.record.agenda import Thread
 from kess.record.conversation import Conversation
 from kess.record.minutes import Recalled
 from kess.text import listing, one_line
-from kess.views import predictions, summaries
+from kess.views import predictions, references, summaries
+from kess.views.fates import LABELLED
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
@@ -89,13 +90,21 @@ class Entries:
         def named(other: Summary) -> str:
             return labels.get(other.path) or f"a decision of {day(other.date)}"
 
-        said = [f"Date: {day(front.date)}", _STATES[standing.state(summary)]]
+        def linked(other: Summary) -> str:
+            return _marked(named(other), references.is_labelled(summary, other))
+
+        state = _marked(_STATES[standing.state(summary)], standing.is_labelled(summary))
+        said = [f"Date: {day(front.date)}", state]
         if summary.path in standing.later:
-            said.append(f"Replaced by {named(standing.succession.successor(summary))}")
+            successor = named(standing.succession.successor(summary))
+            said.append(f"Replaced by {_marked(successor, standing.is_successor_labelled(summary))}")
         if amenders := standing.amenders(summary):
-            said.append(f"Amended by {listing(map(named, amenders[-AMENDERS:]))}")
+            said.append(f"Amended by {listing(map(linked, amenders[-AMENDERS:]))}")
         if lapsed := standing.lapsed_grounds(summary):
-            said.append(f"Relies on what is no longer in force: {listing(map(named, lapsed[:AMENDERS]))}")
+            said.append(f"Relies on what is no longer in force: {listing(map(linked, lapsed[:AMENDERS]))}")
+        for relation, path in summary.labelled[:AMENDERS]:
+            if other := standing.by_path.get(path):
+                said.append(f"{relation.replace('_', ' ').capitalize()} {_marked(named(other), True)}")
         after = front.after or ""
         if followed := standing.by_path.get(conversation.file_of(after)) or standing.by_path.get(
             f"{after}.md"
@@ -160,6 +169,8 @@ class Entries:
             yield "Position", front.position or ""
         else:
             yield "Rejected advice" if state == "rejected" else "What it concluded", front.position or ""
+        if front.annotation:
+            yield f"In one sentence ({LABELLED}, not its own words)", front.annotation.decision
 
         if proposal := self._standing.fate(summary).proposal:
             if proposal.status == "accepted":
@@ -183,6 +194,10 @@ class Entries:
             "A person settled its dissent",
             " | ".join(notice.text for notice in reversed(front.resolutions)),
         )
+
+
+def _marked(text: str, is_labelled: bool) -> str:
+    return f"{text} ({LABELLED})" if is_labelled else text
 
 
 def day(date: str) -> str:

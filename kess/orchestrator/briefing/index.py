@@ -8,6 +8,7 @@ from kess.orchestrator.briefing.bounds import INDEX_CHARS
 from kess.orchestrator.briefing.entries import day
 from kess.orchestrator.briefing.wording import Wording
 from kess.text import listing
+from kess.views.fates import LABELLED
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
@@ -59,7 +60,7 @@ def _line(standing: Standing, summary: Summary, wording: Wording) -> str:
     front, state = summary.front(), standing.state(summary)
     line = f"{day(front.date)} "
     if state != "current":
-        line += f"[{state}] "
+        line += f"[{state}, {LABELLED}] " if standing.is_labelled(summary) else f"[{state}] "
     elif summary.ruled:
         line += "[a person's ruling] "
     elif standing.is_ruled(summary):

@@ -9,6 +9,7 @@ from kess.models.providers import refuse_key
 from kess.orchestrator.person.acting import Act, acting
 from kess.record import (
     agenda,
+    annotations,
     conversation,
     corrections,
     disagreements,
@@ -23,7 +24,7 @@ from kess.record.conversation import Conversation, Document, Retraction
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
 from kess.record.quotations import Traces
-from kess.text import listing, one_line, printable, stem
+from kess.text import counted, listing, one_line, printable, stem
 from kess.views import documents, why
 from kess.views.search import index, mem0_store
 from kess.views.standing import Standing
@@ -140,6 +141,7 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         def is_own(name: str) -> bool:
             return name in beside or tombstone.belongs_to(front, name)
 
+        batches = _take_out_of_batches(act, front)
         found = tuple(name for name in quotations.files_with(folder, traces) if not is_own(name))
         retraction = document.retraction or Retraction(reason, found)
         date = front.date if document.retraction else dates.stamp(dates.now())
@@ -147,6 +149,7 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         standing_documents = _documents_with(act, traces)
         bury(folder, front, retraction, date)
         changed = list(filter(is_own, act.git.changes(["conversations", proposals.HOME, "state/log"])))
+        changed += act.git.changes(batches) if batches else ()
         # Also those that a retraction deleted before it was killed.
         changed += [name for name, how in act.git.changes([agenda.COPIES]).items() if how == "gone"]
         commit = act.commit(changed, f"Retract {one_line(front.id, 70)}", site=True) if changed else None
@@ -166,6 +169,22 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         commit=commit,
         documents=standing_documents,
     )
+
+
+def _take_out_of_batches(act: Act, front: Conversation) -> list[str]:
+    """Take its words out of the receipts of `kess annotate`, and name the files that showed it."""
+    names = annotations.batches(act.folder)
+    # A run may still be writing those that no commit has.
+    changes = act.git.changes(["conversations"]) if names else {}
+    committed = [name for name in names if changes.get(name) != "new"]
+    cleared = [name for name in committed if annotations.take_out(act.folder, name, front.path)]
+    if cleared:
+        log.info(
+            "Its words are taken out of %s of `kess annotate`. Its path stays there, and so do the name of its "
+            "topic and what was said of other documents.",
+            counted(len(cleared), "call"),
+        )
+    return cleared
 
 
 def _documents_with(act: Act, traces: Traces) -> tuple[str, ...]:

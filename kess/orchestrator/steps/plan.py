@@ -59,8 +59,8 @@ def draw_up(run: Run, work: Work) -> Plan:
         notes=work.notes,
         thread=work.thread,
         protocol=protocol,
-        orchestrator=_seated(config.orchestrator, embedded),
-        agents=tuple(_seated(agent, embedded) for agent in agents),
+        orchestrator=seated(config.orchestrator, embedded),
+        agents=tuple(seated(agent, embedded) for agent in agents),
         seed=earlier.seed if earlier else secrets.randbits(31),
         record=config.id,
         charter=blob_id(run.charter) if run.charter.strip() else None,
@@ -127,7 +127,7 @@ def _new_id(work: Work) -> str:
     return f"{dates.now():%Y-%m-%d}{middle}{secrets.token_hex(2)}"
 
 
-def _seated(seat: Seat, embedded: str | None) -> Seat:
+def seated(seat: Seat, embedded: str | None) -> Seat:
     if embedded:
         return replace(seat, model=embedded, max_tokens=None, effort=None, window=None, brief=True)
     return seat

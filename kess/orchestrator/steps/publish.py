@@ -15,7 +15,7 @@ from kess.orchestrator.clone import WRITTEN, Clone
 from kess.orchestrator.outcome import Name, Outcome
 from kess.orchestrator.queue import Work
 from kess.orchestrator.site import site_changes
-from kess.record import conversation, receipts, runlog
+from kess.record import annotations, conversation, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.journal import Journal
@@ -106,6 +106,8 @@ def _write(clone: Clone, name: str, attempt: Attempt, front: Conversation | None
     paths = [name, runlog.write(clone.folder, entry), *applied.files]
     if front:
         paths.append(front.path)
+    if annotations.is_batch(attempt.plan):
+        paths += annotations.write(clone.folder, attempt)
     return _Written(paths, _message(attempt, entry, front), _outcome(attempt, entry, front))
 
 
@@ -174,6 +176,8 @@ def _log_entry(attempt: Attempt, front: Conversation | None, raised: list[str]) 
 def _message(attempt: Attempt, entry: runlog.Entry, front: Conversation | None) -> str:
     """On a forge, a commit's message can close an issue or mention someone, so others' words are made inert."""
     subject = _SUBJECTS.get(entry.outcome, "Keep an unfinished attempt")
+    if annotations.is_batch(attempt.plan) and entry.outcome == receipts.STUDIED:
+        subject = "Annotate"
     if entry.outcome != "declined":
         raised = attempt.result.raised if attempt.result else ""
         subject += f": {inert(one_line(raised or attempt.plan.question, 60))}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kess.errors import KessError
+from kess.record.corrections import Annotation
 from kess.record.folder import Folder
 from kess.text import stem
 from kess.views import glances
@@ -21,7 +22,8 @@ class SearchResult:
     `partial` is true when nothing holds every word. `superseded_by` is the id of the decision that has
     taken its place. `marks` say what has become of it, and `decision` what a person said of its proposal.
     `section` is None but in a standing document or a note. There it is the heading above the snippet, or empty
-    above the first, and `point` is that heading's anchor.
+    above the first, and `point` is that heading's anchor. `successor_labelled` is true where only an
+    annotation leads to `superseded_by`.
     """
 
     conversation: str | None
@@ -40,6 +42,8 @@ class SearchResult:
     marks: tuple[str, ...] = ()
     decision: str | None = None
     section: str | None = None
+    annotation: Annotation | None = None
+    successor_labelled: bool = False
 
 
 def search(folder: Folder, query: str, limit: int = 10) -> list[SearchResult]:
@@ -71,4 +75,6 @@ def _result(folder: Folder, hit: Hit, glance: Glance) -> SearchResult:
         marks=tuple(glance.marks),
         decision=glance.words(folder),
         section=hit.section,
+        annotation=glance.annotation(folder, hit.entry.path),
+        successor_labelled=glance.successor_labelled,
     )

@@ -193,6 +193,8 @@ def _conversation(folder: Folder, name: str, notes: Sequence[str]) -> list[Item]
     texts = [notice.text for notice in notices] + [ruling.reason for ruling in front.rulings]
     texts += [outcome.note for outcome in front.outcomes if outcome.note]
     texts += [file.name for file in front.attachments] + list(map(printable, notes))
+    if front.annotation and front.annotation.decision:
+        texts.append(f"Model-labelled: {front.annotation.decision}")
     added = Section("", tuple(Block("quote", text) for text in texts))
     body = tuple(passages_of((added, *document.sections), typed=front.status == "unverifiable"))
     kind: Kind = "decision" if front.position else "document"

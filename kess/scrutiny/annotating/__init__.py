@@ -1,0 +1,1 @@
+"""`kess annotate`: the orchestrator files older documents, in batches."""
