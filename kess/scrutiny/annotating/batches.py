@@ -134,7 +134,8 @@ def _ends(text: str, most: int) -> str:
 def _title(standing: Standing, summary: Summary) -> str:
     state = standing.state(summary)
     title = one_line(masked(summary.front().title), 160)
-    mark = "" if state in ("current", "undecided") else f" [{state}]"
+    # What a model supposed must not come back to it as a fact.
+    mark = "" if state in ("current", "undecided") or standing.is_labelled(summary) else f" [{state}]"
     return f"{one_line(summary.date[:10]) or 'undated'} | {title}{mark}"
 
 
