@@ -284,7 +284,9 @@ def read(folder: Folder, name: str, correction_files: Iterable[str] | None = Non
 
 
 def _as_of_today(notice: Notice, text: str, reading: Reading) -> Notice:
-    return notice.beside(text, reading.position) if isinstance(notice, Annotation) else notice
+    if isinstance(notice, Annotation):
+        return corrections.as_of_today(notice, text, reading.position)
+    return notice
 
 
 def _stated(values: Mapping[str, Any]) -> Stated:

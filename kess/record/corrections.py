@@ -89,14 +89,6 @@ class Annotation:
     outdated: bool = False
     gives_position: bool = False
 
-    def beside(self, text: str, position: str | None) -> "Annotation":
-        """As it holds for the document's text of today. After a change, its sentence may be untrue."""
-        held = self
-        if self.digest and self.digest != digest_of(text):
-            passage = self.passage if self.passage in one_line(text) else ""
-            held = replace(self, decision="", passage=passage, outdated=True)
-        return replace(held, gives_position=bool(held.passage and not position))
-
 
 Notice = Correction | Ruling | Settled | Annotation
 
@@ -104,6 +96,14 @@ Notice = Correction | Ruling | Settled | Annotation
 def digest_of(text: str) -> str:
     """Line ends and wrapping make no difference."""
     return hashlib.sha256(one_line(text).encode()).hexdigest()[:16]
+
+
+def as_of_today(annotation: Annotation, text: str, position: str | None) -> Annotation:
+    """As it holds for the document's present text. After a change, its sentence may be untrue."""
+    if annotation.digest and annotation.digest != digest_of(text):
+        passage = annotation.passage if annotation.passage in one_line(text) else ""
+        annotation = replace(annotation, decision="", passage=passage, outdated=True)
+    return replace(annotation, gives_position=bool(annotation.passage and not position))
 
 
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:
