@@ -54,15 +54,16 @@ class Display:
         if not sys.stderr.isatty():
             output.tell(f"{event.seat} ({event.model}), {step}: {event.state}")
             return
+        name = event.model if len(event.model) <= _MODEL_CHARS else event.model.rpartition("/")[2]
+        model = one_line(name, _MODEL_CHARS)
         if self.shows_words:
             self._words = self._words or _start_words()
-            self._words.show(event, step)
+            self._words.show(event, step, model)
             return
         live = self._live or self._start()
-        model = event.model if len(event.model) <= _MODEL_CHARS else event.model.rpartition("/")[2]
         cells: dict[str, Any] = {
             "seat": event.seat,
-            "model": one_line(model, _MODEL_CHARS),
+            "model": model,
             "step": step,
             "state": one_line(event.state, 14),
         }

@@ -25,6 +25,7 @@ _PASSING = ("framing", "briefing", "roll-call")
 class _Row:
     event: Progress
     step: str
+    model: str
     started: float
 
 
@@ -44,9 +45,9 @@ class Words:
     def stop(self) -> None:
         self._live.stop()
 
-    def show(self, event: Progress, step: str) -> None:
+    def show(self, event: Progress, step: str, model: str) -> None:
         key, writing = (event.conversation, event.turn), dict(self._writing)
-        row = _Row(event, step, writing[key].started if key in writing else time.monotonic())
+        row = _Row(event, step, model, writing[key].started if key in writing else time.monotonic())
         if not event.done:
             self._writing = writing | {key: row}
             return
@@ -80,13 +81,12 @@ class Words:
 
 def _heading(row: _Row) -> Text:
     event = row.event
-    model = one_line(event.model.rpartition("/")[2])
     seconds = f"{time.monotonic() - row.started:.0f} s"
     state = "writing" if event.words and not event.done else one_line(event.state, 200)
     return _line(
         (one_line(event.seat), "bold"),
         f", {one_line(row.step)}: {state}  ",
-        (f"{seconds}  {model}", "dim"),
+        (f"{seconds}  {row.model}", "dim"),
     )
 
 

@@ -53,7 +53,8 @@ def words(record, turn):
 
 def held(record, turn, text, **how):
     """A reply whose second half waits until the listener has had words of the first."""
-    return Say(text, midway=lambda: until(lambda: any(words(record, turn)[-1:])), **how)
+    before = set(words(record, turn)) | {""}
+    return Say(text, midway=lambda: until(lambda: set(words(record, turn)) - before), **how)
 
 
 def test_a_listener_reads_each_turn_as_prose_while_it_is_written(lab):
@@ -62,7 +63,7 @@ def test_a_listener_reads_each_turn_as_prose_while_it_is_written(lab):
 
     def reply(call):
         if step(call) == "answer" and agent(call) == "maren":
-            if "asking again" not in {event["state"] for event in events(lab, "maren-1")}:
+            if not any(words(lab, "maren-1")):
                 return held(lab, "maren-1", "A false start, which breaks off here.", cut=True)
             return held(lab, "maren-1", long_answer, reasoning="Private.")
         if step(call) == "synthesis":
