@@ -1,0 +1,1 @@
+"""`kess serve`: the site, with the controls added."""

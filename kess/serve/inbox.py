@@ -1,0 +1,113 @@
+"""All that waits on a person, a page at a time. While the record is unchanged, this makes no pass over it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kess import config, dates
+from kess.orchestrator import checkup, ledger
+from kess.orchestrator.health import Health
+from kess.orchestrator.ledger import Spend
+from kess.orchestrator.situation import Situation
+from kess.record import cache, conversation, disagreements, folders, proposals
+from kess.record.folder import Folder
+from kess.record.waiting import Waiting
+from kess.serve import items
+from kess.serve.items import Item
+from kess.views.standing import Standing
+
+WAITING_PER_PAGE, DISPUTED_PER_PAGE = 20, 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """One page of a list of `total` things."""
+
+    number: int
+    size: int
+    total: int
+
+    @classmethod
+    def nearest(cls, number: int, size: int, total: int) -> "Part":
+        """The last page may have been emptied since its link was drawn."""
+        return cls(max(1, min(number, (total + size - 1) // size)), size, total)
+
+    @property
+    def span(self) -> slice:
+        return slice((self.number - 1) * self.size, self.number * self.size)
+
+    @property
+    def has_more(self) -> bool:
+        return self.number * self.size < self.total
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """What waits has no item if nothing here can move it, as with an outage. `disputed` is by conversation."""
+
+    situation: Situation
+    health: Health
+    spend: Spend
+    pause: Item
+    waiting: list[tuple[Waiting, Item | None]]
+    waiting_part: Part
+    disputed: list[list[Item]]
+    disputed_part: Part
+
+
+def read(folder: Folder, waiting_page: int, disputed_page: int) -> Inbox:
+    situation = Situation(folder, folder.config(), dates.now())
+    waiting_part = Part.nearest(waiting_page, WAITING_PER_PAGE, len(situation.waiting))
+    disputed_part, disputed = _disputed(situation, disputed_page)
+    return Inbox(
+        situation=situation,
+        health=checkup.last_known(folder),
+        spend=ledger.spend(folder, situation.config.id, situation.now),
+        pause=items.read(folder, "pause", ""),
+        waiting=[(waits, _item(situation, waits)) for waits in situation.waiting[waiting_part.span]],
+        waiting_part=waiting_part,
+        disputed=[list(_unresolved(folder, path, anchors)) for path, anchors in disputed],
+        disputed_part=disputed_part,
+    )
+
+
+def _item(situation: Situation, waits: Waiting) -> Item | None:
+    folder = situation.folder
+    if waits.kind == "thread":
+        return items.of_thread(folder, next(thread for thread in situation.threads if thread.id == waits.id))
+    if waits.kind == "proposal":
+        path = next(proposal.path for proposal in situation.undecided if proposal.id == waits.id)
+        return items.of_proposal(proposals.read(folder, path))
+    if waits.kind == "prediction":
+        return items.read(folder, waits.kind, waits.id)
+    return None
+
+
+def _disputed(situation: Situation, page: int) -> tuple[Part, list[tuple[str, list[str]]]]:
+    """The conversations of one page, newest first, each with the anchors of its unresolved disagreements."""
+    folder = situation.folder
+
+    def work_out() -> tuple[int, list[tuple[str, list[str]]]]:
+        # The cache holds nobody's words, since a retraction leaves it alone.
+        standing = Standing(folder, situation.config)
+        every = list(filter(standing.disputes, reversed(standing.summaries)))
+        shown = []
+        for summary in every[Part.nearest(page, DISPUTED_PER_PAGE, len(every)).span]:
+            shown.append((summary.path, [found.anchor for found in standing.disagreements([summary])]))
+        return len(every), shown
+
+    # Kess and git replace these files and never edit them, so each change shows in a folder's own stats.
+    homes = [config.FILE, "conversations", "conversations/corrections"]
+    for month in sorted(folder.names("conversations")):
+        homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
+    # A team edits its files in place, and their corrections lie deeper.
+    elsewhere = folders.marked(folder)
+    given = (page, elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
+    total, shown = cache.remembered(folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, given)
+    return Part.nearest(page, DISPUTED_PER_PAGE, total), shown
+
+
+def _unresolved(folder: Folder, path: str, anchors: list[str]) -> Iterator[Item]:
+    document = conversation.read(folder, path)
+    for _, found in disagreements.recorded(document.conversation, document.sections):
+        if found.anchor in anchors:
+            yield items.of_disagreement(found)
