@@ -16,8 +16,12 @@ _MODULES = {
 }
 
 
+def has(extra: str) -> bool:
+    return all(find_spec(module) for module in _MODULES[extra])
+
+
 def require(extra: str, needed_by: str) -> None:
-    if not all(find_spec(module) for module in _MODULES[extra]):
+    if not has(extra):
         raise KessError(
             f"{needed_by} needs the extra `{extra}`, which is not installed. Run: {_command(extra)}"
         )

@@ -18,6 +18,7 @@ SECTIONS = {
         "sync": "sync",
     },
     "Steer": {
+        "serve": "serve",
         "thread": "steer",
         "proposal": "amend",
         "track": "track",

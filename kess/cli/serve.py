@@ -12,7 +12,11 @@ from kess.record.folder import Folder
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any.")
 @click.option(
-    "--allow-host", "hosts", multiple=True, metavar="NAME", help="Also answer a private proxy of this name. Repeatable."
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="Also answer a private proxy of this name. Repeatable.",
 )
 @in_record
 def serve(folder: Folder, port: int, hosts: tuple[str, ...], as_json: bool) -> None:

@@ -61,7 +61,9 @@ class Controls:
     def conversation(self, front: Conversation, root: str) -> Markup:
         assert self._standing
         unresolved = self._standing.disagreements([self._standing.by_path[front.path]])
-        return self._drawing.macro("on_conversation", front, list(map(items.of_disagreement, unresolved)), root)
+        return self._drawing.macro(
+            "on_conversation", front, list(map(items.of_disagreement, unresolved)), root
+        )
 
     def proposal(self, document: proposals.Document, root: str) -> Markup:
         return self._drawing.macro("on_proposal", items.of_proposal(document), root)

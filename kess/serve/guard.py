@@ -34,7 +34,9 @@ _HEADERS = {
 def host_name(typed: str) -> str:
     found = _HOST.fullmatch(typed.lower())
     if not found:
-        raise KessError(f"--allow-host takes one name, such as kess.example.net, and not {one_line(typed, 80)}.")
+        raise KessError(
+            f"--allow-host takes one name, such as kess.example.net, and not {one_line(typed, 80)}."
+        )
     return found[1]
 
 

@@ -102,7 +102,9 @@ def _disputed(situation: Situation, page: int) -> tuple[Part, list[tuple[str, li
     # A team edits its files in place, and their corrections lie deeper.
     elsewhere = folders.marked(folder)
     given = (page, elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
-    total, shown = cache.remembered(folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, given)
+    total, shown = cache.remembered(
+        folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, given
+    )
     return Part.nearest(page, DISPUTED_PER_PAGE, total), shown
 
 

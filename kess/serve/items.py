@@ -43,7 +43,9 @@ def read(folder: Folder, kind: str, name: str) -> Item:
 def of_thread(folder: Folder, thread: Thread) -> Item:
     path = conversation.file_of(thread.conversation)
     has_page = bool(thread.conversation) and (folder.root / path).is_file()
-    return Item("thread", thread.id, thread.title, digest(repr(thread)), True, thread, path if has_page else "")
+    return Item(
+        "thread", thread.id, thread.title, digest(repr(thread)), True, thread, path if has_page else ""
+    )
 
 
 def of_proposal(document: proposals.Document) -> Item:
@@ -74,7 +76,9 @@ def _prediction(folder: Folder, name: str) -> Item | None:
     for predicted in predictions.of(conversation.read(folder, path).conversation, folder.config().id):
         if predicted.id == name:
             is_open = predicted.outcome in ("open", "disputed")
-            return Item("prediction", name, predicted.statement, digest(repr(predicted)), is_open, predicted, path)
+            return Item(
+                "prediction", name, predicted.statement, digest(repr(predicted)), is_open, predicted, path
+            )
     return None
 
 

@@ -49,7 +49,10 @@ class Routes:
             Route("/ask", _taking_form(self._ask), methods=["POST"]),
             Route("/watch", self._watch),
             Route("/progress", self._progress),
-            *(Route(f"/{name}", partial(self._asset, name)) for name in ("kess.css", "serve.css", "watch.js")),
+            *(
+                Route(f"/{name}", partial(self._asset, name))
+                for name in ("kess.css", "serve.css", "watch.js")
+            ),
             Route("/{path:path}", self._site),
         ]
         application = Starlette(routes=routes)

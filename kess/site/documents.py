@@ -176,7 +176,7 @@ class Documents:
         values = {
             "proposal": proposal,
             "document": document,
-            "parts": [_proposal_part(proposal, section, body) for section in sections],
+            "parts": [proposal_part(proposal, section, body) for section in sections],
             "has_document": proposal.revises in self._links.shelved,
             # An acceptance and its terms are in the proposal's own text.
             "fate": Fate(ruling=ruling if ruling and ruling.reason != proposal.reason else None),
@@ -186,7 +186,7 @@ class Documents:
         return values, sections
 
 
-def _proposal_part(proposal: Proposal, section: Section, body: Body) -> Part:
+def proposal_part(proposal: Proposal, section: Section, body: Body) -> Part:
     anchor = body.anchor(section.heading)
     if not (proposal.revises and section.heading == proposals.DRAFT):
         return Part(anchor, section.heading, Markup(body.of(section)))

@@ -1,0 +1,79 @@
+"""Asking and watching, over HTTP."""
+
+import signal
+import threading
+
+from collective import QUESTION, until
+from filelock import FileLock
+from serving import form_in, serving, words
+
+KEY = "AKIAIOSFODNN7EXAMPLE"
+
+
+def hold_answers(lab):
+    """Vera's answer waits until the event is set."""
+    release = threading.Event()
+
+    def rule(call):
+        if call.model == "vera":
+            release.wait(120)
+
+    lab.override(rule)
+    return release
+
+
+def test_a_question_is_priced_first_and_outlives_its_tab_and_one_ctrl_c(lab, tmp_path):
+    typed = {"question": QUESTION, "notes": "Mind <b>the heat</b>."}
+    (tmp_path / "private.txt").write_text("Not for the agents.")
+    with serving(lab) as visitor:
+        uploads = [("files", ("../counts.txt", f"Six come. {KEY}")), ("files", ("photo.png", b"\x89PNG\0"))]
+        refused = visitor.post("ask", data=typed, files=uploads)
+        assert "photo.png is not text" in words(refused) and form_in(refused)["notes"] == typed["notes"]
+        huge = visitor.post("ask", data=typed, files={"files": ("huge.txt", bytes(100_100_000))})
+        assert "Attach less" in words(huge) and form_in(huge)["notes"] == typed["notes"]
+        assert "outside the record" in words(visitor.post("ask", data=typed | {"revise": "../notes.md"}))
+
+        priced = visitor.post("ask", data=form_in(refused) | {"files": str(tmp_path / "private.txt")})
+        assert "at most $2.00" in words(priced) and "Attaching counts.txt" in words(priced)
+        assert "Nothing has started" in words(visitor.start(priced, protocol="rounds"))
+        with FileLock(lab.root / ".kess/run.lock"):
+            busy = visitor.start(priced)
+        assert "busy" in words(busy) and form_in(busy)["kept"] == form_in(priced)["kept"]
+        assert form_in(busy)["question"] == QUESTION and lab.wire.calls == []
+
+        release = hold_answers(lab)
+        assert visitor.start(priced).url == visitor.start(priced).url
+        until(lambda: "Waiting for Vera." in words(visitor.get("watch")))
+        assert "Under way" in words(visitor.get("inbox"))
+        assert "Paused" in words(visitor.act(visitor.form(kind="pause"), "pause"))
+        release.set()
+        assert "Keep the room open at night." in words(visitor.ended())
+        sent = lab.calls("answer")[0].text
+        assert "Six come." in sent and KEY not in sent and "Not for the agents" not in sent
+        assert len(lab.calls("synthesis")) == 1 and lab.is_clean()
+
+        follow_up = {"question": "And on Sundays?", "after": "reading-room"}
+        assert "paused" in words(visitor.post("ask", data=follow_up))
+        visitor.act(visitor.form(kind="pause"), "unpause")
+        release = hold_answers(lab)
+        visitor.start(visitor.post("ask", data=follow_up))
+        visitor.process.send_signal(signal.SIGINT)
+        assert any("Finishing the question" in line for line in visitor.process.stderr)
+        release.set()
+        assert visitor.process.wait() == 0
+    assert "Six come." in lab.calls("answer")[-1].text
+    assert len(lab.json("positions")) == 2 and lab.is_clean()
+
+
+def test_a_second_ctrl_c_stops_at_once_and_the_next_run_pays_for_nothing_twice(lab):
+    release = hold_answers(lab)
+    with serving(lab) as visitor:
+        visitor.start(visitor.post("ask", data={"question": QUESTION}))
+        until(lambda: words(visitor.get("watch")).count("answered") == 5)
+        visitor.process.send_signal(signal.SIGINT)
+        assert any("Finishing the question" in line for line in visitor.process.stderr)
+        visitor.process.send_signal(signal.SIGINT)
+        visitor.process.wait()
+    lab.asked()
+    release.set()
+    assert lab.json("run")["outcome"] == "recorded" and lab.asked() == ["synthesis", "vera"]
