@@ -14,6 +14,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("docs/guide/*.md"), *ROOT.glob("docs/tutorials/*.md")])
 # It needs a forge, and `delivery/test_guide_on_gitea.py` runs it.
 PAGES.remove(ROOT / "docs/guide/documents.md")
+# Its command never ends, and `serve/test_guards.py` runs it.
+PAGES.remove(ROOT / "docs/guide/browser.md")
 LATEST = "conversations/2026-12/2026-12-25-should-a-failed-seat-on-a-panel-of-ab13.md"
 NEXT = "=== next example ==="
 

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from pathlib import Path
 
 from collective import QUESTION
 from serving import serving, words
@@ -22,6 +23,8 @@ def test_only_the_printed_address_gets_in_and_only_the_records_own_pages_come_ou
 
     with serving(lab, "--allow-host", "Kess.Example.net") as visitor:
         top, port, token = re.fullmatch(r"(http://127\.0\.0\.1:(\d+))/(\w{32})/", visitor.url).groups()
+        guide = (Path(__file__).parents[2] / "docs/guide/browser.md").read_text(encoding="utf-8")
+        assert f"\n{visitor.process.stderr.readline()}" in guide
         pause = visitor.form(kind="pause") | {"action": "pause"}
         for place in ("", "inbox", "act", "ask", "watch", "progress", "kess.css", "watch.js", page):
             for start in (top, f"{top}/{token[:-1]}", f"{top}/é"):
