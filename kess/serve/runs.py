@@ -4,6 +4,7 @@ import threading
 
 from kess.errors import KessError, file_faults
 from kess.orchestrator.outcome import Outcome, Progress
+from kess.record import proposals
 from kess.record.folder import Folder
 from kess.serve import logs
 from kess.serve.questions import Question
@@ -20,17 +21,33 @@ class Run:
         self.turns: dict[str, Progress] = {}
         self.lines: list[str] = []
         self.outcome: Outcome | None = None
-        self._thread = threading.Thread(target=self._work, args=(folder,))
+        self._folder = folder
+        self._thread = threading.Thread(target=self._work)
         self._thread.start()
+
+    @property
+    def rows(self) -> list[list[Progress]]:
+        """The turns of one step and round stand side by side, in whatever order they began."""
+        rows: dict[tuple[str, str], list[Progress]] = {}
+        for turn in self.turns.values():
+            last_word = turn.turn.rpartition("-")[2]
+            rows.setdefault((turn.step, last_word if last_word.isdecimal() else ""), []).append(turn)
+        return list(rows.values())
+
+    @property
+    def proposal(self) -> str | None:
+        """The path of the proposal that came of it."""
+        name = self.outcome and self.outcome.conversation
+        return proposals.file_of(name) if name and self._folder.exists(proposals.file_of(name)) else None
 
     def wait(self) -> None:
         self._thread.join()
 
-    def _work(self, folder: Folder) -> None:
+    def _work(self) -> None:
         outcome = Outcome("failed", error="kess met a fault of its own. Its terminal says more.")
         try:
             with logs.gathered(self.lines), file_faults():
-                outcome = self.question.ask(folder, self._hear)
+                outcome = self.question.ask(self._folder, self._hear)
         except KessError as error:
             outcome = Outcome("invalid", error=str(error))
         finally:
