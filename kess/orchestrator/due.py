@@ -1,11 +1,10 @@
 """The predictions whose day has come, found without reading the record at every tick."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from kess.config import FILE, Config
-from kess.errors import KessError
-from kess.record import cache, conversation
+from kess.record import cache
+from kess.record.cache import values
 from kess.record.folder import Folder
 from kess.record.waiting import Waiting, stamped
 from kess.text import one_line
@@ -16,24 +15,15 @@ from kess.views.standing import Standing
 def waiting(folder: Folder, config: Config, now: datetime) -> list[Waiting]:
     """One that two clones have settled differently waits whatever its date."""
 
-    def work_out() -> list[tuple[str, str, str]]:
-        # The cache holds nobody's words, since a retraction leaves it alone.
+    def work_out() -> list[tuple[str, dict[str, str | None]]]:
         found = predictions.unsettled(Standing(folder, config))
-        return [(item.path, item.id, "" if item.outcome == "disputed" else item.due) for item in found]
+        return [("" if item.outcome == "disputed" else item.due, vars(_as_waiting(item))) for item in found]
 
     # Kess and git replace these files and never edit them, so each change shows in a folder's own stats.
     months = [f"conversations/{month}" for month in sorted(folder.names("conversations"))]
     homes = [FILE, *months, *(f"{month}/corrections" for month in months)]
-    today, due = f"{now:%Y-%m-%d}", {}
-    for path, name, day in cache.remembered(folder, "predictions", homes, work_out):
-        if day <= today:
-            due[name] = path
-    items = []
-    for path in dict.fromkeys(due.values()):
-        with suppress(KessError):
-            made = predictions.of(conversation.read(folder, path).conversation, config.id)
-            items += [_as_waiting(predicted) for predicted in made if predicted.id in due]
-    return items
+    unsettled, today = cache.remembered(folder, values.UNSETTLED, homes, work_out), f"{now:%Y-%m-%d}"
+    return [Waiting(**item) for day, item in unsettled if day <= today]
 
 
 def _as_waiting(predicted: predictions.Predicted) -> Waiting:

@@ -23,6 +23,7 @@ from kess.legacy.adr import Claims
 from kess.markdown import Section, unescape
 from kess.record import conversation, corrections, disagreements, folders, proposals, receipts, topics
 from kess.record.cache import marks, seal, tables
+from kess.record.cache.values import UNSETTLED, forget
 from kess.record.conversation import LINKS, Attached, Conversation, Participant, Stated
 from kess.record.corrections import Annotation, Correction, Ruling, Settled
 from kess.record.disagreements import Disagreement, Quote, Resolution
@@ -192,11 +193,12 @@ def read(folder: Folder) -> Contents:
     summaries = list(map(Summary._make, rows(conversation_stamps, summary)))
     proposed = list(map(Proposed._make, rows(proposal_stamps, proposal)))
     tables.save(folder, tables.SUMMARIES, dict.fromkeys(cached) | changes)
-    # A retraction that came from another clone has left its words in this one's search index.
+    # A retraction that came from another clone has left its words in this one's search index and other caches.
     has_new_tombstone = any(row and row[_STATUS] == "retracted" for row in changes.values())
     if has_new_tombstone and folder.exists(config.FILE):
         with suppress(KessError, OSError):
             seal.discard(folder, tables.INDEX)
+            forget(folder, UNSETTLED)
     return Contents(summaries, proposed, receipt_files, correction_files)
 
 

@@ -37,7 +37,7 @@ def test_one_more_conversation_changes_a_handful_of_files_and_no_long_one(tmp_pa
     changed = build(root).changed
     assert 3 < len(changed) <= 15 and len(tree(root / "site")["index.html"]) < 20_000
     assert tree(root / "site") == from_nothing(root, tmp_path / "copy")
-    for name, count in (("archive", 231), ("positions", None)):
+    for name, count in (("archive/2", 231), ("positions", None)):
         pages = [text for path, text in tree(root / "site").items() if path.startswith(name)]
         assert max(each.count(b"<article") for each in pages) < 130
         assert count in (None, sum(each.count(b"<article") for each in pages))

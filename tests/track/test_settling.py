@@ -174,3 +174,13 @@ def test_retracting_removes_predictions_and_outcomes(lab):
     assert waiting(lab) == []
     assert "is retracted" in lab.kess("track", "settle", outcome["conversation"], "no", code=2).stderr
     lab.kess("verify")
+
+
+def test_a_retraction_from_another_clone_takes_a_prediction_out_of_the_caches(lab):
+    name = predict(lab)["conversation"]
+    other = Hub(lab).clone("other")
+    assert len(waiting(other)) == 1 and STATEMENT in other.read(".kess/unsettled.json")
+    lab.kess("retract", name)
+    for clone in (lab, other):
+        clone.kess("sync")
+    assert [path for path, data in other.files().items() if STATEMENT.encode() in data] == []

@@ -19,7 +19,7 @@ from kess.record import (
     tombstone,
 )
 from kess.record.agenda import Agenda
-from kess.record.cache import tables
+from kess.record.cache import tables, values
 from kess.record.conversation import Conversation, Document, Retraction
 from kess.record.corrections import Correction
 from kess.record.folder import Folder
@@ -203,6 +203,7 @@ def bury(folder: Folder, front: Conversation, retraction: Retraction, date: str)
     # After the tombstone, or a search in between would put the words back.
     index.discard(folder)
     tables.discard(folder)
+    values.forget(folder, values.UNSETTLED)
     mem0_store.forget(folder, front.path)
 
 

@@ -14,6 +14,8 @@ from kess.record.folder import SCRATCH, Folder
 from kess.version import __version__
 
 MAX_BYTES = 200_000_000
+# This value holds conversations' words, so a retraction has it forgotten.
+UNSETTLED = "unsettled"
 
 
 def remembered(
@@ -42,6 +44,10 @@ def remembered(
         with suppress(OSError):
             folder.write(cache, json.dumps({"key": key, "value": value}))
     return value
+
+
+def forget(folder: Folder, name: str) -> None:
+    (folder.path(SCRATCH) / f"{name}.json").unlink(missing_ok=True)
 
 
 def of_each(
