@@ -183,4 +183,6 @@ def test_a_retraction_from_another_clone_takes_a_prediction_out_of_the_caches(la
     lab.kess("retract", name)
     for clone in (lab, other):
         clone.kess("sync")
+    # A pull reads nothing. The first command that does clears the caches.
+    other.kess("positions")
     assert [path for path, data in other.files().items() if STATEMENT.encode() in data] == []
