@@ -47,6 +47,7 @@ from kess.text import slug
 VOCABULARY = 30_000
 YEARS = 3
 ASKED_AGAIN = 0.1
+TOPICS = 60
 # One conversation in so many makes predictions and a proposal. A person settles most, once their day has come.
 PREDICTING = 5
 SETTLED = 0.9
@@ -107,7 +108,14 @@ def question(number: int) -> str:
     return f"Should we {prose.words(5, 9)}?"
 
 
-def synthesis(prose: Prose, turns: list[Turn]) -> Synthesis:
+def topic(asked: str) -> str:
+    """By Zipf's law, so that a fifth of the record is in the largest."""
+    ranks = range(1, TOPICS + 1)
+    [rank] = random.Random(asked).choices(ranks, [1 / rank for rank in ranks])
+    return Prose(f"topic {rank}").words(2, 3).capitalize()
+
+
+def synthesis(prose: Prose, turns: list[Turn], filed: str) -> Synthesis:
     def claim(*holders: Turn, kind: str = "") -> Claim:
         return Claim(prose.sentence(), tuple(prose.choice(turn.points).id for turn in holders), kind)
 
@@ -120,6 +128,7 @@ def synthesis(prose: Prose, turns: list[Turn]) -> Synthesis:
         dissent=(claim(third),) if prose.random() < 0.5 else (),
         labels={label: turn.id for label, turn in blind.labels(turns).items()},
         sequel=NextSteps(revisit_days=prose.choice((0, 0, 0, 180))),
+        topic=filed,
     )
 
 
@@ -179,6 +188,7 @@ def as_reply(judged: Synthesis, shown: dict[str, str]) -> str:
             "tensions": [claim(each, type=each.kind) for each in judged.tensions],
             "needs_human": False,
             "revisit_in_days": judged.sequel.revisit_days,
+            "file_under": judged.topic,
             **more,
         }
     )
@@ -248,7 +258,7 @@ def write(folder: Folder, config: Config, number: int, time: datetime) -> None:
         framer = say(judge, "framing", f"{seat.id}-framing", text, charter=charter, lens=seat.lens)
         turns.append(say(seat, "answer", f"{seat.id}-1", prose.answer(), [framer], seen=[{"text": text}]))
         framings[turns[-1].id] = Framing(text, framer)
-    judged, ids = synthesis(prose, turns), blind.aliases(turns)
+    judged, ids = synthesis(prose, turns, topic(asked)), blind.aliases(turns)
     if predicts:
         judged = predicting(prose, judged, plan, time)
     shown = {point: alias for alias, point in ids.items()}

@@ -25,7 +25,7 @@ from kess.record.corrections import Correction
 from kess.record.folder import Folder
 from kess.text import counted, dollars, listing, one_line, printable, sentence
 from kess.version import __version__
-from kess.views import brief, documents, fates, notices, positions, writings
+from kess.views import brief, documents, fates, notices, positions, topics, writings
 from kess.views.search import SearchResult, search
 from kess.views.standing import Standing
 
@@ -46,6 +46,9 @@ Query = Annotated[
     str, Field(max_length=2000, description="Plain words. Those in double quotes must stand together.")
 ]
 Limit = Annotated[int, Field(ge=1, le=20, description="The most results to give.")]
+TopicName = Annotated[
+    str, Field(max_length=200, description="Only this topic, as brief names it. A part of the name will do.")
+]
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _SPENDS = ToolAnnotations(
@@ -126,18 +129,20 @@ class Tools:
         return f"# {markdown.escape(one_line(front.title, 2000))}\n\n{one_line(head)}\n\n{pages[page - 1]}"
 
     @_as_tool_errors()
-    def positions(self, query: Query = "", limit: Limit = 5) -> str:
+    def positions(self, query: Query = "", limit: Limit = 5, topic: TopicName = "") -> str:
         """The collective's current position on each question, with its standing dissent in the dissenters' own
         words, its corrections and its history. Newest first; with a query, the best matches first.
         """
         standing = Standing.of(self.folder)
-        matches = positions.matching(standing, query)
+        chosen = topics.find(standing, topic) if topic else None
+        matches = positions.matching(standing, query, chosen)
+        names = topics.by_decision([chosen] if chosen else topics.every(standing))
         if not matches.found:
-            return positions.none_found(query)
+            return positions.none_found(query, chosen)
         text = f"{positions.CLOSEST}\n\n" if matches.partial else ""
         shown = 0
         for summary in matches.found[:limit]:
-            entry = "\n".join(positions.describe(standing, summary)) + "\n\n"
+            entry = "\n".join(positions.describe(standing, summary, names.get(summary.path, ""))) + "\n\n"
             if shown and len(text) + len(entry) > PAGE_CHARS:
                 break
             text += entry
@@ -148,8 +153,8 @@ class Tools:
 
     @_as_tool_errors()
     def brief(self, words: Annotated[int, Field(ge=1, le=MAX_WORDS)] = 300) -> str:
-        """The state of the collective within a number of words: its purpose, what waits on a person, its current
-        positions with their ids, standing disagreements and open questions.
+        """The state of the collective within a number of words: its purpose, what waits on a person, its topics, its
+        current positions with their ids, standing disagreements and open questions.
         """
         return brief.within(Standing.of(self.folder), words).text
 

@@ -9,7 +9,7 @@ from kess.cli.options import in_record
 from kess.markdown import Block, Section
 from kess.record.folder import Folder
 from kess.text import counted, one_line
-from kess.views import citation
+from kess.views import citation, topics
 from kess.views.brief import within
 from kess.views.positions import CLOSEST, QUOTE, Matches, describe, matching, none_found, resolved
 from kess.views.standing import Standing
@@ -25,8 +25,11 @@ _POSITIONS_SHOWN = 5
     metavar="N",
     help=f"Show N.  [default: {_POSITIONS_SHOWN}; with --json, all]",
 )
+@click.option("--topic", "wanted", metavar="NAME", help="Only this topic. A part of its name will do.")
 @in_record
-def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+def positions(
+    folder: Folder, words: tuple[str, ...], limit: int | None, wanted: str | None, as_json: bool
+) -> None:
     """Print the current position on each question, with its dissent and its history.
 
     With QUERY, only the questions that match, best first.
@@ -34,16 +37,20 @@ def positions(folder: Folder, words: tuple[str, ...], limit: int | None, as_json
     Example: kess positions second vendor
     """
     standing, query = Standing.of(folder), " ".join(words)
-    matches = matching(standing, query)
+    topic = None if wanted is None else topics.find(standing, wanted)
+    matches = matching(standing, query, topic)
+    names = topics.by_decision([topic] if topic else topics.every(standing))
     if as_json:
-        _positions_as_json(standing, matches, limit)
+        _positions_as_json(standing, matches, names, limit)
     elif matches.found:
-        _positions_as_text(standing, matches, limit or _POSITIONS_SHOWN)
+        _positions_as_text(standing, matches, names, limit or _POSITIONS_SHOWN)
     else:
-        output.say(none_found(query))
+        output.say(none_found(query, topic))
 
 
-def _positions_as_json(standing: Standing, matches: Matches, limit: int | None) -> None:
+def _positions_as_json(
+    standing: Standing, matches: Matches, names: dict[str, str], limit: int | None
+) -> None:
     if matches.partial:
         output.tell(f"{CLOSEST}\n")
     if matches.footnote:
@@ -51,15 +58,16 @@ def _positions_as_json(standing: Standing, matches: Matches, limit: int | None) 
     rows = []
     for summary in matches.found[:limit]:
         row = asdict(standing.position(summary)) | asdict(standing.fate(summary))
+        row["topic"] = names.get(summary.path)
         rows.append(row | {"links": standing.links(summary), "resolved": resolved(standing, summary)})
     output.data(rows)
 
 
-def _positions_as_text(standing: Standing, matches: Matches, limit: int) -> None:
+def _positions_as_text(standing: Standing, matches: Matches, names: dict[str, str], limit: int) -> None:
     if matches.partial:
         output.say(f"{CLOSEST}\n")
     for summary in matches.found[:limit]:
-        question, *lines = describe(standing, summary)
+        question, *lines = describe(standing, summary, names.get(summary.path, ""))
         click.secho(question, bold=True)
         for line in lines:
             # A quote keeps its bar on every line.

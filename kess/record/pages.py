@@ -24,7 +24,8 @@ MAX_BYTES = 1_000_000_000
 _MARKS = (f"<!-- {MARK} -->".encode(), f"/* {MARK} */".encode())
 # The parts of a site from which a page can disappear. A marked file elsewhere is a copy that a person saved.
 _TRANSIENT = re.compile(
-    r"(conversations|proposals|documents|archive|positions|disagreements|compare|search)/|sitemap-|documents\."
+    r"(conversations|proposals|documents|archive|positions|disagreements|compare|search|topics|today)/"
+    r"|sitemap-|documents\."
 )
 _SUFFIXES = (".html", ".css", ".js", ".xml", ".txt")
 ELSEWHERE = 'To give the site a folder of its own, set folder = "kess-site" under [site] in kess.toml.'

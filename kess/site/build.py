@@ -14,6 +14,7 @@ from kess.site import figures, fulltext, search, templating, volumes, withholdin
 from kess.site.documents import Documents, Values, comparison_of
 from kess.site.links import Check, Links, as_url, page_of, shelved_at, way_up
 from kess.site.shelf import Shelf
+from kess.site.topic_pages import TopicPages
 from kess.site.volumes import Volume, digest
 from kess.text import stem
 from kess.views import fates, positions, summaries, track
@@ -46,7 +47,8 @@ class Site:
             :8
         ]
         self._links = Links(standing, (card.path for card in self._shelf.cards), published=published)
-        self._documents = Documents(standing, self._links, self._shows_attachments)
+        self._topics = TopicPages(standing)
+        self._documents = Documents(standing, self._links, self._topics.filed, self._shows_attachments)
         self._volumes = volumes.bind(standing.summaries)
         self._proposed = volumes.bind(standing.proposals)
         self._words = fulltext.Index()
@@ -63,9 +65,10 @@ class Site:
             volume.name: digest(*(keys[member.path] for member in volume.members)) for volume in self._volumes
         }
         every = [*self._of_documents(keys), *self._lists(keys, by_volume), *self._search(by_volume)]
-        every += [*self._of_shelf(keys), *self._overviews(), self._track_record()]
+        every += [*self._of_shelf(keys), *self._of_topics(keys), *self._overviews(), self._track_record()]
         html = (page.path for page in every if page.path.endswith(".html"))
         every += self._sitemap([path for path in html if not path.startswith("compare/")])
+        every += self._forwarders()
         if self._published:
             every += self._copies()
         self._paths.update(page.path for page in every)
@@ -125,6 +128,20 @@ class Site:
         if shelf.documents:
             values = {"shelf": shelf, "others": shelf.cards[len(shelf.documents) :]}
             yield self._page("documents.html", "documents.html", "", partial(_given, values))
+
+    def _of_topics(self, keys: dict[str, str]) -> Iterator[Page]:
+        for path, key, values in self._topics.pages(keys):
+            yield self._page(path, "topic.html", key, values)
+
+    def _forwarders(self) -> Iterator[Page]:
+        """Pages at addresses that stay, which lead on to a topic's new name or to the decision in force."""
+        leads = list(self._topics.forwarders())
+        for decision, path in {way.forwarder: way for way in self._documents.ways.values()}.values():
+            if path:
+                leads.append((path, as_url(page_of(decision.path)), decision.front().title))
+        for path, target, title in leads:
+            values = partial(_given, {"target": target, "title": title})
+            yield self._page(path, "forward.html", digest(target, title), values)
 
     def _shelved(self, card: Card, notes: list[str]) -> Values:
         values, sections = self._shelf.page(card, self._links, notes)
@@ -194,6 +211,8 @@ class Site:
             shards.append(Page(f"search/proposals-{bound.name}.js", key, partial(proposals, bound.members)))
         if entries := list(self._shelf.entries()):
             shards.append(Page("search/documents.js", "", partial(_given, search.shard(entries))))
+        if entries := list(self._topics.entries()):
+            shards.append(Page("search/topics.js", "", partial(_given, search.shard(entries))))
         values = {"shards": [shard.path for shard in shards], "full_text": self._published}
         yield from shards
         yield self._page("search.html", "search.html", digest(repr(values)), partial(_given, values))
@@ -213,6 +232,8 @@ class Site:
         home = {
             "most": HOME,
             "shelf": self._shelf,
+            "topics": self._topics.cards,
+            "unfiled": self._topics.count_unfiled(),
             "disputes": sum(map(standing.disputes, standing.summaries)),
             "disagreements": list(islice(standing.disagreements(), HOME)),
         }

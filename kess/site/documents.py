@@ -17,7 +17,7 @@ from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
 from kess.record.proposals import Proposal
 from kess.record.receipts import Attempt, Call
-from kess.site import diagram, diffs, pictures, templating
+from kess.site import diagram, diffs, pictures, templating, today
 from kess.site.body import Body
 from kess.site.links import Links, as_url, page_of, way_up
 from kess.site.volumes import digest
@@ -47,7 +47,11 @@ class Part:
 
 
 class Documents:
-    def __init__(self, standing: Standing, links: Links, shows_attachments: bool) -> None:
+    def __init__(
+        self, standing: Standing, links: Links, filed: Mapping[str, str], shows_attachments: bool
+    ) -> None:
+        """`filed` has by path the name of the topic under which a decision was filed."""
+        self._filed, self.ways = filed, today.ways(standing)
         self._shows_attachments = shows_attachments
         self._standing, self._links = standing, links
         self._proposals = {proposed.path: proposed for proposed in standing.proposals}
@@ -78,6 +82,10 @@ class Documents:
             keys[path] += digest(*related)
         for path, settled in standing.settled.items():
             keys[path] += "".join(f" {number} {by.path} {by.date}" for number, by in settled.items())
+        for path, name in self._filed.items():
+            keys[path] += name
+        for path, (decision, forwarder) in self.ways.items():
+            keys[path] += forwarder or f" {decision.path} {decision.stamp}"
         return keys
 
     @cached_property
@@ -138,6 +146,8 @@ class Documents:
             "compared": comparison_of(front.path) if front.path in self.originals else None,
             "later": standing.later.get(front.path),
             "successor_labelled": standing.is_successor_labelled(summary),
+            "today": self.ways.get(front.path),
+            "filed": self._filed.get(front.path),
             "revisit": standing.revisits.get(summary.question),
             "unmarked": unmarked,
             "proposal": proposal if proposal and proposal.path in summary.links else None,

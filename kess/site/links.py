@@ -11,6 +11,9 @@ from urllib.parse import quote, unquote
 from kess import site_folder
 from kess.errors import KessError
 from kess.record import receipts
+from kess.record.topics import key_of
+from kess.site.volumes import digest
+from kess.text import slug
 from kess.views.standing import Standing
 from kess.views.summaries import Listed, leads_to
 
@@ -28,6 +31,13 @@ def page_of(path: str) -> str:
 def shelved_at(path: str) -> str:
     """The page of a standing document or a note, apart from the others, since one may be called index.md."""
     return f"documents/{page_of(path)}"
+
+
+@lru_cache(2000)
+def topic_at(name: str) -> str:
+    """Plain ASCII for any name. The digest tells apart C++ and C#, and names in other scripts."""
+    key = key_of(name)
+    return f"topics/{slug(key) or 'topic'}-{digest(key)[:8]}.html"
 
 
 @lru_cache(100)

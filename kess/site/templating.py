@@ -11,9 +11,10 @@ from kess import markdown
 from kess.record import waiting
 from kess.record.pages import MARK
 from kess.site import html, pictures
-from kess.site.links import as_url, page_of, shelved_at
+from kess.site.links import as_url, page_of, shelved_at, topic_at
 from kess.text import counted, dollars, listing, one_line
 from kess.version import __version__
+from kess.views.fates import Fate
 
 _KINDS = {
     "fact": "tension of fact",
@@ -42,16 +43,19 @@ def environment(name: str, url: str, *, has_documents: bool = False) -> Environm
         bar=lambda share: Markup(pictures.bar(share)),
         counted=counted,
         dollars=dollars,
+        front=lambda summary: summary.front(),
         instant=lambda date: waiting.stamped(date) or "1970-01-01T00:00:00Z",
         kind=lambda kind: _KINDS.get(kind, kind),
         line=lambda text: Markup(html.line(text)),
         listing=listing,
+        mark=lambda state: ", ".join(Fate(state).marks),
         markdown=markdown.escape,
         month=_month,
         page=lambda path: as_url(page_of(path)),
         plain=lambda text: markdown.plain(text, as_said=True),
         shelved=lambda path: as_url(shelved_at(path)),
         short=one_line,
+        topic=topic_at,
         urlencode=as_url,
         words=lambda text: Markup(html.words(text)),
     )

@@ -9,7 +9,7 @@ from kess.record import waiting
 from kess.record.agenda import Thread
 from kess.record.disagreements import Disagreement
 from kess.text import one_line
-from kess.views import positions
+from kess.views import positions, topics
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
@@ -22,6 +22,8 @@ _LEAST_WORDS = 5
 _USUAL_WORDS = 60
 # With less room than this, a summary says more than the start of a quote.
 _QUOTED_WORDS = 25
+# A topic's line is short, so it takes this many turns for each of another part's.
+_TOPIC_TURNS = 8
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class _Draft:
     heading: str
     total: int
     rest: Iterator[_Line]
+    turns: int = 1
     items: list[Item] = field(default_factory=list)
 
     def head(self, shown: int) -> str:
@@ -155,7 +158,7 @@ def _fill(drafts: list[_Draft], room: int, most: int) -> None:
     room = _add_first_lines(firsts, room, most)
     if not all(draft.items for draft, _ in firsts):
         return
-    turns = deque(draft for draft, _ in firsts)
+    turns = deque(draft for draft, _ in firsts for _ in range(draft.turns))
     while turns:
         draft = turns.popleft()
         line = next(draft.rest, None)
@@ -195,10 +198,19 @@ def _drafts(standing: Standing) -> dict[str, _Draft]:
     return {
         "purpose": _Draft("", len(purpose), iter(purpose)),
         "waiting": _Draft("Waiting on a person", len(standing.waiting), waits),
+        "topics": _topics(standing),
         "positions": _Draft("Positions", len(current), held),
         "disagreements": _Draft("Disagreements", sum(map(standing.disputes, standing.summaries)), disputes),
         "open_questions": _Draft("Open questions", len(standing.open_questions), questions),
     }
+
+
+def _topics(standing: Standing) -> _Draft:
+    """Those with the most in force come first. A record without topics spends no word on them."""
+    counts = {topic.name: len(topics.in_force(standing, topic)) for topic in topics.every(standing)}
+    names = sorted(counts, key=lambda name: -counts[name])
+    lines = (_Line(name, "-", (name,), f"({counts[name]})") for name in names)
+    return _Draft("Topics, with how many positions" if names else "", len(names), lines, _TOPIC_TURNS)
 
 
 def _question(thread: Thread) -> _Line:

@@ -16,6 +16,7 @@ from kess.views.search import index
 from kess.views.search.index import Index
 from kess.views.standing import Position, Standing
 from kess.views.summaries import Summary
+from kess.views.topics import Topic, in_force
 
 # The most that are shown of a position's corrections, disagreements and history, and of a disagreement's quotes.
 MAX_SHOWN = 3
@@ -43,18 +44,18 @@ class Matches:
         return f"Not shown: {others} with a weaker match. `kess search` finds every mention."
 
 
-def matching(standing: Standing, query: str) -> Matches:
+def matching(standing: Standing, query: str, topic: Topic | None = None) -> Matches:
     """The positions that match. A match in a question or a position hides those that are only in an answer."""
     if not query.strip():
-        return Matches(standing.current())
+        return Matches(in_force(standing, topic) if topic else standing.current())
 
     def look_up(opened: Index) -> tuple[list[str], bool, set[str]]:
         paths, partial = opened.conversations(query)
         return paths, partial, opened.decisions_about(query)
 
     paths, partial, on_topic = index.consult(standing.folder, look_up)
-    every = _current_for(standing, paths)
-    best = _current_for(standing, [path for path in paths if path in on_topic]) or every
+    every = _current_for(standing, paths, topic)
+    best = _current_for(standing, [path for path in paths if path in on_topic], topic) or every
     return Matches(best, partial=bool(best) and partial, weaker=len(every) - len(best))
 
 
@@ -91,7 +92,10 @@ def resolved(standing: Standing, summary: Summary) -> list[Disagreement]:
     return found
 
 
-def none_found(query: str) -> str:
+def none_found(query: str, topic: Topic | None = None) -> str:
+    if topic:
+        matches = f' that matches "{one_line(query, 100)}"' if query.strip() else ""
+        return f"The topic {topic.name} has no position in force{matches}."
     if not query.strip():
         return "This record holds no position yet."
     words = one_line(query, 100)
@@ -144,7 +148,7 @@ def cautions(standing: Standing, front: Conversation) -> list[str]:
     return found
 
 
-def describe(standing: Standing, summary: Summary) -> Iterator[str]:
+def describe(standing: Standing, summary: Summary, topic: str = "") -> Iterator[str]:
     """A position as lines. All but the question are indented, so that no text can pass for another position."""
     position, fate = standing.position(summary), standing.fate(summary)
     yield one_line(position.question, 300) or "(no title)"
@@ -156,6 +160,8 @@ def describe(standing: Standing, summary: Summary) -> Iterator[str]:
     source = f"  From: {one_line(position.conversation)}, {day(position.date)}"
     warnings = ", ".join(flags(position, fate))
     yield f"{source} [{warnings}]" if warnings else source
+    if topic:
+        yield f"  Topic: {topic}"
     for correction in position.corrections[::-1][:MAX_SHOWN]:
         yield f"  Corrected by a person on {day(correction.date)}:"
         yield QUOTE + one_line(correction.text, 500)
@@ -205,12 +211,13 @@ def day(date: str) -> str:
     return one_line(date[:10]) or "undated"
 
 
-def _current_for(standing: Standing, paths: Iterable[str]) -> list[Summary]:
+def _current_for(standing: Standing, paths: Iterable[str], topic: Topic | None) -> list[Summary]:
     """The decisions in force that are among these conversations, or stand in their place."""
     current = {}
     for summary in filter(None, map(standing.by_path.get, paths)):
         for held in standing.succession.in_place_of(summary):
-            current[held.path] = held
+            if topic is None or held.path in topic.filed:
+                current[held.path] = held
     return list(current.values())
 
 

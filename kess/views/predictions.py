@@ -14,6 +14,7 @@ from kess.record.memo import PREDICTIONS
 from kess.record.minutes import anchor_of
 from kess.text import listing, one_line
 from kess.views.standing import Standing
+from kess.views.summaries import Summary
 
 # It is `disputed` where two clones have settled it differently, and nobody has settled it since.
 State = Literal["open", "yes", "no", "void", "disputed"]
@@ -67,11 +68,11 @@ class Predicted:
         return outcome in ("yes", "no") and outcome != self.needs
 
 
-def every(standing: Standing) -> list[Predicted]:
-    """Oldest first."""
+def every(standing: Standing, among: Sequence[Summary] | None = None) -> list[Predicted]:
+    """Those of these conversations, or of all. Oldest first."""
     record = standing.config.id if standing.config else None
     found = []
-    for summary in standing.summaries:
+    for summary in standing.summaries if among is None else among:
         if summary.predicts:
             found += of(summary.front(), record)
     return found

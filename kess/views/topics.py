@@ -1,7 +1,8 @@
 """The record by topic: which decisions are filed together."""
 
 import logging
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kess.errors import KessError
@@ -18,10 +19,22 @@ log = logging.getLogger("kess")
 
 @dataclass(frozen=True)
 class Topic:
-    """`members` are its decisions, in force or not, oldest first."""
+    """`members` are its decisions, in force or not, oldest first.
+
+    `filed` has by path the name under which each was filed, which a person may have changed since.
+    """
 
     name: str
     members: tuple[Summary, ...]
+    filed: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """What a decision says. It `is_labelled` if these are an annotation's words."""
+
+    text: str
+    is_labelled: bool
 
 
 def every(standing: Standing) -> list[Topic]:
@@ -35,6 +48,7 @@ def every(standing: Standing) -> list[Topic]:
     keys: dict[str, str] = {}
     names: dict[str, str] = {}
     members: dict[str, list[Summary]] = {}
+    filed_as: dict[str, dict[str, str]] = defaultdict(dict)
     for summary in standing.summaries:
         filed = moved.get(stem(summary.path), summary.topic) if moved else summary.topic
         if not (filed and summary.decided) or summary.aside:
@@ -46,7 +60,27 @@ def every(standing: Standing) -> list[Topic]:
         key = keys[filed]
         members[key] = members.pop(key, [])
         members[key].append(summary)
-    return [Topic(names[key], tuple(members[key])) for key in reversed(members)]
+        filed_as[key][summary.path] = filed
+    return [Topic(names[key], tuple(members[key]), filed_as[key]) for key in reversed(members)]
+
+
+def by_decision(known: Iterable[Topic]) -> dict[str, str]:
+    """By a decision's path, the name of its topic."""
+    return {path: topic.name for topic in known for path in topic.filed}
+
+
+def in_force(standing: Standing, topic: Topic) -> list[Summary]:
+    """Newest first."""
+    return [member for member in reversed(topic.members) if standing.state(member) == "current"]
+
+
+def sentence_of(summary: Summary) -> Sentence:
+    """A ruling, or else a judge's position. An older document has only an excerpt, so its annotation goes first."""
+    front = summary.front()
+    labelled = front.annotation.decision if front.annotation else ""
+    if labelled and front.status == "unverifiable" and not front.ruling:
+        return Sentence(labelled, is_labelled=True)
+    return Sentence(front.position or "", is_labelled=False)
 
 
 def find(standing: Standing, wanted: str) -> Topic:
