@@ -70,7 +70,7 @@ def test_a_topics_page_follows_what_is_disputed_and_what_waits(lab):
 
 
 def test_any_name_has_an_address_of_its_own_and_stays_text(lab):
-    names = ["C++", "C#", "../../x", "<b>&\"'", "営業時間", "ساعات", "index", "?"]
+    names = ["C++", "C#", "a/../../x", "<b>&\"'", "営業時間", "ساعات", "index", "?"]
     for number, name in enumerate(names):
         note(lab, number, name)
     build(lab)
