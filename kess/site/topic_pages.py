@@ -26,6 +26,8 @@ PART = 100
 MOST_OPEN = 20
 # How many topics the home page describes, and by how many of their decisions. It only names the others.
 DESCRIBED, EXAMPLES = 60, 3
+# With more topics than this, each is narrower, and gets one example fewer.
+MANY = 40
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class TopicPages:
         def is_alone(summary: Summary) -> bool:
             return not any(relation == "supersedes" for relation, _ in relations.get(summary.path, ()))
 
-        return sorted(decisions[:PART], key=is_alone)[:EXAMPLES]
+        return sorted(decisions[:PART], key=is_alone)[: EXAMPLES - (len(self._topics) > MANY)]
 
     def _key(self, topic: Topic, part: Part, keys: Mapping[str, str]) -> str:
         standing, relations = self._standing, self._standing.succession.relations

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from kess.views import references
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
 
@@ -22,8 +23,7 @@ class Change:
     @property
     def is_labelled(self) -> bool:
         """Whether nothing but an annotation says so."""
-        labelled = any(path == self.earlier.path for _, path in self.later.labelled)
-        return labelled and self.later.question != self.earlier.question
+        return references.is_labelled(self.later, self.earlier)
 
 
 @dataclass(frozen=True)

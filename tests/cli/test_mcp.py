@@ -66,6 +66,7 @@ def test_an_agent_reads_a_read_only_record_in_bounded_pieces(empty):
         assert "From: lamps#vera-1-1" in await call("search", query='lantern "(')
         await call("search", query="lantern", limit=1000, fails=True)
         assert "Position: Buy lamps." in await call("positions", query="lantern")
+        assert "There is no topic Lamps" in await call("positions", topic="Lamps", fails=True)
         assert len((await call("brief", words=9)).split()) <= 9
         first = await call("show", id="lamps#vera-1-1")
         count = int(first.partition("Page 1 of ")[2].partition(".")[0])

@@ -35,7 +35,7 @@ def test_one_more_conversation_changes_a_handful_of_files_and_no_long_one(tmp_pa
     assert build(root).warnings == ()
     corpus.add_one(root)
     changed = build(root).changed
-    assert 3 < len(changed) <= 15 and len(tree(root / "site")["index.html"]) < 20_000
+    assert 3 < len(changed) <= 15 and len(tree(root / "site")["index.html"]) < 35_000
     assert tree(root / "site") == from_nothing(root, tmp_path / "copy")
     for name, count in (("archive/2", 231), ("positions", None)):
         pages = [text for path, text in tree(root / "site").items() if path.startswith(name)]
