@@ -2,6 +2,16 @@
 
 from kess.legacy.options import context, without_options
 from kess.legacy.reading import question, read, read_whole
-from kess.legacy.synthesis import disagreements, is_synthesis
+from kess.legacy.splits import disagreements, named_in
+from kess.legacy.synthesis import is_synthesis
 
-__all__ = ["context", "disagreements", "is_synthesis", "question", "read", "read_whole", "without_options"]
+__all__ = [
+    "context",
+    "disagreements",
+    "is_synthesis",
+    "named_in",
+    "question",
+    "read",
+    "read_whole",
+    "without_options",
+]

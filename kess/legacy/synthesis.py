@@ -54,7 +54,7 @@ _HEAD_COUNT = re.compile(
 
 
 @dataclass
-class _Passage:
+class Passage:
     """A paragraph or a list item, with the label that it stands under."""
 
     label: str
@@ -80,10 +80,10 @@ def minuted(line: Line) -> str:
     return "dissent" if _DISSENT.fullmatch(label) else ""
 
 
-def disagreements(sections: Sequence[Section]) -> list[str]:
-    """What the synthesis lists under a label such as "Where they diverge", verbatim, as plain text."""
-    listed = [passage.text for passage in chain(*_syntheses(sections)) if _DISPUTE.match(passage.label)]
-    return [text for text in listed if not _NONE.fullmatch(text[:SHORT])]
+def disputed(sections: Sequence[Section]) -> list[Passage]:
+    """What the synthesis lists under a label such as "Where they diverge"."""
+    listed = [passage for passage in chain(*_syntheses(sections)) if _DISPUTE.match(passage.label)]
+    return [passage for passage in listed if not _NONE.fullmatch(passage.text[:SHORT])]
 
 
 def position(sections: Sequence[Section], names: Iterable[str]) -> str | None:
@@ -115,7 +115,7 @@ def gist(lines: Sequence[Line]) -> str:
     return _excerpt(outline.plain(text))
 
 
-def _best_first(passages: Sequence[_Passage], names: Iterable[str]) -> Iterator[_Passage]:
+def _best_first(passages: Sequence[Passage], names: Iterable[str]) -> Iterator[Passage]:
     """The passages that could be the position: the labelled ones, then those that say something, then all."""
     for stance in _STANCES:
         yield from (passage for passage in passages if stance.match(passage.label))
@@ -128,7 +128,7 @@ def _best_first(passages: Sequence[_Passage], names: Iterable[str]) -> Iterator[
     yield from passages
 
 
-def _syntheses(sections: Sequence[Section]) -> Iterator[list[_Passage]]:
+def _syntheses(sections: Sequence[Section]) -> Iterator[list[Passage]]:
     """The passages of each section that is a synthesis, or that follows one under a known label."""
     if not any(is_synthesis(section.heading) for section in sections if not section.turn):
         yield _minutes(sections)
@@ -142,7 +142,7 @@ def _syntheses(sections: Sequence[Section]) -> Iterator[list[_Passage]]:
             yield _passages(_lines(section), label)
 
 
-def _minutes(sections: Sequence[Section]) -> list[_Passage]:
+def _minutes(sections: Sequence[Section]) -> list[Passage]:
     """Outside the answers, a labelled decision and any dissent from it stand in for a synthesis."""
     found = []
     for section in sections:
@@ -159,9 +159,9 @@ def _lines(section: Section) -> list[Line]:
     return outline.scan("\n\n".join(block.text for block in section.blocks if block.kind == "prose"))
 
 
-def _passages(lines: Sequence[Line], label: str) -> list[_Passage]:
+def _passages(lines: Sequence[Line], label: str) -> list[Passage]:
     """Each with its label. One on a line of its own holds until the next, or to the end of its list."""
-    found: list[_Passage] = []
+    found: list[Passage] = []
     # What stands under the label so far: nothing, `paragraphs`, `items`, `labels`, or only its own `line`.
     under = ""
     # Whether a paragraph has just ended, and whether only blank lines have come since the last passage.
@@ -198,12 +198,12 @@ def _passages(lines: Sequence[Line], label: str) -> list[_Passage]:
                 label, under = "", ""
             under = under or kind
         words = text[item.end() :] if item else text
-        found.append(_Passage(label, bool(item), [words]))
+        found.append(Passage(label, bool(item), [words]))
         ended, adjoins = False, True
     return found
 
 
-def _runs_on(passage: _Passage, next_is_item: bool) -> bool:
+def _runs_on(passage: Passage, next_is_item: bool) -> bool:
     """Whether the line right below a passage belongs to it. An item does only after a paragraph with a colon."""
     if not next_is_item:
         return True
@@ -233,11 +233,11 @@ def _is_known(label: str) -> bool:
     return any(pattern.match(label) for pattern in (_DISPUTE, *_STANCES))
 
 
-def _first_word(passage: _Passage) -> str:
+def _first_word(passage: Passage) -> str:
     return re.split(r"\W", bare(passage.rows[0]))[0]
 
 
-def _is_aside(passage: _Passage) -> bool:
+def _is_aside(passage: Passage) -> bool:
     """A subtitle or a note in italics."""
     return bool(re.fullmatch(r"\*[^*]+\*|_[^_]+_", passage.rows[0]))
 

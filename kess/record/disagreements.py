@@ -45,6 +45,7 @@ class Disagreement:
     """`id` is the conversation's, then `#` and the anchor.
 
     `type` is `dissent` or `objection`; for a tension `fact`, `value` or `uncertainty`; in an older document `unstated`.
+    There it may be made of several paragraphs or items, and `aliases` are the anchors of all but the first.
     """
 
     id: str
@@ -59,6 +60,11 @@ class Disagreement:
     speakers: tuple[str, ...]
     quotes: tuple[Quote, ...]
     resolved: Resolution | None = None
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def anchors(self) -> tuple[str, ...]:
+        return self.anchor, *self.aliases
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class _Stated:
     claim: str
     seats: tuple[str, ...] = ()
     cited: Sequence[Block] = ()
+    passages: int = 1
 
 
 def recorded(front: Conversation, sections: Sequence[Section]) -> Iterator[tuple[Block | None, Disagreement]]:
@@ -78,8 +85,10 @@ def recorded(front: Conversation, sections: Sequence[Section]) -> Iterator[tuple
     count: Counter[str] = Counter()
     for stated in _stated(front, sections):
         word = stated.type if stated.type in ("dissent", "objection") else "tension"
-        count[word] += 1
-        anchor = f"{word}-{count[word]}"
+        # Each passage has a number, since citations and resolutions name them.
+        anchors = [f"{word}-{count[word] + place}" for place in range(1, stated.passages + 1)]
+        anchor = anchors[0]
+        count[word] += stated.passages
         disagreement = Disagreement(
             id=f"{front.id}#{anchor}",
             conversation=front.id,
@@ -92,7 +101,8 @@ def recorded(front: Conversation, sections: Sequence[Section]) -> Iterator[tuple
             seats=stated.seats,
             speakers=tuple(names.get(seat, seat) for seat in stated.seats),
             quotes=tuple(Quote(block.label, block.point, block.text) for block in stated.cited),
-            resolved=_resolution(front, anchor),
+            resolved=_resolution(front, anchors),
+            aliases=tuple(anchors[1:]),
         )
         yield stated.block, disagreement
 
@@ -119,17 +129,20 @@ def number_of(point: str, has_rounds: bool) -> str:
     return f"{turn.rpartition('-')[2]}.{number}" if has_rounds else number
 
 
-def _resolution(front: Conversation, anchor: str) -> Resolution | None:
+def _resolution(front: Conversation, anchors: Sequence[str]) -> Resolution | None:
+    """The one that left none of these anchors unresolved."""
+    unresolved = set(anchors)
     for notice in front.resolutions:
-        if anchor in notice.resolves:
+        unresolved.difference_update(notice.resolves)
+        if not unresolved:
             return Resolution(notice.date, text=notice.text)
     return None
 
 
 def _stated(front: Conversation, sections: Sequence[Section]) -> Iterator[_Stated]:
     if front.status == "unverifiable":
-        for claim in legacy.disagreements(sections):
-            yield _Stated(None, "unstated", claim)
+        for split in legacy.disagreements(sections, (speaker.name for speaker in front.participants)):
+            yield _Stated(None, "unstated", split.claim, passages=split.passages)
         return
     if front.disagreements is not None:
         yield from _listed(front, sections)

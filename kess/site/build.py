@@ -10,7 +10,7 @@ from kess.errors import KessError
 from kess.markdown import Section
 from kess.record import receipts
 from kess.record.pages import MARK, MAX_BYTES, Page
-from kess.site import figures, fulltext, search, templating, volumes, withholding
+from kess.site import disputes, figures, fulltext, search, templating, volumes, withholding
 from kess.site.documents import Documents, Values, comparison_of
 from kess.site.links import Check, Links, as_url, page_of, shelved_at, way_up
 from kess.site.shelf import Shelf
@@ -40,6 +40,9 @@ class Site:
         self._shelf = Shelf(standing)
         has_documents = bool(self._shelf.documents)
         self._templates = templating.environment(standing.name, url, has_documents=has_documents)
+        self._templates.globals.update(
+            is_earlier=partial(disputes.is_earlier, standing), named_in=partial(disputes.named_in, standing)
+        )
         self._shows_attachments = bool(standing.config and standing.config.site_attachments)
         # Part of the key of every page that shows the record's name, address or navigation, a prompt, or a position.
         lineage = f"{standing.config.id} {standing.config.parent_id}" if standing.config else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from html import escape
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from markupsafe import Markup
@@ -33,6 +33,11 @@ from kess.views.summaries import Proposed, Summary
 Values = dict[str, Any]
 # How many links of each kind a conversation's page lists.
 _LINKS = 10
+# By the judge's turns, the labels of their prompts.
+_JUDGED = {
+    "synthesis": "The judge’s exact prompt",
+    "amendment": "The judge’s exact prompt for the challenges",
+}
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,8 @@ class Documents:
             "faults": faults,
             "groups": _grouped(parts, front.protocol),
             "parts": parts,
+            "minor": _minor(parts),
+            "judge_prompts": _judge_prompts(calls, sections, withheld),
             "earlier": standing.earlier.get(front.path),
             "compared": comparison_of(front.path) if front.path in self.originals else None,
             "later": standing.later.get(front.path),
@@ -249,7 +256,8 @@ def _parts(
     withheld: Withheld,
 ) -> Iterator[Part]:
     claimed = {who.seat: who.requested for who in front.participants if front.status == "unverifiable"}
-    names = {section.turn: section.heading for section in sections if section.turn}
+    names = _headings(sections)
+    ruled_out: list[str] = []
     for section in sections:
         # The title has said it.
         if section.heading == "Question" and section.blocks[:1] == (Block("quote", front.title),):
@@ -260,11 +268,14 @@ def _parts(
             said = f"Model claimed, not verified: {escape(model)}." if model else "No model is named."
             html = f"<p>{said}</p>\n{html}"
         elif call := calls.get(section.turn):
-            extra = _prompt(call, names, withheld)
+            extra = _prompt(call, names, withheld, "The exact prompt")
         elif section.heading == protocols.traits_of(front.protocol).changes_heading:
             html = pictures.rounds(front, section, sections) + html
-        elif front.protocol and section.heading in pictures.OF_TABLE and not section.turn:
-            html = pictures.OF_TABLE[section.heading](html)
+        elif front.protocol and section.heading in ("Matrix", "Agreement map") and not section.turn:
+            ruled_out += pictures.ruled_out(html)
+            html = pictures.scores(html, ruled_out, in_columns=section.heading != "Matrix")
+        elif front.protocol and section.heading == "Tally" and not section.turn:
+            html = pictures.tally(html)
         if html or section.heading:
             anchor = section.turn
             if section.heading and not anchor:
@@ -282,7 +293,26 @@ def _grouped(parts: Sequence[Part], protocol: str | None) -> list[tuple[bool, li
     return [(bool(key), list(group)) for key, group in groupby(parts, row)]
 
 
-def _prompt(call: Call, names: Mapping[str, str], withheld: Withheld) -> str:
+def _minor(parts: Sequence[Part]) -> set[str]:
+    """What a phone's contents leave out: the memo, which stands right below them, and the later rounds."""
+    if not any(part.turn for part in parts):
+        return set()
+    memo = takewhile(lambda part: not part.turn, parts)
+    later = [part for part in parts if part.turn and not part.turn.endswith("-1")]
+    return {part.anchor for part in (*memo, *later)} - {"synthesis"}
+
+
+def _headings(sections: Sequence[Section]) -> dict[str, str]:
+    return {section.turn: section.heading for section in sections if section.turn}
+
+
+def _judge_prompts(calls: Mapping[str, Call], sections: Sequence[Section], withheld: Withheld) -> Markup:
+    names = _headings(sections)
+    shown = [_prompt(calls[turn], names, withheld, label) for turn, label in _JUDGED.items() if turn in calls]
+    return Markup("".join(shown))
+
+
+def _prompt(call: Call, names: Mapping[str, str], withheld: Withheld, label: str) -> str:
     try:
         system, first = call.request["system"], call.request["messages"][0]["content"]
         texts = "".join(
@@ -295,7 +325,7 @@ def _prompt(call: Call, names: Mapping[str, str], withheld: Withheld) -> str:
     peers = listing(f'<a href="#{seen}">{escape(names[seen])}</a>' for seen in call.sees if seen in names)
     tools = " Its tool calls follow in the receipts." if len(call.request["messages"]) > 1 else ""
     return (
-        f'<details><summary>The exact prompt</summary><p class="meta">It saw {peers or "no other answer"}.{tools}</p>'
+        f'<details><summary>{label}</summary><p class="meta">It saw {peers or "no other answer"}.{tools}</p>'
         f"{texts}</details>\n"
     )
 

@@ -1,26 +1,46 @@
 """Each protocol's own picture, drawn from the table or the lines that its conversation holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from html import escape
 
 from kess.markdown import Section, unescape
 from kess.record.conversation import Conversation, Participant
 
-_SCORE = re.compile(r"<td>([1-5]\.\d\d?)( contested)?</td>")
+_ROW = re.compile(r"<tr>(.*?)</tr>", re.DOTALL)
+_CELL = re.compile(r"<(t[dh])>(.*?)</\1>", re.DOTALL)
+_SCORE = re.compile(r"([1-5]\.\d\d?)( contested)?")
 _SHARE = re.compile(r"<td>(\d{1,3})%</td>")
 _CHANGED = re.compile(r"Round (\d+): (.*?) changed position\.")
 
 
-def matrix(html: str) -> str:
-    """The higher a score, the deeper its cell."""
+def ruled_out(html: str) -> list[str]:
+    """The candidates that a matrix rules out, each as the HTML of its name."""
+    rows = [_CELL.findall(row) for row in _ROW.findall(html)]
+    return [cells[0][1] for cells in rows if cells and cells[-1] == ("td", "ruled out")]
 
-    def cell(found: re.Match[str]) -> str:
-        score = found[1]
-        contested = " <em>contested</em>" if found[2] else ""
-        return f'<td class="score s{round(float(score))}">{score}{contested}</td>'
 
-    return _SCORE.sub(cell, html)
+def scores(html: str, out: Container[str], *, in_columns: bool) -> str:
+    """The higher a score, the deeper its cell. The scores of a candidate that is `out` are struck through instead."""
+    heads = [text for tag, text in _CELL.findall(html) if tag == "th"]
+
+    def row(found: re.Match[str]) -> str:
+        cells = _CELL.findall(found[1])
+        drawn = []
+        for place, (head, (tag, text)) in enumerate(zip(heads, cells, strict=False)):
+            is_out = (head if in_columns else cells[0][1]) in out
+            score = _SCORE.fullmatch(text) if place and tag == "td" else None
+            if score:
+                shade = "ruled-out" if is_out else f"s{round(float(score[1]))}"
+                contested = " <em>contested</em>" if score[2] else ""
+                drawn.append(f'<td class="score {shade}">{score[1]}{contested}</td>')
+            elif is_out and text in out:
+                drawn.append(f'<{tag}>{text} <span class="tag open">ruled out</span></{tag}>')
+            else:
+                drawn.append(f"<{tag}>{text}</{tag}>")
+        return f"<tr>{''.join(drawn)}</tr>" if len(cells) == len(heads) else found[0]
+
+    return _ROW.sub(row, html)
 
 
 def tally(html: str) -> str:
@@ -67,7 +87,3 @@ def rounds(front: Conversation, finding: Section, sections: Sequence[Section]) -
 def _between_commas(names: str) -> str:
     """`, Vera, Maren, ` for `Vera and Maren`, so that only a whole name is found in a list."""
     return f", {names.replace(' and ', ', ')}, "
-
-
-# By the heading of a section, what adds the picture to its table.
-OF_TABLE = {"Matrix": matrix, "Agreement map": matrix, "Tally": tally}

@@ -14,13 +14,14 @@ from kess.site import html, pictures
 from kess.site.links import as_url, page_of, shelved_at, topic_at
 from kess.text import counted, dollars, listing, one_line
 from kess.version import __version__
+from kess.views import positions
 from kess.views.fates import Fate
 
 _KINDS = {
     "fact": "tension of fact",
     "value": "tension of value",
     "uncertainty": "tension of uncertainty",
-    "unstated": "type not stated",
+    "unstated": "disagreement",
 }
 
 
@@ -57,6 +58,7 @@ def environment(name: str, url: str, *, has_documents: bool = False) -> Environm
         short=one_line,
         topic=topic_at,
         urlencode=as_url,
+        with_repeats=positions.with_repeats,
         words=lambda text: Markup(html.words(text)),
     )
     return templates

@@ -43,7 +43,8 @@ def _parts(document: Document) -> Iterator[tuple[str, Section]]:
             if block.kind == "point":
                 yield block.point, Section(section.heading, (block,), section.turn)
     for _, disagreement in disagreements.recorded(document.conversation, document.sections):
-        yield disagreement.anchor, Section(positions.kind_of(disagreement), _blocks(disagreement))
+        for anchor in disagreement.anchors:
+            yield anchor, Section(positions.kind_of(disagreement), _blocks(disagreement))
     for anchor, line in predictions.in_memo(document.sections if document.conversation.predictions else ()):
         yield anchor, Section("Prediction", (line,))
 

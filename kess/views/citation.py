@@ -157,9 +157,11 @@ def _unquoted(lines: list[str], document: Document) -> Iterator[Point]:
     for block, disagreement in disagreements.recorded(document.conversation, document.sections):
         if disagreement.quotes:
             continue
-        line = _line_of(lines, block) if block else _line_holding(lines, disagreement.claim[:40])
+        opening = disagreement.claim.partition("\n")[0].removesuffix(";")[:40]
+        line = _line_of(lines, block) if block else _line_holding(lines, opening)
         speaker = listing(disagreement.speakers) or "the synthesis"
-        yield Point(disagreement.anchor, speaker, disagreement.claim, line, anchored=False)
+        for anchor in disagreement.anchors:
+            yield Point(anchor, speaker, disagreement.claim, line, anchored=False)
 
 
 def _line_of(lines: list[str], block: Block) -> int:

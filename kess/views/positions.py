@@ -207,6 +207,14 @@ def gist(disagreement: Disagreement) -> tuple[str, ...]:
     return disagreement.type, one_line(disagreement.claim).casefold(), *sorted(disagreement.seats)
 
 
+def with_repeats(disagreements: Iterable[Disagreement]) -> list[list[Disagreement]]:
+    """Each disagreement, followed by those that say the same."""
+    by_gist: dict[tuple[str, ...], list[Disagreement]] = {}
+    for disagreement in disagreements:
+        by_gist.setdefault(gist(disagreement), []).append(disagreement)
+    return list(by_gist.values())
+
+
 def day(date: str) -> str:
     return one_line(date[:10]) or "undated"
 
@@ -250,10 +258,7 @@ def _link_lines(links: Sequence[Link], own: str) -> Iterator[str]:
 
 def _unresolved_lines(position: Position) -> Iterator[str]:
     """Dissent and objections come before tensions, and a disagreement that was repeated is shown once."""
-    by_gist: dict[tuple[str, ...], list[Disagreement]] = {}
-    for disagreement in sorted(position.disagreements, key=_is_tension):
-        by_gist.setdefault(gist(disagreement), []).append(disagreement)
-    groups = list(by_gist.values())
+    groups = with_repeats(sorted(position.disagreements, key=_is_tension))
     for newest, *repeats in groups[:MAX_SHOWN]:
         yield from _disagreement_lines(newest, repeats, position.path)
     hidden_in = {group[0].conversation for group in groups[MAX_SHOWN:]}

@@ -62,7 +62,10 @@ def test_the_program_computes_the_matrix_and_writes_the_decision_record(lab):
         in text
     )
     assert "Closed would lead if the weight of access, now 75%, fell below 60%." in text
-    assert "<table>" in lab.page(outcome)
+    page = lab.page(outcome)
+    assert page.count('Unstaffed <span class="tag open">ruled out</span>') == 2
+    assert re.findall(r'"score ruled-out">([\d.]+)', page) == ["5.0", "5.0", "5.00", "5.00", "5.00"]
+    assert page.count('"score s5"') == 1 and page.count('"score s4">3.50') == 4
     assert len(calls(lab, "assessment")) == 3
     assert not any(
         answer[:15] in call.text for call in calls(lab, "assessment") for answer in ANSWERS.values()

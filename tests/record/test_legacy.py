@@ -14,6 +14,10 @@ def read(text, name="notes.md"):
     return legacy.read(text, f"conversations/{name}")
 
 
+def claims(sections, *names):
+    return [split.claim for split in legacy.disagreements(sections, names)]
+
+
 def answers(text):
     turns = (each for each in read(text).sections if each.turn)
     return {each.turn: [block.text for block in each.blocks if block.kind == "point"] for each in turns}
@@ -49,7 +53,7 @@ def test_a_conversation_in_the_older_shape_is_read_whole():
     )
     assert reading.position == "Sail on Mondays only."
     assert legacy.question(reading.sections) == "Should the ferry run in January?"
-    assert legacy.disagreements(reading.sections) == [
+    assert claims(reading.sections) == [
         "Vera counts fuel, and Maren counts people.",
         "Nobody agrees about February.",
     ]
@@ -80,7 +84,7 @@ def test_a_conversation_gives_its_answers_however_it_is_typed(text):
 def test_the_decision_and_the_dissent_in_minutes_are_not_the_last_speakers(turns):
     text = f"Attendees: Ana, José\n\n{turns}Decision: Go.\nDissent: José would wait."
     assert answers(text) == {"ana-1": ["Yes."], "jose-1": ["No."]}
-    assert (read(text).position, legacy.disagreements(read(text).sections)) == ("Go.", ["José would wait."])
+    assert (read(text).position, claims(read(text).sections)) == ("Go.", ["José would wait."])
 
 
 def test_a_decision_that_each_answer_has_is_its_speakers():
@@ -91,7 +95,7 @@ def test_a_decision_that_each_answer_has_is_its_speakers():
 
 def test_saying_that_there_is_no_disagreement_is_none():
     def listed(text):
-        return legacy.disagreements(read(f"## Decision\nGo.\n## Disagreements\n{text}").sections)
+        return claims(read(f"## Decision\nGo.\n## Disagreements\n{text}").sections)
 
     for text in (
         "None were raised.",
@@ -170,7 +174,7 @@ def test_the_title_and_the_date_of_notes(text, name, title, date):
 )
 def test_the_position_and_the_disagreements_are_the_synthesis_own_words(synthesis, position, disagreements):
     reading = read(f"Participants: Vera\n## Vera\n**Decision:** Mine.\n## Synthesis\n{synthesis}")
-    assert (reading.position, legacy.disagreements(reading.sections)) == (position, disagreements)
+    assert (reading.position, claims(reading.sections)) == (position, disagreements)
 
 
 def test_which_headings_are_a_synthesis():
@@ -206,3 +210,21 @@ def test_every_word_of_a_source_is_in_the_title_a_heading_or_a_block(opening, li
     assert words(source) <= words(title, body)
     ids = [each for each in (*(b.point for b in blocks), *(s.turn for s in reading.sections)) if each]
     assert len(ids) == len(set(ids)) and all(re.fullmatch("[a-z0-9-]+", each) for each in ids)
+
+
+@pytest.mark.parametrize(
+    ("listed", "expected"),
+    [
+        ("- **Vera** would go\n- Bo and Pip would not.", ["Vera would go;\nBo and Pip would not."]),
+        (
+            "**Vera:** go.\n\n**Pip:** stay.\n\n**Vera:** by boat.",
+            ["Vera: go.\nPip: stay.", "Vera: by boat."],
+        ),
+        ("On cost:\n\n1. high\n2. low\n\n**Dissent:** Bo.", ["On cost:\nhigh;\nlow", "Bo."]),
+        ("- Cost:\n  - Vera: high\n  - Pip: low\n- Reach", ["Cost:\nVera: high;\nPip: low", "Reach"]),
+        ("- Vera and Pip differ on cost.\n- Bo waits.", ["Vera and Pip differ on cost.", "Bo waits."]),
+    ],
+)
+def test_a_split_is_one_disagreement_with_a_line_for_each_side(listed, expected):
+    sections = read(f"## Synthesis\nGo.\n\n**Where they diverge:**\n\n{listed}").sections
+    assert claims(sections, "Vera", "Pip", "Bo Lind") == expected

@@ -117,3 +117,23 @@ def test_a_document_is_found_by_its_title_on_disk_and_by_its_words_when_served(b
         assert page.text_content("#results .snippet strong") == "Food:"
         page.click("#results h2 a")
         page.wait_for_url(f"{url}documents/POLICY.html#food")
+
+
+def test_a_phone_has_the_total_the_position_and_the_synthesis_in_sight(browser, site):
+    screen = {"width": 390, "height": 664}
+
+    def in_sight(locator):
+        box = locator.bounding_box()
+        return (
+            box["x"] + box["width"] <= screen["width"] - 20 and box["y"] + box["height"] <= screen["height"]
+        )
+
+    with tab(browser, site.url, viewport=screen) as page:
+        page.goto(f"{site.url}spend.html")
+        assert in_sight(page.locator("td.share").first)
+        for name, path in site.paths.items():
+            page.goto(site.url + path)
+            assert in_sight(page.locator("#position h2 + p")), name
+            assert in_sight(page.locator(".contents").get_by_text("Synthesis")), name
+            link = page.locator(".number").first.bounding_box()
+            assert min(link["width"], link["height"]) >= 44

@@ -86,14 +86,14 @@ def resolve(folder: Folder, wanted: str, text: str) -> Corrected:
         name, anchor = conversation.split(folder, wanted)
         document = unretracted(folder, name, "resolve")
         front = document.conversation
-        every = {found.anchor: found for _, found in disagreements.recorded(front, document.sections)}
-        if not every or (anchor and anchor not in every):
-            raise KessError(
-                f"{front.id} has no {anchor or 'disagreement'}. It records {listing(every) or 'none'}."
-            )
-        chosen = [every[anchor]] if anchor else every.values()
+        every = [found for _, found in disagreements.recorded(front, document.sections)]
+        chosen = [found for found in every if not anchor or anchor in found.anchors]
+        if not chosen:
+            recorded = listing(found.anchor for found in every) or "none"
+            raise KessError(f"{front.id} has no {anchor or 'disagreement'}. It records {recorded}.")
         # The same words again finish a resolution whose commit failed.
-        anchors = tuple(found.anchor for found in chosen if not found.resolved or found.resolved.text == text)
+        unresolved = [found for found in chosen if not found.resolved or found.resolved.text == text]
+        anchors = tuple(name for found in unresolved for name in found.anchors)
         if not anchors:
             raise KessError(f"A person has already resolved that in {front.id}, and that stands.")
         return _add(act, front, text, anchors)
