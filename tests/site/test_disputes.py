@@ -83,5 +83,5 @@ def test_the_judges_prompts_are_shown_without_attachments_or_retracted_decisions
     assert "You are the judge of these answers" in judged and "Six people is not many." in amended
     assert decision in judged and "The text of plan.md is left out" in judged
     assert attached in lab.calls("synthesis")[0].text and attached not in lab.page(outcome)
-    lab.kess("retract", "lamps")
+    lab.kess("retract", "2020-01-01-lamps")
     assert "since it has been retracted" in prompts()[0] and decision not in lab.page(outcome)
