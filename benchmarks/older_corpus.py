@@ -15,7 +15,7 @@ def document(number: int, day: datetime) -> str:
     head = [f"**Date:** {day:%Y-%m-%d}", "**Facilitated by:** Kess (Claude Sonnet 4.6)", "**Participants:**"]
     parts = [f"# {corpus.question(number)}", "\n".join(head + listed), "---", "## Context", prose.paragraph()]
     for name in SPEAKERS:
-        parts += ["---", f"## {name}", prose.answer(), prose.paragraph()]
+        parts += ["---", f"## {name}", prose.answer(), *(prose.paragraph() for _ in range(4))]
     first, second = prose.sample([*SPEAKERS], 2)
     parts += ["---", "## Synthesis (Kess)", prose.paragraph()]
     parts += ["**Where they agree:**", f"- {prose.sentence()}\n- {prose.sentence()}"]
