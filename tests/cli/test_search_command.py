@@ -31,6 +31,8 @@ def test_a_hit_names_its_point_and_marks_its_matches(lab):
         "matches": [[0, 6], [11, 17]],
         "point": "pip-1-2",
         "section": None,
+        "annotation": None,
+        "successor_labelled": False,
         "partial": False,
         "superseded_by": None,
         "corrected": False,
