@@ -1,6 +1,6 @@
 """The site's pages, from the record alone: the same files give the same bytes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -23,10 +23,11 @@ from kess.views.standing import Standing
 from kess.views.summaries import Listed, Proposed, Summary
 from kess.views.writings import Card
 
-# How much of each list the home page, the feed and a question's history hold.
-HOME, FEED, HISTORY = 5, 30, 10
+# How much of each list the home page, the feed, a question's history and the agenda's done threads hold.
+HOME, FEED, HISTORY, DONE = 5, 30, 10, 300
 SITEMAP = 500
 UNSETTLED = 100
+_SEARCHED = ("conversation.html", "proposal.html", "document.html")
 
 T = TypeVar("T")
 
@@ -75,12 +76,13 @@ class Site:
         if self._published:
             every += self._copies()
         self._paths.update(page.path for page in every)
-        yield from every
+        for page in every:
+            yield page
+            yield from _scripts(self._words.full_bundles())
         self._check.finish()
         # Last, since the index is filled as the documents' pages are made.
         if self._published:
-            for path, text in self._words.files():
-                yield Page(path, "", partial(_given, text))
+            yield from _scripts(self._words.files())
 
     def _kept(self, path: str) -> str:
         with suppress(KessError):
@@ -97,6 +99,9 @@ class Site:
         text = self._templates.get_template(template).render(values(notes), root=way_up(path), path=path)
         if path.endswith(".html"):
             self._check.see(path, text, notes)
+        if self._published and template in _SEARCHED:
+            text = fulltext.with_anchors(text)
+            self._words.add_page(as_url(path), text)
         return text
 
     def _of_documents(self, keys: dict[str, str]) -> Iterator[Page]:
@@ -203,7 +208,7 @@ class Site:
             return search.shard(map(self._entry, members))
 
         def proposals(members: Sequence[Proposed], notes: list[str]) -> str:
-            return search.shard(map(_proposal_entry, members))
+            return search.shard(map(search.of_proposal, members))
 
         shards = []
         for volume in self._volumes:
@@ -216,16 +221,19 @@ class Site:
             shards.append(Page("search/documents.js", "", partial(_given, search.shard(entries))))
         if entries := list(self._topics.entries()):
             shards.append(Page("search/topics.js", "", partial(_given, search.shard(entries))))
+        if done := self._standing.done_threads[:DONE]:
+            shards.append(
+                Page("search/done.js", "", partial(_given, search.shard(map(search.of_done, done))))
+            )
         values = {"shards": [shard.path for shard in shards], "full_text": self._published}
         yield from shards
         yield self._page("search.html", "search.html", digest(repr(values)), partial(_given, values))
 
     def _entry(self, summary: Summary) -> search.Entry:
-        front, fate = summary.front(), self._standing.fate(summary)
-        marks = [*fate.marks, "corrected"] if front.corrections else fate.marks
-        position = f"{front.position or ''} {fate.words}"
-        url = as_url(page_of(front.path))
-        return search.Entry(url, front.title, front.date[:10], position, ", ".join(marks))
+        standing = self._standing
+        return search.of_conversation(
+            summary.front(), standing.fate(summary), standing.noted.get(summary.path)
+        )
 
     def _overviews(self) -> Iterator[Page]:
         standing = self._standing
@@ -234,6 +242,7 @@ class Site:
         shared = {"standing": standing, "latest": latest, "current": current, "last": standing.last_activity}
         home = {
             "most": HOME,
+            "done": {search.done_anchor(thread): thread for thread in standing.done_threads[:DONE]},
             "shelf": self._shelf,
             "topics": self._topics.cards,
             "unfiled": self._topics.count_unfiled(),
@@ -297,10 +306,9 @@ class Site:
                 yield Page(name, "", partial(copy, name))
 
 
-def _proposal_entry(proposed: Proposed) -> search.Entry:
-    proposal = proposed.proposal()
-    url, note = as_url(page_of(proposal.path)), f"proposal, {proposal.status}"
-    return search.Entry(url, proposal.title, proposal.date[:10], "", note)
+def _scripts(files: Iterable[tuple[str, str]]) -> Iterator[Page]:
+    for path, text in files:
+        yield Page(path, "", partial(_given, text))
 
 
 def _given(value: T, notes: list[str]) -> T:

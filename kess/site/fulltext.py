@@ -1,4 +1,4 @@
-"""An inverted index of every word, cut into scripts that the search page loads as it needs them."""
+"""An inverted index of every word and the text of every page, as scripts that the search page loads as it needs them."""
 
 import hashlib
 import json
@@ -7,15 +7,15 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import filterfalse
+from itertools import count, filterfalse
 
 from kess.record.pages import MARK
-from kess.text import OPTIONAL_MARKS, PLAIN_LETTERS, one_line
+from kess.text import OPTIONAL_MARKS, PLAIN_LETTERS
 
-# templates/search.js holds the same rules for words and postings, and a test keeps the two in step.
+# templates/search_words.js holds the same rules for words and postings, and a test keeps the two in step.
 _LONGEST = 40
 _IGNORED = re.compile(f"[{OPTIONAL_MARKS}]")
-_PLAIN = str.maketrans({"ς": "σ", **PLAIN_LETTERS})
+_PLAIN = str.maketrans({"ς": "σ", "ʼ": " ", **PLAIN_LETTERS})
 # Thai, Lao, Burmese, Khmer, kana and Han put no space between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
@@ -25,6 +25,10 @@ _ASCII = re.sub(rb"[^a-z0-9\x80-\xff]", b" ", bytes(range(256)).lower())
 # A posting is a document's number in these digits, then how often it has the word, from 1 to 9.
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+,-./:;=?@[]^_{|}~"
 _SHARD_BYTES = 64_000
+
+# The renderer escapes every bracket of the source, so these match only its own tags.
+_BLOCK = re.compile(r"<(?:p|li|tr|pre|h[2-6])(?=>| (?![^>]*\bid=))")
+_UNSEARCHED = re.compile(r"<(details|svg|nav|figure)\b(?:[^<]++|<(?!/\1>))*+</\1>")
 
 
 def words(text: str) -> list[str]:
@@ -38,12 +42,21 @@ def words(text: str) -> list[str]:
     return found
 
 
+def with_anchors(page: str) -> str:
+    """The page with an anchor on each block that has none. No heading's anchor has a capital."""
+    numbers = count(1)
+    return _BLOCK.sub(lambda tag: f'{tag[0]} id="P{next(numbers)}"', page)
+
+
 class Index:
-    """Takes documents one at a time, and keeps none of their text."""
+    """Takes documents one at a time, and keeps their text only until `full_bundles` hands it on."""
 
     def __init__(self) -> None:
-        self._documents: list[tuple[str, str, int]] = []
+        self._documents: list[tuple[str, int]] = []
         self._postings: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+        # By url, the texts that wait for a bundle, and the name of the bundle of each that has one.
+        self._waiting: dict[str, str] = {}
+        self._bundled: dict[str, str] = {}
 
     def add(self, url: str, title: str, text: str) -> None:
         # Most words are ASCII, and bytes are split and counted several times faster than `words` could.
@@ -57,18 +70,34 @@ class Index:
         codes = [b"%b%d" % (number, times) for times in range(10)]
         for word, times in counts.items():
             postings[word].extend(codes[times if times < 9 else 9])
-        self._documents.append((url, one_line(title), counts.total()))
+        self._documents.append((url, counts.total()))
+
+    def add_page(self, url: str, page: str) -> None:
+        """Keep a page's text, in which the search page looks for phrases and passages. On file:// it can fetch none."""
+        self._waiting[url] = _UNSEARCHED.sub("", page[page.index("<main") : page.rindex("</main>")])
+
+    def full_bundles(self) -> Iterator[tuple[str, str]]:
+        """Each script as its path from the site's top, and its text."""
+        if sum(map(len, self._waiting.values())) >= _SHARD_BYTES:
+            yield self._bundle()
 
     def files(self) -> Iterator[tuple[str, str]]:
-        """Each script as its path from the site's top, and its text."""
+        """The rest of the scripts, once every document is added."""
+        if self._waiting:
+            yield self._bundle()
         shards = []
         for rows in self._shards():
-            # Named by content, so that no cache or open page pairs one build's numbers with another's.
-            data = json.dumps(rows, separators=(",", ":"))
-            name = hashlib.sha256(data.encode()).hexdigest()[:16]
+            name, data = _named(rows)
             shards.append((rows[0][0], name))
             yield _script(name, data)
-        yield _script("index", json.dumps({"documents": self._documents, "shards": shards}))
+        index = {"documents": self._documents, "shards": shards, "texts": self._bundled}
+        yield _script("index", json.dumps(index))
+
+    def _bundle(self) -> tuple[str, str]:
+        name, data = _named(self._waiting)
+        self._bundled |= dict.fromkeys(self._waiting, name)
+        self._waiting = {}
+        return _script(name, data)
 
     def _shards(self) -> Iterator[list[tuple[str, str]]]:
         rows, size = [], 0
@@ -96,6 +125,12 @@ def _fold(character: str) -> str:
 def _number(value: int) -> bytes:
     rest, last = divmod(value, len(_DIGITS))
     return (_number(rest) if rest else b"") + _DIGITS[last : last + 1]
+
+
+def _named(value: object) -> tuple[str, str]:
+    """A name and the JSON. Named by content, so that no cache or open page pairs one build's data with another's."""
+    data = json.dumps(value, separators=(",", ":"))
+    return hashlib.sha256(data.encode()).hexdigest()[:16], data
 
 
 def _script(name: str, data: str) -> tuple[str, str]:

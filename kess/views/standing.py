@@ -359,6 +359,12 @@ class Standing:
         return {file_of(thread.conversation): thread for thread in waiting.noted_threads(self.folder)}
 
     @cached_property
+    def done_threads(self) -> list[Thread]:
+        """The threads that a person closed with a note and that had no conversation, newest first."""
+        done = [thread for thread in waiting.noted_threads(self.folder) if not thread.conversation]
+        return sorted(done, key=lambda thread: thread.done_at, reverse=True)
+
+    @cached_property
     def waiting(self) -> list[Waiting]:
         """The threads and proposals that wait on a person, newest first."""
         undecided = [listed.proposal() for listed in self.proposals if listed.status == "open"]

@@ -86,3 +86,14 @@ def test_nothing_is_written_in_a_read_only_record(empty):
     done = empty.kess("search", "oolong")
     assert "«Oolong» is good." in done.stdout and done.stderr == ""
     assert [path.name for path in empty.root.rglob("*")] == ["conversations", "notes.md"]
+
+
+def test_a_phrase_comes_first_and_the_point_that_became_the_position_is_shown(lab):
+    position = "Keep the room open at night."
+    lab.answer(maren="At night, keep no room open. It isn't the cost of heat.", pip=position)
+    asked = lab.ask()
+    lab.write("conversations/2026-03-01-heat.md", "# The cost of heat\n\nIt isn't small: heat is the cost.\n")
+    assert lab.json("search", "open room night keep")[0]["point"] == "pip-1-1"
+    first, second = lab.json("search", "isn’t the cost of heat")
+    assert first["path"] == asked["path"] and first["rank"] > second["rank"]
+    assert [first["snippet"][start:end] for start, end in first["matches"]] == ["isn't the cost of heat"]

@@ -116,7 +116,8 @@ def test_a_document_is_found_by_its_title_on_disk_and_by_its_words_when_served(b
         assert find(page, "none near shelves") == ["Policy"]
         assert page.text_content("#results .snippet strong") == "Food:"
         page.click("#results h2 a")
-        page.wait_for_url(f"{url}documents/POLICY.html#food")
+        page.wait_for_url(f"{url}documents/POLICY.html#*")
+        assert "shelves" in page.inner_text("#food :target")
 
 
 def test_a_phone_has_the_total_the_position_and_the_synthesis_in_sight(browser, site):

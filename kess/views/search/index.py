@@ -23,7 +23,7 @@ from kess.views.search.searchable import Entry, Item, Kind
 
 HOME = tables.INDEX
 # Raise it with any change to the tables or to how text is prepared for them.
-EDITION = "8"
+EDITION = "9"
 MAX_TERMS = 64
 MAX_BODY_CHARS = 1_000_000
 MAX_HITS = 10**9
@@ -59,11 +59,13 @@ _HIGHLIGHTED = ", ".join(f"highlight(words, {column}, '{OPEN}', '{CLOSE}')" for 
 log = logging.getLogger("kess")
 
 T = TypeVar("T")
+# A row, its rank, and the expression whose matches to show.
+_Ranked = tuple[int, float, str]
 
 
 @dataclass(frozen=True)
 class Hit:
-    """`rank` is BM25. `conversation` is a path, and the rest is as in SearchResult."""
+    """`rank` is BM25, raised for a phrase. `conversation` is a path, and the rest is as in SearchResult."""
 
     entry: Entry
     rank: float
@@ -130,9 +132,12 @@ class Index:
         limit = min(max(limit, 0), MAX_HITS)
         if not terms.phrases(query):
             return self._literal(one_line(query, terms.MAX_CHARS), limit)
-        expression, partial, ranked = self._ranked(query, limit)
+        expression, partial, rows = self._ranked(query, limit)
+        ranked = [(row, rank, expression) for row, rank in rows]
+        if ranked and not partial:
+            ranked = self._phrase_first(query, ranked, limit)
         hits = []
-        for row, rank in ranked:
+        for row, rank, expression in ranked:
             highlighted = self._db.execute(
                 f"SELECT {_HIGHLIGHTED} FROM words WHERE words MATCH ? AND rowid = ?", (expression, row)
             ).fetchone()
@@ -156,17 +161,31 @@ class Index:
             rows = self._db.execute(select, (_in_title_or_text(words, "OR"),)).fetchall()
         return {os.fsdecode(path) for (path,) in rows}
 
+    def _phrase_first(self, query: str, ranked: list[_Ranked], limit: int) -> list[_Ranked]:
+        """Put first what has the words as they were typed. Two words are more often a subject than a quotation."""
+        if len(query.split()) < 3 or len(terms.phrases(query)) < 2:
+            return ranked
+        phrase = _expression([terms.as_one_phrase(query)], "AND")
+        best = ranked[0][1]
+        first = [(row, best + rank, phrase) for row, rank in self._matching(phrase, limit)]
+        taken = {row for row, _, _ in first}
+        rest = [found for found in ranked if found[0] not in taken]
+        return [*first, *rest][:limit]
+
+    def _matching(self, expression: str, limit: int, only: str = "") -> list[tuple[int, float]]:
+        return self._db.execute(
+            f"SELECT e.id, -bm25(words, {_WEIGHTS}) AS score {_READABLE} {only} AND words MATCH ? "
+            "ORDER BY score DESC, e.date DESC, e.path DESC LIMIT ?",
+            (expression, limit),
+        ).fetchall()
+
     def _ranked(self, query: str, limit: int, only: str = "") -> tuple[str, bool, list[tuple[int, float]]]:
         """The expression that matched, whether it asks for only some of the words, and the rows with their ranks."""
-        select = (
-            f"SELECT e.id, -bm25(words, {_WEIGHTS}) AS score {_READABLE} {only} AND words MATCH ? "
-            "ORDER BY score DESC, e.date DESC, e.path DESC LIMIT ?"
-        )
         every_word = _expression(terms.phrases(query), "AND")
-        if rows := self._db.execute(select, (every_word, limit)).fetchall():
+        if rows := self._matching(every_word, limit, only):
             return every_word, False, rows
         any_word = _expression(terms.loose_phrases(query), "OR")
-        return any_word, True, self._db.execute(select, (any_word, limit)).fetchall()
+        return any_word, True, self._matching(any_word, limit, only)
 
     def _literal(self, signs: str, limit: int) -> list[Hit]:
         """For a query with no word in it, such as an arrow or an emoji. Newest first."""
@@ -191,7 +210,7 @@ class Index:
         corrected = self._db.execute("SELECT corrected FROM entries WHERE path = ?", (source,)).fetchone()
         title, text, body = highlighted
         lines = passages.by_line(body, points.split(" "))
-        shown = passages.snippet([*lines, Passage(text), Passage(title)])
+        shown = passages.snippet([*lines, Passage(text), Passage(title)], position=text)
         found, section = _entry(*entry), None
         if found.kind == "writing":
             heading = [line for line in lines if line.point == shown.point][:1]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from kess import markdown
 from kess.markdown import Block
@@ -91,9 +92,12 @@ def _as_spelt(word: re.Match[str]) -> str:
     return OPEN * opens + spelt + CLOSE * closes
 
 
-def snippet(highlighted: Sequence[Passage]) -> Snippet:
-    """A snippet of the passage with the most different matches. Among equals a point wins, and then the first."""
-    best = max(highlighted, key=_worth)
+def snippet(highlighted: Sequence[Passage], position: str = "") -> Snippet:
+    """A snippet of the passage with the most different matches. `position` is highlighted too.
+
+    Among equals the point that became the position wins, then any point, and then the first.
+    """
+    best = max(highlighted, key=partial(_worth, position.removesuffix("…")))
     text, spans = _without_highlights(best.text)
     start, end = _window(text, spans)
     lead = "…" if start > 0 else ""
@@ -103,9 +107,10 @@ def snippet(highlighted: Sequence[Passage]) -> Snippet:
     return Snippet(lead + text[start:end] + trail, tuple(matches), best.point or None)
 
 
-def _worth(passage: Passage) -> tuple[int, bool]:
+def _worth(position: str, passage: Passage) -> tuple[int, bool, bool]:
     matches = {match.lower() for match in _MATCH.findall(passage.text)}
-    return len(matches), bool(matches and passage.point)
+    is_point = bool(matches and passage.point)
+    return len(matches), is_point and bool(position) and position in passage.text, is_point
 
 
 def _without_highlights(highlighted: str) -> tuple[str, list[tuple[int, int]]]:

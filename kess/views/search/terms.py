@@ -47,6 +47,10 @@ def phrases(query: str) -> list[str]:
     return _unique([phrase.lower() for phrase in typed if words(phrase)])
 
 
+def as_one_phrase(query: str) -> str:
+    return re.sub('["“”]', " ", printable(query[:MAX_CHARS])).lower()
+
+
 def loose_phrases(query: str) -> list[str]:
     """The keywords of a query, with no regard to quotes. If it has only filler words, those."""
     unquoted = phrases(re.sub('["“”]', " ", query))
