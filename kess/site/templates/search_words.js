@@ -63,6 +63,8 @@ function parse(text) {
   const isOpen = (sought) => sought === typing || canStartWord(sought.split(" ").at(-1));
   const pattern = (sought) => together(sought, !isOpen(sought));
   const parts = (chunk) => words(chunk, true).filter(canStartWord).map(pattern);
+  // Filler is marked only as part of the phrase. A word such as don't is none, though its parts are.
+  const telling = chunks.filter((chunk) => !FILLER.has(chunk));
   return {
     text,
     terms,
@@ -71,7 +73,7 @@ function parse(text) {
     patterns: terms.map(pattern),
     phrase: terms.length > 1 ? [false, true].map((whole) => together(flat(text), whole || !isOpen(chunks.at(-1)))) : [],
     quoted: quoted.filter((sought) => sought.includes(" ")).map((sought) => together(sought, true)),
-    chunks: chunks.slice(0, 32).map((chunk) => [pattern(chunk), parts(chunk)]),
+    chunks: (telling.length ? telling : chunks).slice(0, 32).map((chunk) => [pattern(chunk), parts(chunk)]),
   };
 }
 
