@@ -17,7 +17,7 @@ from kess.record.conversation import Conversation, Document
 from kess.record.disagreements import Disagreement
 from kess.record.proposals import Proposal
 from kess.record.receipts import Attempt, Call
-from kess.site import diagram, diffs, pictures, templating, today
+from kess.site import diagram, diffs, pictures, search, templating, today
 from kess.site.body import Body
 from kess.site.links import Links, as_url, page_of, way_up
 from kess.site.volumes import digest
@@ -126,6 +126,8 @@ class Documents:
         body = Body(sections, resolve, typed=typed, mentions=mentions.by_turn(front, stored.attempts))
         for anchor, line in predicted:
             body.mark(line, anchor, "")
+        if front.path in standing.noted:
+            body.mark(notices.note_in(sections), search.DONE, "")
         recorded = list(standing.recorded(summary)) if summary.sides else []
         unmarked = []
         for (block, _), disagreement in zip(disagreements.recorded(front, sections), recorded, strict=False):

@@ -7,7 +7,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import count, filterfalse
+from itertools import filterfalse
+from zlib import crc32
 
 from kess.record.pages import MARK
 from kess.text import OPTIONAL_MARKS, PLAIN_LETTERS
@@ -27,7 +28,7 @@ _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+,-./:;=
 _SHARD_BYTES = 64_000
 
 # The renderer escapes every bracket of the source, so these match only its own tags.
-_BLOCK = re.compile(r"<(?:p|li|tr|pre|h[2-6])(?=>| (?![^>]*\bid=))")
+_BLOCK = re.compile(r"<(?:p|li|tr|pre|h[2-6])(?=>| (?![^>]*\bid=))(?=(.{0,200}))")
 _UNSEARCHED = re.compile(r"<(details|svg|nav|figure)\b(?:[^<]++|<(?!/\1>))*+</\1>")
 
 
@@ -43,9 +44,18 @@ def words(text: str) -> list[str]:
 
 
 def with_anchors(page: str) -> str:
-    """The page with an anchor on each block that has none. No heading's anchor has a capital."""
-    numbers = count(1)
-    return _BLOCK.sub(lambda tag: f'{tag[0]} id="P{next(numbers)}"', page)
+    """The page with an anchor on each block that has none. No heading's anchor has a capital.
+
+    An anchor comes from the block's first line, so that it holds when a notice or a control is added above it.
+    """
+    seen: dict[int, int] = {}
+
+    def anchored(tag: re.Match[str]) -> str:
+        code = crc32(tag[1].encode(errors="replace")) & 0xFFFFFF
+        times = seen[code] = seen.get(code, 0) + 1
+        return f'{tag[0]} id="P{code:x}-{times}"'
+
+    return _BLOCK.sub(anchored, page)
 
 
 class Index:

@@ -1,7 +1,7 @@
 """The notices with which a conversation opens, and its predictions, as they stand today."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kess.markdown import Block, Section, escape
@@ -13,6 +13,7 @@ from kess.views.standing import Standing
 
 # These only find the notices. What takes their place comes from the record's data.
 _OBJECTION = re.compile(r"\*\*.* objects? to the synthesis\.\*\* (?P<where>See .*)")
+_DONE = "Marked done by a person"
 _EXPERIMENT = "**An experiment.**"
 
 
@@ -23,10 +24,15 @@ def brought_up_to_date(standing: Standing, document: Document) -> Document:
     if thread is None or document.retraction:
         return document
     day = f" on {one_line(thread.done_at[:10])}" if thread.done_at else ""
-    note = Section(f"Marked done by a person{day}", (Block("quote", printable(thread.done_note)),))
+    note = Section(_DONE + day, (Block("quote", printable(thread.done_note)),))
     sections = list(document.sections)
     sections.insert(1 if sections and not sections[0].heading else 0, note)
     return replace(document, sections=sections)
+
+
+def note_in(sections: Iterable[Section]) -> Block:
+    """The note on its thread, in a document that is brought up to date and has one."""
+    return next(section.blocks[0] for section in sections if section.heading.startswith(_DONE))
 
 
 def _as_of_today(standing: Standing, document: Document) -> Document:

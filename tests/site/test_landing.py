@@ -28,6 +28,7 @@ ADDED = {
     "Fortnights suit the almanac.": "A person’s ruling",
     "The turnstile jammed.": "",
     "Bought from the chandler.": "A person’s note",
+    "The glazier came.": "",
 }
 IN_VIEW = """(element) => {
     const box = element.getBoundingClientRect();
@@ -51,7 +52,7 @@ def telescope(call):
 @pytest.fixture(scope="module")
 def site(browser, founded, tmp_path_factory):
     home = tmp_path_factory.mktemp("landing")
-    correction, resolution, reason, outcome, done = ADDED
+    correction, resolution, reason, outcome, done, planned = ADDED
     with Wire() as wire:
         record = Collective(home, wire)
         shutil.copytree(founded, record.root, dirs_exist_ok=True)
@@ -60,11 +61,13 @@ def site(browser, founded, tmp_path_factory):
             record.write(
                 f"conversations/2026-03-01-n{number}.md", f"# Shelf {number}\n\nA shelf of atlases.\n"
             )
-        record.agenda({"id": "crate", "title": "Buy a box", "owner": "human"})
         record.override(telescope)
         record.ask("May we lend instruments?")
         predicted = predict(record)
     name = predicted["conversation"]
+    box = {"id": "crate", "title": "Buy a box", "owner": "human"}
+    record.agenda(box, {"id": "glass", "title": "Mend it", "owner": "human", "conversation": name})
+    record.kess("thread", "done", "glass", planned)
     settle(record, predicted, "void", outcome)
     record.kess("correct", name, correction)
     record.kess("resolve", name, resolution)
