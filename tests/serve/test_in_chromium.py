@@ -104,6 +104,9 @@ def test_ask_and_watch(browser, lab, look):
             person.sees(QUESTION, "follow-up")
             person.press(page, "Search", "link")
             assert find(page, "nurses bakers") == [QUESTION]
+            assert find(page, "outweighs heat") == [QUESTION]
+            person.press(page, QUESTION, "link")
+            assert "Access outweighs heat." in page.inner_text(":target")
     assert "Six come after ten." in lab.calls("answer")[0].text
 
 

@@ -42,7 +42,7 @@ def draw(records):
     passages = []
     for name, record in records.items():
         folder = Folder(record.root)
-        for path in sorted(searchable.files(folder, searchable.survey(folder))):
+        for path in sorted(searchable.files(folder, searchable.survey(folder), ())):
             if path.startswith(("conversations/", "proposals/")):
                 (item,) = searchable.read(folder, path)
                 passages += [Phrase(name, path, passage.text) for passage in item.body]
