@@ -21,9 +21,10 @@ def parse(words):
     command, context = kess, None
     while True:
         context = command.make_context(command.name, words, context)
-        if not hasattr(command, "resolve_command"):
+        words = [*context._protected_args, *context.args]
+        if not hasattr(command, "resolve_command") or (command.invoke_without_command and not words):
             return context
-        _, command, words = command.resolve_command(context, [*context._protected_args, *context.args])
+        _, command, words = command.resolve_command(context, words)
 
 
 def test_every_command_has_an_example_that_parses():
