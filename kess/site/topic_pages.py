@@ -87,8 +87,12 @@ class TopicPages:
         return sorted(cards, key=lambda card: key_of(card.name))
 
     def count_unfiled(self) -> int:
-        decisions = sum(summary.decided and not summary.aside for summary in self._standing.summaries)
-        return decisions - len(self.filed)
+        """An older document counts though no decision was found in it, since an annotation may give it one."""
+        count = 0
+        for summary in self._standing.summaries:
+            if not (summary.topic or summary.aside or summary.path in self.filed):
+                count += summary.decided or summary.status == "unverifiable"
+        return count
 
     def entries(self) -> Iterator[search.Entry]:
         for topic in sorted(self._topics, key=lambda topic: topic.name):

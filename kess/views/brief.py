@@ -195,7 +195,7 @@ def _drafts(standing: Standing) -> dict[str, _Draft]:
     held = (_position(standing, summary) for summary in current)
     disputes = map(_dispute, _repeats_last(standing.disagreements()))
     questions = map(_question, standing.open_questions)
-    return {
+    drafts = {
         "purpose": _Draft("", len(purpose), iter(purpose)),
         "waiting": _Draft("Waiting on a person", len(standing.waiting), waits),
         "topics": _topics(standing),
@@ -203,14 +203,17 @@ def _drafts(standing: Standing) -> dict[str, _Draft]:
         "disagreements": _Draft("Disagreements", sum(map(standing.disputes, standing.summaries)), disputes),
         "open_questions": _Draft("Open questions", len(standing.open_questions), questions),
     }
+    if not drafts["topics"].total:
+        del drafts["topics"]
+    return drafts
 
 
 def _topics(standing: Standing) -> _Draft:
-    """Those with the most in force come first. A record without topics spends no word on them."""
+    """Those with the most in force come first."""
     counts = {topic.name: len(topics.in_force(standing, topic)) for topic in topics.every(standing)}
     names = sorted(counts, key=lambda name: -counts[name])
     lines = (_Line(name, "-", (name,), f"({counts[name]})") for name in names)
-    return _Draft("Topics, with how many positions" if names else "", len(names), lines, _TOPIC_TURNS)
+    return _Draft("Topics, with how many positions", len(names), lines, _TOPIC_TURNS)
 
 
 def _question(thread: Thread) -> _Line:

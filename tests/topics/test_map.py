@@ -25,7 +25,7 @@ def test_a_topics_page_says_what_stands_what_it_replaced_and_how_it_got_there(la
     note(lab, 4, "Hours", amends=[2])
     lab.kess("correct", path_of(3), "Mine.", "--as", "Rule three.")
     build(lab)
-    assert "Hours 3 in force Note 2 Note 4 Note 3 Not filed under a topic: 1 decision." in section(
+    assert "Hours 3 in force Note 2 Note 4 Note 3 Not filed under a topic: 1 conversation." in section(
         lab, "index.html", "topics"
     )
     hours = follow(lab, "index.html", "Hours")
