@@ -15,6 +15,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import corpus
+import older_corpus
 from bench import KESS, Collective, Cost, Wire, cost, row
 
 PEER_SIZE = 1000
@@ -98,6 +99,17 @@ def full(labs: Mapping[int, Collective], _rounds: int) -> None:
                 report(peer.__name__, costs, notes)
 
 
+def older(labs: Mapping[int, Collective], _rounds: int) -> None:
+    """A full build of as many older documents, beside mkdocs."""
+    size = min(labs, key=lambda size: abs(size - PEER_SIZE))
+    with tempfile.TemporaryDirectory() as scratch:
+        lab = Collective(Path(scratch), labs[size].wire)
+        older_corpus.make(lab.root, size)
+        ours, theirs = build(lab), mkdocs(lab, Path(scratch, "mkdocs"))
+    report("site build, older documents", {size: ours})
+    report("mkdocs, older documents", {size: theirs}, {size: f"{theirs.cpu / ours.cpu:.2f} times kess's CPU"})
+
+
 def verify(labs: Mapping[int, Collective], _rounds: int) -> None:
     """It keeps no cache, so once is as good as again. A fault in the record ends the benchmark."""
     costs, notes = {}, {}
@@ -167,7 +179,7 @@ def ask(labs: Mapping[int, Collective], rounds: int) -> None:
     report("ask", warm(labs, rounds, "ask", "Should the reading room close at night?"))
 
 
-PARTS = {part.__name__: part for part in (full, verify, add, read, track, ask)}
+PARTS = {part.__name__: part for part in (full, older, verify, add, read, track, ask)}
 
 
 def record(home: Path, wire: Wire, size: int, one_month: bool) -> Collective:

@@ -57,7 +57,7 @@ def set_apart(lines: Sequence[Line]) -> list[Line]:
         if label and label.count(" ") <= 3:
             above = lines[index - 1]
             if among_fields and not above.text.endswith(("  ", "\\")):
-                kept[index - 1] = replace(above, text=f"{above.text}  ")
+                kept[index - 1] = above._replace(text=f"{above.text}  ")
             among_fields = True
         elif line.is_blank or line.fenced or line.level or line.is_rule:
             among_fields = False

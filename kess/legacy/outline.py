@@ -6,8 +6,9 @@ A CommonMark parser would not do: to it, a fence that is never closed swallows t
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from html import unescape as from_entities
+from typing import NamedTuple
 
 from kess import markdown
 from kess.text import one_line
@@ -26,8 +27,7 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.*?)\n(?:\1|\.\.\.) *(?:\n|$)", re
 _KEY = re.compile(r"[\w-]+ ?[:=]")
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """A heading has a `level` and its own words in `heading`. Its `text` includes any underline."""
 
     text: str
@@ -42,6 +42,9 @@ class Line:
     @property
     def is_rule(self) -> bool:
         return not self.fenced and bool(_RULE.fullmatch(self.text))
+
+
+_BLANK = Line("")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
@@ -59,13 +62,15 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 def scan(text: str) -> list[Line]:
     rows = text.split("\n")
-    fenced = list(_fenced(rows))
+    fenced = list(_fenced(rows)) if "```" in text or "~~~" in text else [False] * len(rows)
     # Where sections open with ##, dashes right below a line are a rule that lacks its blank line.
     hashed = any(row[:3].rstrip() == "##" and not code for row, code in zip(rows, fenced, strict=True))
     lines: list[Line] = []
     for row, code in zip(rows, fenced, strict=True):
         if code:
             lines.append(Line(row, fenced=True))
+        elif not row:
+            lines.append(_BLANK)
         elif hashes := _HASHES.match(row):
             words = row[hashes.end() :].rstrip()
             # Hashes that close a heading follow a space, unlike that of `C#`.
@@ -82,12 +87,16 @@ def scan(text: str) -> list[Line]:
 
 def trimmed(lines: Sequence[Line]) -> Sequence[Line]:
     """Without the blank lines and rules that set it off from its neighbours."""
-    kept = [index for index, line in enumerate(lines) if not (line.is_blank or line.is_rule)]
-    return lines[kept[0] : kept[-1] + 1] if kept else []
+    start, end = 0, len(lines)
+    while start < end and (lines[start].is_blank or lines[start].is_rule):
+        start += 1
+    while start < end and (lines[end - 1].is_blank or lines[end - 1].is_rule):
+        end -= 1
+    return lines[start:end]
 
 
 def joined(lines: Sequence[Line]) -> str:
-    return "\n".join(line.text for line in lines).rstrip()
+    return "\n".join([line.text for line in lines]).rstrip()
 
 
 def paragraphs(lines: Sequence[Line]) -> list[str]:
@@ -107,6 +116,7 @@ def paragraphs(lines: Sequence[Line]) -> list[str]:
     return list(map(joined, groups))
 
 
+@lru_cache(1000)
 def bare(text: str) -> str:
     """The start of a line, without emphasis, and spelt one way however it was typed."""
     start = unicodedata.normalize("NFC", markdown.unescape(text[:SHORT]))
@@ -119,6 +129,7 @@ def plain(text: str) -> str:
     return one_line(markdown.plain(f"x {text}")[1:])
 
 
+@lru_cache(1000)
 def _shown(heading: str) -> str:
     """Without its markup, unless a word would go with that, as a link's address does."""
     shown = plain(heading)

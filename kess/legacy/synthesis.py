@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 
 from kess.legacy import outline
@@ -66,6 +67,7 @@ class Passage:
         return outline.plain(" ".join(self.rows))
 
 
+@lru_cache(1000)
 def is_synthesis(heading: str) -> bool:
     return any(_HEADING.fullmatch(part.strip()) for part in re.split(r"[—–:(),]| --? ", bare(heading)))
 

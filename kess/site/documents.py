@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from html import escape
-from itertools import groupby, takewhile
+from itertools import chain, groupby, repeat, takewhile
 from typing import Any
 
 from markupsafe import Markup
@@ -107,13 +107,16 @@ class Documents:
         return found
 
     def comparison(self, first: Summary, second: Summary, notes: list[str]) -> Values:
-        fronts = first.front(), second.front()
-        documents = (Document(front, conversation.sections(self._standing.folder, front)) for front in fronts)
+        documents = (Document(front, self._sections(front)) for front in (first.front(), second.front()))
         return {"comparison": compare(*documents)}
+
+    def _sections(self, front: Conversation) -> list[Section]:
+        standing = self._standing
+        return standing.contents.just_read.get(front.path) or conversation.sections(standing.folder, front)
 
     def conversation(self, summary: Summary, notes: list[str]) -> tuple[Values, list[Section]]:
         standing, front = self._standing, summary.front()
-        sections = conversation.sections(standing.folder, front)
+        sections = self._sections(front)
         files = summaries.receipts_of(standing.contents, front.id)
         stored = audit.Receipts.read(standing.folder, files)
         calls, faults = _calls(stored.attempts), audit.faults(front, sections, stored)
@@ -129,8 +132,10 @@ class Documents:
         if front.path in standing.noted:
             body.mark(notices.note_in(sections), search.DONE, "")
         recorded = list(standing.recorded(summary)) if summary.sides else []
+        # An older document's have no block of their own.
+        blocks = () if typed else (block for block, _ in disagreements.recorded(front, sections))
         unmarked = []
-        for (block, _), disagreement in zip(disagreements.recorded(front, sections), recorded, strict=False):
+        for disagreement, block in zip(recorded, chain(blocks, repeat(None)), strict=False):
             if block:
                 body.mark(block, disagreement.anchor, _state(disagreement, way_up(front.path)))
             else:

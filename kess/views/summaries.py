@@ -40,6 +40,9 @@ _TARGET = re.compile(r"\](?:\(|:)\s*(?:<([^<>\n#]{1,1000})|((?:[^\s()#]|\([^\s()
 # A role with the agent who played it, such as `Critic (Vera)`.
 _PLAYED = re.compile(r"^.* \(([^()]+)\)$")
 
+# How many conversations' sections are kept after reading them, which bounds the memory of a first build.
+_MOST_KEPT = 2000
+
 log = logging.getLogger("kess")
 
 
@@ -145,6 +148,8 @@ class Contents:
     proposals: list[Proposed]
     receipts: Mapping[str, list[str]]
     corrections: Mapping[str, list[str]]
+    # By path, the sections of conversations that had no summary yet, so that a build need not read them twice.
+    just_read: Mapping[str, list[Section]]
 
 
 def read(folder: Folder) -> Contents:
@@ -160,6 +165,7 @@ def read(folder: Folder) -> Contents:
     # Rows are taken out as their files are met, so those that are left are of files that are gone.
     cached = tables.load(folder, tables.SUMMARIES)
     changes: dict[str, tables.Row | None] = {}
+    just_read: dict[str, list[Section]] = {}
 
     def rows(stamps: Mapping[str, str], summarise: Callable[[str, str], Listed]) -> list[tables.Row]:
         current = []
@@ -184,6 +190,8 @@ def read(folder: Folder) -> Contents:
 
     def summary(name: str, stamp: str) -> Summary:
         document = conversation.read(folder, name, correction_files.get(name, ()))
+        if len(just_read) < _MOST_KEPT:
+            just_read[name] = document.sections
         plan = receipts.first_plan(folder, sorted(receipt_files.get(stem(name), ())))
         return _summary(document, stamp, last_run(name), plan)
 
@@ -199,7 +207,7 @@ def read(folder: Folder) -> Contents:
         with suppress(KessError, OSError):
             seal.discard(folder, tables.INDEX)
             forget(folder, UNSETTLED)
-    return Contents(summaries, proposed, receipt_files, correction_files)
+    return Contents(summaries, proposed, receipt_files, correction_files, just_read)
 
 
 def _stamped(present: Mapping[str, int]) -> tuple[dict[str, list[str]], dict[str, list[str]], dict[str, str]]:
