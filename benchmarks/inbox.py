@@ -13,6 +13,8 @@ from serving import THREADS, Visitor, serving
 
 SIZES = (100, 10_000)
 ROUNDS = 41
+# One conversation in so many has a proposal.
+PROPOSING = 4
 
 
 def opening_ms(visitor: Visitor) -> float:
@@ -20,6 +22,14 @@ def opening_ms(visitor: Visitor) -> float:
     page = visitor.get("inbox")
     assert THREADS[0]["title"] in page.text and "Resolve this" in page.text
     return (perf_counter() - began) * 1000
+
+
+def add_proposals(lab: Collective, count: int) -> None:
+    """Three are open, and the rest decided."""
+    for number in range(count):
+        status = "Open" if number < 3 else "Accepted"
+        lab.write(f"proposals/{number}.md", f"# Proposal {number}\n\n**Status:** {status}\n\nDo it.\n")
+    corpus.commit(lab.root, "Add proposals", "proposals")
 
 
 def measure(home: Path) -> None:
@@ -30,8 +40,11 @@ def measure(home: Path) -> None:
             if not root.exists():
                 corpus.make(root, size)
             lab = Collective(root.parent, wire)
+            if not (root / "proposals").exists():
+                add_proposals(lab, size // PROPOSING)
             if not lab.threads():
                 lab.agenda(*THREADS)
+            # This fills the caches, as any use of a record does.
             lab.kess("status")
             visitors.append(stack.enter_context(serving(lab)))
         for visitor in visitors:

@@ -1,7 +1,10 @@
 """All that waits on a person, a page at a time. While the record is unchanged, this makes no pass over it."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
+from heapq import nlargest
 
 from kess import config, dates
 from kess.orchestrator import checkup, ledger
@@ -10,12 +13,15 @@ from kess.orchestrator.ledger import Spend
 from kess.orchestrator.situation import Situation
 from kess.record import cache, conversation, disagreements, folders, proposals
 from kess.record.folder import Folder
+from kess.record.proposals import Proposal
 from kess.record.waiting import Waiting
 from kess.serve import items
 from kess.serve.items import Item
+from kess.serve.kept import Kept
 from kess.views.standing import Standing
 
 WAITING_PER_PAGE, DISPUTED_PER_PAGE = 20, 5
+_LATEST_RUNS = 50
 
 
 @dataclass(frozen=True)
@@ -54,20 +60,55 @@ class Inbox:
     disputed_part: Part
 
 
-def read(folder: Folder, waiting_page: int, disputed_page: int) -> Inbox:
-    situation = Situation(folder, folder.config(), dates.now())
-    waiting_part = Part.nearest(waiting_page, WAITING_PER_PAGE, len(situation.waiting))
-    disputed_part, disputed = _disputed(situation, disputed_page)
-    return Inbox(
-        situation=situation,
-        health=checkup.last_known(folder),
-        spend=ledger.spend(folder, situation.config.id, situation.now),
-        pause=items.read(folder, "pause", ""),
-        waiting=[(waits, _item(situation, waits)) for waits in situation.waiting[waiting_part.span]],
-        waiting_part=waiting_part,
-        disputed=[list(_unresolved(folder, path, anchors)) for path, anchors in disputed],
-        disputed_part=disputed_part,
-    )
+@dataclass(frozen=True)
+class _Known(Situation):
+    """A situation that is told its open proposals, and so does not look at all the closed ones."""
+
+    open_proposals: list[Proposal]
+
+    @cached_property
+    def undecided(self) -> list[Proposal]:
+        return self.open_proposals
+
+
+class Reader:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._undecided, self._spend = Kept[list[Proposal]](folder), Kept[Spend](folder)
+
+    def read(self, waiting_page: int, disputed_page: int) -> Inbox:
+        folder = self._folder
+        plain = Situation(folder, folder.config(), dates.now())
+        undecided = self._undecided.get(plain.config.id, partial(_undecided, plain))
+        situation = _Known(folder, plain.config, plain.now, undecided)
+        waiting_part = Part.nearest(waiting_page, WAITING_PER_PAGE, len(situation.waiting))
+        disputed_part, disputed = _disputed(situation, disputed_page)
+        return Inbox(
+            situation=situation,
+            health=checkup.last_known(folder),
+            spend=self._spend.get((plain.config.id, plain.now.date()), partial(_spend, plain)),
+            pause=items.read(folder, "pause", ""),
+            waiting=[(waits, _item(situation, waits)) for waits in situation.waiting[waiting_part.span]],
+            waiting_part=waiting_part,
+            disputed=[list(_unresolved(folder, path, anchors)) for path, anchors in disputed],
+            disputed_part=disputed_part,
+        )
+
+
+def _undecided(situation: Situation) -> tuple[list[Proposal], list[str]]:
+    """A proposal that is added or replaced shows in its folder's stats. A person may close one in place."""
+    homes = {proposals.HOME, *map(posixpath.dirname, situation.folder.walk(proposals.HOME))}
+    return situation.undecided, [*homes, *(proposal.path for proposal in situation.undecided)]
+
+
+def _spend(situation: Situation) -> tuple[Spend, list[str]]:
+    """New receipts show in their folder's stats, and only those of the latest runs can still grow."""
+    folder = situation.folder
+    homes = [f"{month}/receipts" for month in ledger.months(folder)]
+    by_run = [(name.partition(".")[2], f"{home}/{name}") for home in homes for name in folder.names(home)]
+    latest = [path for _, path in nlargest(_LATEST_RUNS, by_run)]
+    spend = ledger.spend(folder, situation.config.id, situation.now)
+    return spend, ["conversations", *ledger.months(folder), *homes, *latest]
 
 
 def _item(situation: Situation, waits: Waiting) -> Item | None:

@@ -39,6 +39,7 @@ class Routes:
         self._drawing = Drawing(folder)
         self._pages = Pages(folder, self._drawing)
         self._actions, self._uploads = Actions(folder), Uploads()
+        self._reader = inbox.Reader(folder)
         self._asking = threading.Lock()
 
     def application(self) -> Starlette:
@@ -63,7 +64,7 @@ class Routes:
     def _inbox(self, request: Request) -> Response:
         query, lines = request.query_params, list[str]()
         with logs.gathered(lines):
-            found = inbox.read(self._folder, _number(query.get("page")), _number(query.get("disputed")))
+            found = self._reader.read(_number(query.get("page")), _number(query.get("disputed")))
         report = self._actions.done.get(query.get("done", ""))
         return self._page("inbox.html", inbox=found, report=report, lines=lines, run=self._runs.latest)
 

@@ -44,10 +44,12 @@ def test_a_question_is_priced_first_and_outlives_its_tab_and_one_ctrl_c(lab, tmp
         release = hold_answers(lab)
         assert visitor.start(priced).url == visitor.start(priced).url
         until(lambda: "Waiting for Vera." in words(visitor.get("watch")))
+        until(lambda: "Today $0.0035" in words(visitor.get("inbox")))
         assert "Under way" in words(visitor.get("inbox"))
         assert "Paused" in words(visitor.act(visitor.form(kind="pause"), "pause"))
         release.set()
         assert "Keep the room open at night." in words(visitor.ended())
+        assert "Today $0.0049" in words(visitor.get("inbox"))
         sent = lab.calls("answer")[0].text
         assert "Six come." in sent and KEY not in sent and "Not for the agents" not in sent
         assert len(lab.calls("synthesis")) == 1 and lab.is_clean()

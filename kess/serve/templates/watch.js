@@ -2,6 +2,8 @@
 const run = document.getElementById("run");
 
 function update(shown, fresh) {
+  // What the reader has folded or unfolded stays so.
+  if (shown.nodeName === "DETAILS") fresh.open = shown.open;
   if (shown.isEqualNode(fresh)) return;
   if (!shown.cloneNode().isEqualNode(fresh.cloneNode())) return shown.replaceWith(fresh);
   updateChildren(shown, fresh);
