@@ -67,10 +67,10 @@ def test_only_the_printed_address_gets_in_and_only_the_records_own_pages_come_ou
             assert visitor.get(place).status_code == 404, place
         assert lab.state() == before
 
-        assert "Sundays" not in visitor.get("words/index.js").text
+        assert "sundays" not in visitor.get("words/index.js").text
         lab.ask("Should it open on Sundays?")
         assert "Sundays" in words(visitor.get("positions.html"))
-        assert "Sundays" in visitor.get("words/index.js").text
+        assert "sundays" in visitor.get("words/index.js").text
 
         lab.write("kess.toml", "[broken")
         assert "kess.toml" in words(visitor.get("inbox"))
