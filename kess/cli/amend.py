@@ -17,6 +17,7 @@ from kess.record.folder import Folder
 from kess.record.minutes import Draft
 from kess.record.proposals import Document, Proposal
 from kess.text import counted, dollars, listing, one_line
+from kess.views import predictions
 from kess.views.standing import Standing
 
 _STILL_HELD = "Git history, other clones and forks still hold it. If it held a secret, change the secret."
@@ -119,7 +120,7 @@ def _print_proposal(folder: Folder, document: Document, draft: Draft | None) -> 
 
 
 def _with_dissent(standing: Standing, document: Document) -> Iterator[Section]:
-    """Its sections, with the conversation's dissent in place of the link to it."""
+    """Its sections, with the conversation's dissent in place of the link to it, and its predictions."""
     summary = standing.by_path.get(conversation.file_of(document.proposal.conversation or ""))
     for section in document.sections:
         if summary is None or section.heading != "Position" or not summary.decided:
@@ -132,6 +133,9 @@ def _with_dissent(standing: Standing, document: Document) -> Iterator[Section]:
             label = (listing(found.speakers) or "Unnamed") + (" (since resolved)" if found.resolved else "")
             blocks += [Block("prose", f"{escape(label)}:"), Block("quote", found.claim)]
         yield Section("Dissent", tuple(blocks) or (Block("prose", "None is recorded."),))
+        record = standing.config.id if standing.config else None
+        for predicted in predictions.of(summary.front(), record):
+            yield predictions.in_full(predicted, record)
 
 
 @proposal.command()

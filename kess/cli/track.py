@@ -53,7 +53,7 @@ def _figures(part: Part) -> Iterator[str]:
     seats, models, overall = part.seats[:_SEATS], part.models[:_MODELS], part.overall
     has_early = not part.too_early and any(row.too_early for row in (*seats, *models))
     yield "A lower Brier score is better. (95% intervals.)" + " * Too early to rank." * has_early
-    yield ""
+    yield "base: always saying the base rate. advice: accepted/changed/rejected."
     rows: list[tuple[str, ...]] = [
         (_heading("seat", seats, part.seats), "settled", "Brier", "base", "advice", "dissent right")
     ]
@@ -66,7 +66,7 @@ def _figures(part: Part) -> Iterator[str]:
     if bands := overall.calibration:
         said = ("Said", *(band.label for band in bands))
         came_true = ("Came true", *(f"{band.came_true.count}/{band.came_true.total}" for band in bands))
-        yield ""
+        yield "Calibration, of every seat's forecasts:"
         yield from output.aligned([said, came_true, ("", *(f"({band.came_true.span})" for band in bands))])
 
 
@@ -93,7 +93,11 @@ def _unsettled(unsettled: Sequence[Unsettled], room: int) -> Iterator[str]:
     shown = unsettled[: (room - 2) // 2]
     yield ""
     rest = f" ({len(shown)} shown; --json and the site list more)" if len(shown) < len(unsettled) else ""
-    yield f"Unsettled: {len(unsettled) or 'none'}{rest}"
+    yield (
+        f"Unsettled: {len(unsettled)}{rest or '   `kess track settle ID yes|no|void`'}"
+        if unsettled
+        else "Unsettled: none"
+    )
     for item in shown:
         yield f"  {item.due}  {one_line('Disputed: ' * item.disputed + item.statement, 66)}"
         yield f"  {item.id}"
@@ -105,7 +109,7 @@ def _unsettled(unsettled: Sequence[Unsettled], room: int) -> Iterator[str]:
 @click.argument("note", required=False)
 @in_record
 def settle(folder: Folder, wanted: str, outcome: Result, note: str | None, as_json: bool) -> None:
-    """Record whether a prediction came true, or is void. To mend a mistake, settle it again.
+    """Commit whether a prediction came true, or is void. To mend a mistake, settle it again.
 
     ID is its conversation's id, or a part of that. Add #prediction-2 if that makes two.
 

@@ -15,7 +15,7 @@ from kess.record import corrections, folders, front_matter, receipts
 from kess.record.corrections import Annotation, Correction, Notice, Ruling, Settled
 from kess.record.folder import Folder
 from kess.record.front_matter import SUFFIXES
-from kess.record.minutes import Prediction, stored_predictions
+from kess.record.minutes import Prediction, anchor_of, stored_predictions
 from kess.record.shapes import known
 from kess.text import did_you_mean, listing, printable, stem
 
@@ -211,6 +211,16 @@ def write(document: Document) -> str:
         if participant and not participant["substituted"]:
             del participant["substituted"]
     return front_matter.write(front, document.conversation.title, markdown.write(document.sections))
+
+
+def is_refuted(front: Conversation, record: str | None) -> bool:
+    """Whether a prediction of its has gone against it, as this record has settled that."""
+    own = [outcome for outcome in front.outcomes if record in (None, outcome.record)]
+    for number, prediction in enumerate(front.predictions, 1):
+        state = corrections.state_of([outcome for outcome in own if outcome.prediction == anchor_of(number)])
+        if state in ("yes", "no") and state != prediction.needs:
+            return True
+    return False
 
 
 def as_written(front: Conversation) -> Conversation:

@@ -19,6 +19,8 @@ from kess.record.folder import Folder
 from kess.text import one_line, printable, stem
 
 Result = Literal["yes", "no", "void"]
+# A prediction is `disputed` where two clones have settled it differently, and nobody has settled it since.
+State = Literal["open", "yes", "no", "void", "disputed"]
 
 OUTCOMES: tuple[Result, ...] = get_args(Result)
 MAX_BYTES = 10_000_000
@@ -104,6 +106,19 @@ def as_of_today(annotation: Annotation, text: str, position: str | None) -> Anno
         passage = annotation.passage if annotation.passage in one_line(text) else ""
         annotation = replace(annotation, decision="", passage=passage, outdated=True)
     return replace(annotation, gives_position=bool(annotation.passage and not position))
+
+
+def holding(settled: Sequence[Settled]) -> list[Settled]:
+    """Those that no later one replaces: one, unless two clones settled it without knowing of each other."""
+    replaced = {run for outcome in settled for run in outcome.replaces}
+    return [outcome for outcome in settled if outcome.run not in replaced]
+
+
+def state_of(settled: Sequence[Settled]) -> State:
+    outcomes = {outcome.outcome for outcome in holding(settled)}
+    if len(outcomes) > 1:
+        return "disputed"
+    return outcomes.pop() if outcomes else "open"
 
 
 def by_conversation(names: Iterable[str]) -> dict[str, list[str]]:

@@ -14,11 +14,11 @@ from kess.views import positions, predictions
 POSITION = "position"
 
 
-def section_at(document: Document, anchor: str) -> Section:
-    """The part that the anchor names, under a heading that says whose it is."""
+def section_at(document: Document, anchor: str, record: str | None = None) -> Section:
+    """The part that the anchor names, under a heading that says whose it is. `record` is this record's id."""
     if anchor == POSITION:
         return Section("Position", (Block("prose", markdown.escape(position_of(document.conversation))),))
-    found = dict(_parts(document))
+    found = dict(_parts(document, record))
     if anchor not in found:
         name = document.conversation.id
         hint = did_you_mean(anchor, found, 0)
@@ -34,7 +34,7 @@ def position_of(front: Conversation) -> str:
     return position
 
 
-def _parts(document: Document) -> Iterator[tuple[str, Section]]:
+def _parts(document: Document, record: str | None) -> Iterator[tuple[str, Section]]:
     for section in document.sections:
         if not section.turn:
             continue
@@ -45,8 +45,8 @@ def _parts(document: Document) -> Iterator[tuple[str, Section]]:
     for _, disagreement in disagreements.recorded(document.conversation, document.sections):
         for anchor in disagreement.anchors:
             yield anchor, Section(positions.kind_of(disagreement), _blocks(disagreement))
-    for anchor, line in predictions.in_memo(document.sections if document.conversation.predictions else ()):
-        yield anchor, Section("Prediction", (line,))
+    for predicted in predictions.of(document.conversation, record):
+        yield predicted.anchor, predictions.in_full(predicted, record)
 
 
 def _blocks(disagreement: Disagreement) -> tuple[Block, ...]:

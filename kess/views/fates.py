@@ -70,6 +70,8 @@ class Fate:
     amended: bool = False
     annotation: Annotation | None = None
     labelled: bool = False
+    # Whether a prediction has gone against it.
+    refuted: bool = False
 
     @property
     def decided(self) -> Proposal | None:
@@ -96,6 +98,8 @@ class Fate:
             marks.append("accepted")
         if self.amended:
             marks.append("amended")
+        if self.refuted:
+            marks.append("a prediction failed")
         if self.labelled:
             marks.append(LABELLED)
         return marks

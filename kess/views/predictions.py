@@ -2,22 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from kess.errors import KessError
 from kess.markdown import Block, Section, escape
 from kess.record import conversation
 from kess.record.conversation import Conversation
-from kess.record.corrections import Settled
+from kess.record.corrections import Settled, State, holding, state_of
 from kess.record.folder import Folder
 from kess.record.memo import PREDICTIONS
 from kess.record.minutes import anchor_of
 from kess.text import listing, one_line
 from kess.views.standing import Standing
 from kess.views.summaries import Summary
-
-# It is `disputed` where two clones have settled it differently, and nobody has settled it since.
-State = Literal["open", "yes", "no", "void", "disputed"]
 
 _WORDS = {"yes": "came true", "no": "did not come true", "void": "is void"}
 
@@ -115,25 +111,12 @@ def of(front: Conversation, record: str | None) -> list[Predicted]:
                 check=prediction.check,
                 needs=prediction.needs,
                 forecasts=tuple(forecasts),
-                outcome=_state(own),
-                elsewhere=_state([outcome for outcome in settled if outcome not in own]),
+                outcome=state_of(own),
+                elsewhere=state_of([outcome for outcome in settled if outcome not in own]),
                 settled=tuple(settled),
             )
         )
     return found
-
-
-def holding(settled: Sequence[Settled]) -> list[Settled]:
-    """Those that no later one replaces: one, unless two clones settled it without knowing of each other."""
-    replaced = {run for outcome in settled for run in outcome.replaces}
-    return [outcome for outcome in settled if outcome.run not in replaced]
-
-
-def _state(settled: Sequence[Settled]) -> State:
-    outcomes = {outcome.outcome for outcome in holding(settled)}
-    if len(outcomes) > 1:
-        return "disputed"
-    return outcomes.pop() if outcomes else "open"
 
 
 def find(folder: Folder, wanted: str, record: str) -> Predicted:
@@ -192,6 +175,17 @@ def blocks(predicted: Predicted, record: str | None) -> Iterator[Block]:
         yield Block("prose", f"*Settled as {outcome.outcome}{where} on {escape(outcome.date[:10])}{since}.*")
         if outcome.note:
             yield Block("quote", outcome.note)
+
+
+def in_full(predicted: Predicted, record: str | None) -> Section:
+    odds = ", ".join(f"{said.name} {said.probability}%" for said in predicted.forecasts)
+    lines = (
+        predicted.statement,
+        f"{odds}. The decision needs a {predicted.needs}.",
+        f"To check: {predicted.check}",
+    )
+    said = [Block("prose", escape(line)) for line in lines]
+    return Section(f"Prediction, due {predicted.due}", (*said, *blocks(predicted, record)))
 
 
 def in_memo(sections: Iterable[Section]) -> Iterator[tuple[str, Block]]:

@@ -12,7 +12,7 @@ from kess.config import Config
 from kess.errors import KessError
 from kess.record import proposals, waiting
 from kess.record.agenda import PRIORITIES, Thread
-from kess.record.conversation import file_of
+from kess.record.conversation import file_of, is_refuted
 from kess.record.corrections import Correction, Ruling
 from kess.record.disagreements import Disagreement, Resolution
 from kess.record.folder import CHARTER, MAX_CHARTER_BYTES, Folder
@@ -155,7 +155,10 @@ class Standing:
         origin, is_amended = self.origin(summary) or None, bool(self.amenders(summary))
         annotation = summary.front().annotation if summary.topic else None
         labelled = self.is_labelled(summary)
-        return Fate(self.state(summary), origin, ruling, advice, proposal, is_amended, annotation, labelled)
+        refuted = summary.predicts and is_refuted(summary.front(), self.config.id if self.config else None)
+        return Fate(
+            self.state(summary), origin, ruling, advice, proposal, is_amended, annotation, labelled, refuted
+        )
 
     def is_labelled(self, summary: Summary) -> bool:
         """Whether only an annotation makes it superseded, or amended, or a decision at all."""

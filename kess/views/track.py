@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kess.record.conversation import file_of
+from kess.record.corrections import State
 from kess.record.proposals import Proposal
 from kess.record.questions import same_words
 from kess.text import counted
 from kess.views import predictions, scores
-from kess.views.predictions import Predicted, State
+from kess.views.predictions import Predicted
 from kess.views.scores import Band, Mean, Scored, Share
 from kess.views.standing import Standing
 from kess.views.summaries import Member, Summary, members_of

@@ -48,7 +48,7 @@ def test_an_outcome_is_a_persons_file_and_a_mistake_is_settled_again_with_both_k
     text = lab.read(outcome["path"])
     first = settle(lab, outcome, "YES")
     assert lab.committed(site=False) == {first["path"]} and "Kess" not in lab.git("log", "-1", "--format=%an")
-    assert "already settled so" in lab.kess("track", "settle", "reading-room", "yes", code=2).stderr
+    assert "already settled as yes" in lab.kess("track", "settle", "reading-room", "yes", code=2).stderr
     second = settle(lab, outcome, "void", "<b>The counter broke.</b>")
     assert lab.read(outcome["path"]) == text and lab.read(first["path"]) != lab.read(second["path"])
     for shown in (lab.page(outcome), lab.kess("show").stdout):
@@ -131,10 +131,15 @@ def test_a_follow_up_waits_for_next_weeks_allowance_and_is_dropped_with_a_mistak
     assert lab.threads()[raised]["status"] == "dropped"
 
 
-def test_with_no_allowance_it_only_says_how_to_follow_up(lab):
-    outcome = predict(lab)
+def test_with_no_allowance_it_says_how_to_follow_up_and_the_decision_is_marked(lab):
+    outcome = predict(lab, proposal={"title": "A porter", "action": "Hire one."})
     said = lab.kess("track", "settle", outcome["conversation"], "no")
     assert f"--after {outcome['conversation']}" in said.stderr and not lab.threads()
+    for shown in (lab.kess("positions").stdout, lab.kess("status").stdout, lab.read("site/positions.html")):
+        assert "a prediction failed" in shown
+    for command in (["proposal", "show", "reading"], ["show", "reading#prediction-1"]):
+        shown = lab.kess(*command).stdout
+        assert "which goes against the decision" in shown and "To check: Read the door" in shown
 
 
 def test_outcomes_enter_later_briefings_and_a_revisit_stays_blind(lab):

@@ -57,12 +57,18 @@ def settle(folder: Folder, wanted: str, outcome: Result, note: str | None = None
 
 def _write(act: Act, predicted: Predicted, outcome: Result, note: str) -> str:
     own = [settled for settled in predicted.settled if settled.record == act.config.id]
-    holding = predictions.holding(own)
+    holding = corrections.holding(own)
     if [(settled.outcome, settled.note) for settled in holding] == [(outcome, note)]:
         [name] = [name for name in corrections.files_of(act.folder, predicted.path) if holding[0].run in name]
         if not act.git.changes([name]):
-            raise KessError(f"{predicted.id} was already settled so, on {holding[0].date[:10]}.")
+            raise KessError(f"{predicted.id} was already settled as {outcome}, on {holding[0].date[:10]}.")
         return name
+    for earlier in holding:
+        log.info(
+            "This takes the place of the %s of %s, which stays in the record.",
+            earlier.outcome,
+            earlier.date[:10],
+        )
     now = dates.now()
     replaces = tuple(settled.run for settled in holding)
     settled = Settled(dates.stamp(now), predicted.anchor, outcome, note, act.config.id, replaces)
@@ -88,6 +94,7 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
     pending = [thread.id for thread in ours if thread.status == "pending"]
     if pending and not is_refuted:
         current.update(pending[0], {"status": "dropped", "reason": _OVERTAKEN})
+        log.info("Its follow-up, thread %s, is dropped.", pending[0])
         current.write(act.folder)
     if pending or not predicted.goes_against(predicted.outcome):
         return pending[0] if pending else None
@@ -104,7 +111,7 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
         return None
     if not act.config.questions_per_week:
         command = f"kess ask {shlex.quote('Should this decision stand?')} --after {predicted.conversation}"
-        log.info("Kess raises no questions of its own here. To follow it up: `%s`.", command)
+        log.info("With questions_per_week = 0, Kess raises nothing itself. To follow it up: `%s`.", command)
         return None
     # Two clones that settle it alike give it the same id, and so raise it once.
     name = f"outcome-{predicted.conversation}" + (f"-{len(ours) + 1}" if ours else "")
