@@ -127,13 +127,14 @@ def apply(situation: Situation, attempt: Attempt, front: Conversation | None) ->
     current = Agenda.read(folder)
     before = current.text()
     own = current.threads.get(plan.thread or "")
-    taken_up = [own.id] if front and own and own.raised_by == agenda.OUTCOME else []
+    taken_up = [own.id] if front and own and own.uses_allowance else []
+    uncounted = set(taken_up) - situation.follow_ups_in_review
     if not plan.is_look:
         _move_thread(current, plan, front, waits, result)
     if not any(thread.source == plan.conversation for thread in current.threads.values()):
         items = (
             _from_look(result)
-            + _follow_ups(situation, current, steps, outdated, len(taken_up))
+            + _follow_ups(situation, current, steps, outdated, len(uncounted))
             + _revisit(current, plan, result, steps)
         )
         shared = {"owner": "kess", "status": "pending", "created": result.time, "source": plan.conversation}

@@ -14,7 +14,7 @@ from kess.git.outbox import Delivery
 from kess.orchestrator import due, ledger, queue
 from kess.orchestrator.queue import Work
 from kess.record import cache, conversation, pauses, proposals, runlog, waiting
-from kess.record.agenda import OUTCOME, Thread
+from kess.record.agenda import Thread
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.record.receipts import ID, Attempt, Result
@@ -107,10 +107,19 @@ class Situation:
     @property
     def allowance(self) -> int:
         """How many more questions Kess may raise this week. One is set aside for a look that is under way."""
-        used = sum(entry.allowance for entry in self.this_week)
+        used = sum(entry.allowance for entry in self.this_week) + len(self.follow_ups_in_review)
         if self._begun_look:
             used += 1
         return max(0, self.config.questions_per_week - used)
+
+    @property
+    def follow_ups_in_review(self) -> set[str]:
+        """Threads that have used this week's allowance, which no log shows until their pull request is merged."""
+        since = self.now - WEEK
+        recent = {delivery.thread for delivery in self._pull_requests if dates.parse(delivery.date) >= since}
+        if not recent:
+            return set()
+        return recent & {thread.id for thread in self.threads if thread.uses_allowance}
 
     @property
     def _begun_look(self) -> list[Attempt] | None:
@@ -126,7 +135,7 @@ class Situation:
         ready = queue.due(free, self.config.orchestrator.name, self.now)
         allowed = [thread for thread in ready if not (thread.raised_by and self.held_back)]
         # These use the week's allowance when they are taken up, so that one which is spent only delays them.
-        follow_ups = [thread for thread in allowed if thread.raised_by == OUTCOME]
+        follow_ups = [thread for thread in allowed if thread.uses_allowance]
         too_many = follow_ups[self.allowance :] if follow_ups else []
         return queue.queue([thread for thread in allowed if thread not in too_many], self.unfinished)
 

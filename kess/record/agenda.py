@@ -96,6 +96,11 @@ class Thread:
     context_is_list: bool = True
     other_keys: Sequence[str] = ()
 
+    @property
+    def uses_allowance(self) -> bool:
+        """An outcome's follow-up counts as one of the week's when it runs, and not again with a person's answer."""
+        return self.raised_by == OUTCOME and not self.answers
+
     def time(self, key: str) -> datetime | None:
         """Parsed on demand, so that a bad date on a closed thread stops nothing."""
         typed = getattr(self, key)
@@ -176,6 +181,10 @@ class Agenda:
             target.append(item)
         self._index()
         return self.threads[thread_id]
+
+    def raised_by_outcomes(self, conversation: str) -> list[Thread]:
+        wanted = (OUTCOME, conversation)
+        return [thread for thread in self.threads.values() if (thread.raised_by, thread.after) == wanted]
 
     def extras(self) -> Item:
         """What an agenda that is an object holds besides threads."""

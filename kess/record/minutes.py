@@ -304,11 +304,18 @@ def anchor_of(number: int) -> str:
     return f"prediction-{number}"
 
 
+def _stored_forecast(stored: Mapping[str, Any]) -> Forecast:
+    given = stored["probability"]
+    # The schema takes 23.0 for an integer.
+    probability = int(given) if isinstance(given, float) and given.is_integer() else given
+    return build(Forecast, known(Forecast, stored), probability=probability)
+
+
 def stored_predictions(stored: Iterable[Mapping[str, Any]]) -> tuple[Prediction, ...]:
     """From front matter or receipts. Raises KeyError or TypeError for what kess did not write."""
     found = []
     for item in stored:
-        forecasts = tuple(build(Forecast, known(Forecast, forecast)) for forecast in item["forecasts"])
+        forecasts = tuple(map(_stored_forecast, item["forecasts"]))
         found.append(build(Prediction, known(Prediction, item), forecasts=forecasts))
     return tuple(found)
 

@@ -79,7 +79,7 @@ def unsettled(standing: Standing, among: Iterable[Predicted] | None = None) -> l
     found = []
     for predicted in every(standing) if among is None else among:
         is_foreign = standing.succession.is_foreign(standing.by_path[predicted.path])
-        is_asked = predicted.known == "open" and not is_foreign
+        is_asked = predicted.outcome == "open" and not is_foreign
         if is_asked or predicted.outcome == "disputed":
             found.append(predicted)
     return sorted(found, key=lambda predicted: predicted.due)

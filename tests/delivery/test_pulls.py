@@ -6,6 +6,7 @@ from amended import fail_commits
 from attached import DESIGN, OTHER, outside
 from clones import commit
 from collective import CALL_USD, QUESTION, WHOLE_RUN, step, synthesis
+from predicted import predict, settle
 from wire import Fail
 
 from kess.orchestrator.briefing.replaying import Original
@@ -286,3 +287,17 @@ def test_a_squashed_one_verifies_unless_its_proposal_was_edited_in_review(lab, g
     other.git("commit", "-qa", "--amend", "--no-edit")
     [fault] = other.json("verify", code=1)["faults"]
     assert (fault["file"], fault["place"], fault["check"]) == (f"proposals/{name}.md", "Action", "proposal")
+
+
+def test_an_outcomes_follow_up_uses_the_weeks_allowance_while_it_is_in_review(lab, github, hub):
+    lab.edit("kess.toml", "questions_per_week = 0", "questions_per_week = 1")
+    lab.git("commit", "-qam", "Raise questions")
+    for question in (QUESTION, "Should we heat it?"):
+        settle(lab, predict(lab, question=question), "no")
+    lab.judge(synthesis)
+    lab.kess("run", "--deliver", "pr")
+    assert lab.json("run", "--deliver", "pr")["outcome"] == "idle"
+    [pull] = github.repo.pulls
+    github.repo.merge(pull)
+    lab.kess("run", "--deliver", "pr")
+    assert len(github.repo.pulls) == 1 and sum(entry["allowance"] for entry in lab.logs()) == 1

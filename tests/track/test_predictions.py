@@ -148,3 +148,9 @@ def test_verify_finds_odds_that_are_altered_on_the_page_and_in_the_result_alike(
     lab.git("commit", "-qa", "--amend", "--no-edit")
     [fault] = lab.json("verify", code=1)["faults"]
     assert flaw in fault["message"]
+
+
+def test_a_stored_probability_with_a_decimal_point_is_read(lab):
+    outcome = predict(lab)
+    lab.edit(outcome["path"], "probability: 77", "probability: 77.0")
+    assert len(lab.json("track")["unsettled"]) == 1

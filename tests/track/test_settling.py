@@ -191,3 +191,54 @@ def test_a_retraction_from_another_clone_takes_a_prediction_out_of_the_caches(la
     # A pull reads nothing. The first command that does clears the caches.
     other.kess("positions")
     assert [path for path, data in other.files().items() if STATEMENT.encode() in data] == []
+
+
+def test_a_note_on_the_second_of_two_outcomes_that_one_follow_up_was_told_raises_no_other(lab):
+    allow(lab, 1)
+    name = predict(lab, prediction(), prediction(statement="Heating halves."))["conversation"]
+    for number in (1, 2):
+        lab.kess("track", "settle", f"{name}#prediction-{number}", "no")
+    lab.judge(synthesis)
+    lab.kess("run")
+    assert lab.json("track", "settle", f"{name}#prediction-2", "no", NOTE)["thread"] is None
+
+
+def test_a_follow_up_goes_on_at_once_with_a_persons_answer_and_counts_once(lab):
+    allow(lab, 1)
+    raised = settle(lab, predict(lab), "no")["thread"]
+    lab.judge(lambda call: synthesis(call, needs_human=True))
+    lab.kess("run")
+    lab.kess("thread", "answer", raised, "The town pays for the heat.")
+    lab.judge(synthesis)
+    assert lab.json("run")["outcome"] == "recorded" and lab.threads()[raised]["status"] == "done"
+    assert sum(entry["allowance"] for entry in lab.logs()) == 1
+
+
+def test_a_follow_up_gets_a_free_id_after_a_person_has_tidied_the_agenda(lab):
+    allow(lab, 1)
+    outcome = predict(lab)
+    taken = f"outcome-{outcome['conversation']}"
+    lab.agenda({"id": taken, "title": "Reworded, and closed.", "status": "done"})
+    assert settle(lab, outcome, "no")["thread"] == f"{taken}-2" and lab.is_clean()
+
+
+def test_retracting_drops_the_follow_up_and_takes_the_question_out_of_it(lab):
+    allow(lab, 1)
+    outcome = predict(lab)
+    raised = settle(lab, outcome, "no")["thread"]
+    lab.kess("retract", outcome["conversation"])
+    assert lab.is_clean()
+    lab.kess("run")
+    assert lab.threads()[raised]["status"] == "dropped"
+    assert [name for name, data in lab.files().items() if QUESTION.encode() in data] == []
+
+
+def test_a_parent_is_still_asked_about_what_only_its_fork_has_settled(lab):
+    outcome = predict(lab)
+    fork = Hub(lab).clone()
+    fork.kess("init", "--fork")
+    settle(fork, outcome, "no")
+    lab.git("remote", "add", "fork", fork.root)
+    lab.kess("sync", "fork")
+    found = lab.json("track")
+    assert (found["own"]["outcomes"], found["elsewhere"]["outcomes"], len(found["unsettled"])) == (0, 1, 1)

@@ -145,11 +145,13 @@ def retract(folder: Folder, wanted: str, reason: str | None) -> Retracted:
         found = tuple(name for name in quotations.files_with(folder, traces) if not is_own(name))
         retraction = document.retraction or Retraction(reason, found)
         date = front.date if document.retraction else dates.stamp(dates.now())
+        follow_ups = _drop_follow_ups(act, front)
         threads = _threads_with(folder, traces)
         standing_documents = _documents_with(act, traces)
         bury(folder, front, retraction, date)
         changed = list(filter(is_own, act.git.changes(["conversations", proposals.HOME, "state/log"])))
         changed += act.git.changes(batches) if batches else ()
+        changed += act.git.changes([agenda.FILE]) if follow_ups else ()
         # Also those that a retraction deleted before it was killed.
         changed += [name for name, how in act.git.changes([agenda.COPIES]).items() if how == "gone"]
         commit = act.commit(changed, f"Retract {one_line(front.id, 70)}", site=True) if changed else None
@@ -241,18 +243,35 @@ def _named_in_full(folder: Folder, wanted: str) -> Document:
     return conversation.read(folder, name)
 
 
+def _drop_follow_ups(act: Act, front: Conversation) -> list[str]:
+    """The threads that its outcomes raised. They cannot run without it, and their titles repeat its question."""
+    try:
+        current = Agenda.read(act.folder)
+    except KessError:
+        # The search of the agenda reports it.
+        return []
+    ours = current.raised_by_outcomes(front.id)
+    for thread in ours:
+        current.update(thread.id, {"title": "A follow-up to a decision that is retracted"})
+        if thread.status not in agenda.CLOSED:
+            current.update(thread.id, {"status": "dropped", "reason": "Its decision is retracted."})
+    if ours:
+        current.write(act.folder)
+    return [thread.id for thread in ours]
+
+
 def _threads_with(folder: Folder, traces: Traces) -> tuple[str, ...]:
     try:
         threads = Agenda.read(folder).threads.values()
     except KessError as error:
-        # A retraction can be urgent, and changes nothing in the agenda.
+        # A retraction can be urgent, and must not wait on the agenda.
         log.warning("The agenda was not searched. %s", error)
         return ()
     found = []
     for thread in threads:
         answers = (text for answer in thread.answers for text in (answer.asked, answer.text))
         text = "\n".join((thread.title, thread.notes, thread.waiting_for, thread.done_note, *answers))
-        follows_it = stem(thread.after) == traces.id
+        follows_it = stem(thread.after) == traces.id and thread.raised_by != agenda.OUTCOME
         if follows_it and thread.status not in agenda.CLOSED:
             log.warning(
                 'Thread %s follows it up, and stops every run until you drop it or remove its "after".',

@@ -86,11 +86,7 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
     except KessError as error:
         log.warning("The agenda was left as it is. %s", error)
         return None
-    ours = [
-        thread
-        for thread in current.threads.values()
-        if (thread.raised_by, thread.after) == (agenda.OUTCOME, predicted.conversation)
-    ]
+    ours = current.raised_by_outcomes(predicted.conversation)
     pending = [thread.id for thread in ours if thread.status == "pending"]
     if pending and not is_refuted:
         current.update(pending[0], {"status": "dropped", "reason": _OVERTAKEN})
@@ -101,7 +97,7 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
 
     # Another note on the same outcome is no news.
     earlier = [settled.outcome for settled in predicted.settled if settled.record == act.config.id][:-1]
-    if earlier[-1:] == [predicted.outcome] and any(thread.source == predicted.id for thread in ours):
+    if earlier[-1:] == [predicted.outcome] and ours:
         return None
     title = (
         f"A prediction went against our decision on “{one_line(predicted.question, 200)}”. Should it stand?"
@@ -114,7 +110,10 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
         log.info("With questions_per_week = 0, Kess raises nothing itself. To follow it up: `%s`.", command)
         return None
     # Two clones that settle it alike give it the same id, and so raise it once.
-    name = f"outcome-{predicted.conversation}" + (f"-{len(ours) + 1}" if ours else "")
+    name, number = f"outcome-{predicted.conversation}", 1
+    while name in current.threads:
+        number += 1
+        name = f"outcome-{predicted.conversation}-{number}"
     item = {
         "id": name,
         "title": title,
