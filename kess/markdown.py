@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 from html import escape as to_entities
 from html import unescape as from_entities
@@ -27,7 +27,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _LIST_TAG = re.compile(r'<(/?)(?:ul|(ol)(?: start="(\d+)")?)>\n?|(<li>)\n?')
 # Raw HTML, images, headings as large as a speaker's, and definitions that reach across the document.
 _ACTIVE_HTML = re.compile(r"<!-- raw HTML omitted -->|<img |<h[12]>")
-_SWALLOWED = re.compile(r"[\\*_~&]|\$\$")
+_SWALLOWED = re.compile(r"\\|\*|_|~|&|\$\$")
 # The renderer lets no NUL through, so one can mark where a piece was hidden.
 _STAND_IN = re.compile(r"\0(\d+)k")
 _MARKUP = re.compile(r"""\d+[.)](?!\S)|[-\s\\*_~`#<>|:+=!"'()\[\]]""")
@@ -90,10 +90,12 @@ def to_html(text: str, *, show_html: bool = True) -> str:
     return _renderer(show_html)(text)
 
 
+@lru_cache(200)
 def shown(text: str, *, as_said: bool = False) -> str:
     """HTML in which formulas, and signs that are no markup, stand as they were written.
 
-    `as_said` is for someone's own words, in which a backslash is a sign and escapes nothing.
+    `as_said` is for someone's own words, in which a backslash is a sign and escapes nothing. Cached, since
+    labels recur, and a page quotes its own points.
     """
     if not _SWALLOWED.search(text):
         return to_html(text)

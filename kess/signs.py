@@ -20,8 +20,9 @@ _FORMULA = re.compile(
 )
 _OPERATOR = re.compile(r"[-\\^_=+*/<>(|]")
 _PLAIN_WORD = re.compile(r"[^\W\d_]{3}")
-_SIGN = re.compile(r"\\[!-/:-@\[-^{-~_]|\\(?=[`\n])|&(?=#?\w+;)|(?<![\w_])__[^\W_]\w{0,80}__|\*+|_+|~+")
-_STARS = re.compile(r"\\.|\*+")
+# Each choice opens with a plain character, which lets the search skip to the next of those.
+_SIGN = re.compile(r"\\[!-/:-@\[-^{-~_]|\\(?=[`\n])|&(?=#?\w+;)|_(?<!\w_)_[^\W_]\w{0,80}__|\*\**|__*|~~*")
+_STARS = re.compile(r"\\.|\*\**")
 _COMMAND = re.compile(r"(?<!\\)\\[A-Za-z]")
 _BEFORE_OPENING = "([{\"'>|*_~:-"
 _AFTER_CLOSING = ".,;:!?)]}\"'<|*_~-("
@@ -32,6 +33,8 @@ Hide = Callable[[str], str]
 
 def formulas(text: str) -> Iterator[re.Match[str]]:
     r"""Each formula between `\( \)`, `\[ \]` or `$$`. Its `lastgroup` holds the LaTeX."""
+    if "\\" not in text and "$$" not in text:
+        return
     for found in _FORMULA.finditer(text):
         if not found.lastgroup:
             continue

@@ -172,9 +172,10 @@ def _listed(front: Conversation, sections: Sequence[Section]) -> Iterator[_State
 def _take_block(blocks: list[Block], claim: str) -> Block | None:
     """Remove and return the first block that shows this claim, which is where its anchor belongs."""
     # A dissent that the memo cut short stands whole further down, with no label.
-    alone = (("quote", claim), ("prose", escape(claim)))
+    escaped = escape(claim)
+    alone = (("quote", claim), ("prose", escaped))
     for place, block in enumerate(blocks):
-        if block.text.endswith(f":** {escape(claim)}") or (block.kind, block.text) in alone:
+        if block.text.endswith(f":** {escaped}") or (block.kind, block.text) in alone:
             return blocks.pop(place)
     return None
 
