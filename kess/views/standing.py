@@ -85,6 +85,8 @@ class Standing:
         )
         self.lines = self.succession.lines
         self.later, self.earlier = self.succession.later, self.succession.earlier
+        # What `is_successor_labelled` has found, so that a long chain is walked once.
+        self._by_label: dict[str, bool] = {}
         # By a conversation's path and the number of a disagreement in it: the conversation that resolved it.
         self.settled: dict[str, dict[int, Summary]] = {}
         for line in self.lines.values():
@@ -174,11 +176,15 @@ class Standing:
 
     def is_successor_labelled(self, summary: Summary) -> bool:
         """Whether a step on the way to the decision in its place rests on an annotation alone."""
-        while later := self.later.get(summary.path):
-            if references.is_labelled(later, summary):
-                return True
-            summary = later
-        return False
+        chain = []
+        while summary.path in self.later and summary.path not in self._by_label:
+            chain.append(summary)
+            summary = self.later[summary.path]
+        found = self._by_label.get(summary.path, False)
+        for step in reversed(chain):
+            found = found or references.is_labelled(self.later[step.path], step)
+            self._by_label[step.path] = found
+        return found
 
     def fate_at(self, path: str) -> tuple[Fate, list[Link]]:
         """With its links. A tombstone, or a document that could not be read, decides nothing."""
