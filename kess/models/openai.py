@@ -146,11 +146,8 @@ class OpenAICompatible:
                     raise faults.refused(
                         endpoint, response.status_code, text, schema=schema, retry_after=wait
                     )
-                # A server that cannot stream may send its reply whole.
-                is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
-                if is_stream and body and body.get("stream"):
-                    put_together = streams.of_responses if path == "responses" else streams.of_chat
-                    data = await put_together(endpoint, httpx2.EventSource(response, MAX_BODY_BYTES))
+                if body and body.get("stream"):
+                    data = await self._streamed(path, response)
                 else:
                     data = json.loads(await self._text(response))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
@@ -162,6 +159,16 @@ class OpenAICompatible:
             error = json.dumps({"error": data["error"]})
             raise faults.reported(endpoint, error, begun=_has_output(data), schema=schema)
         return data
+
+    async def _streamed(self, path: str, response: httpx2.Response) -> Any:
+        put_together = streams.of_responses if path == "responses" else streams.of_chat
+        if response.headers.get("content-type", "").lower().startswith(streams.CONTENT_TYPE):
+            return await put_together(self._endpoint, httpx2.EventSource(response, MAX_BODY_BYTES))
+        text = await self._text(response)
+        # A server that cannot stream may send its reply whole.
+        if not text.lstrip().startswith(("data:", "event:", ":")):
+            return json.loads(text)
+        return await put_together(self._endpoint, streams.events_in(text, response.request))
 
     async def _text(self, response: httpx2.Response) -> str:
         raw = bytearray()

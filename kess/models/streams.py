@@ -11,7 +11,14 @@ from kess.models.providers import Endpoint
 
 Events = AsyncIterable[httpx2.ServerSentEvent]
 
+CONTENT_TYPE = "text/event-stream"
 _LAST_OF_A_RESPONSE = ("response.completed", "response.incomplete", "response.failed")
+
+
+def events_in(text: str, request: httpx2.Request) -> Events:
+    """Of a stream that has been read whole, since its server sent it under another content type."""
+    headers = {"content-type": CONTENT_TYPE}
+    return httpx2.EventSource(httpx2.Response(200, headers=headers, text=text, request=request), None)
 
 
 async def of_chat(endpoint: Endpoint, events: Events) -> Any:
@@ -23,7 +30,7 @@ async def of_chat(endpoint: Endpoint, events: Events) -> Any:
                 return chat.body()
             if event.data and not chat.take(json.loads(event.data)):
                 return chat.body()
-    except (httpx2.HTTPError, OSError):
+    except (httpx2.HTTPError, OSError, ValueError):
         # After the finish reason only the counts are missing, and the reply is paid for.
         if not chat.is_finished:
             raise
@@ -90,6 +97,8 @@ class _Chat:
 
     def take(self, chunk: Any) -> bool:
         """Add a chunk, and return whether to read on, which after an error is of no use."""
+        if self.is_finished and chunk.get("error"):
+            return False
         self._top |= {key: chunk[key] for key in ("model", "usage", "error") if chunk.get(key)}
         for choice in chunk.get("choices") or ():
             self._choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}

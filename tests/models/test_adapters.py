@@ -386,6 +386,21 @@ def test_odd_ends_of_a_chat_stream(wire):
     assert heard_from(wire, "openai", lambda call: choice({"content": "Whole."}))[0].text == "Whole."
 
 
+@pytest.mark.parametrize("content_type", ["application/x-ndjson", "application/json", "Text/Event-Stream"])
+def test_a_stream_is_read_whatever_type_it_is_sent_as(wire, content_type):
+    stream = chunks({"choices": [{"delta": {"content": "Yes."}, "finish_reason": "stop"}]}, "[DONE]")
+    assert (
+        heard_from(wire, "openai", lambda call: replace(stream, content_type=content_type))[0].text == "Yes."
+    )
+
+
+@pytest.mark.parametrize("after", [{"error": {"code": 500, "message": "No counts"}}, '{"usage": {"prom'])
+def test_a_fault_after_the_end_of_a_streamed_reply_does_not_lose_it(wire, after):
+    whole = {"choices": [{"delta": {"content": "Yes."}, "finish_reason": "stop"}]}
+    reply, _ = heard_from(wire, "openai", lambda call: chunks(whole, after))
+    assert (reply.text, reply.stop, reply.usage) == ("Yes.", "end", None)
+
+
 def test_a_server_that_streams_no_counts_is_not_asked_to_stream_again(wire):
     async def twice(model):
         return [(await model.complete(REQUEST)).usage for _ in range(2)]
