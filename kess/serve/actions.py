@@ -1,6 +1,7 @@
 """What each button does: the function of its command, once, and only to what the page showed."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kess.errors import KessError, Undelivered, file_faults
@@ -21,6 +22,8 @@ class Report:
     failed: bool = False
     stale: bool = False
     began: bool = False
+    # The version in which it left its item.
+    left: str = ""
 
 
 class Actions:
@@ -31,11 +34,22 @@ class Actions:
         self.done: dict[str, Report] = {}
 
     def take(self, form: Form) -> Report:
+        """A form that comes again gets its first report, unless its item has moved on and made that untrue."""
         with self._lock:
-            report = self.done.get(form.key) or _attempt(self._folder, form)
+            earlier = self.done.get(form.key)
+            if earlier and earlier.left == _version_now(self._folder, form):
+                return earlier
+            report = _attempt(self._folder, form)
             if not report.failed:
+                report.left = _version_now(self._folder, form)
                 self.done[form.key] = report
             return report
+
+
+def _version_now(folder: Folder, form: Form) -> str:
+    with suppress(KessError, OSError):
+        return items.read(folder, form.text("kind"), form.text("id")).version
+    return ""
 
 
 def _attempt(folder: Folder, form: Form) -> Report:

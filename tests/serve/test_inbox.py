@@ -58,7 +58,11 @@ def test_each_action_makes_its_commands_commit_once_and_only_on_what_was_shown(l
         form = visitor.form(kind="disagreement", id=name)
         assert commits(form, "resolve", "Heat is cheap.")[0].startswith("Resolve a disagreement")
         assert form["id"] not in visitor.get("inbox").text
-        assert commits(visitor.form(kind="pause"), "pause", "Away.")[0] == "Pause"
+        pause = visitor.form(kind="pause")
+        assert commits(pause, "pause", "Away.")[0] == "Pause"
+        assert commits(visitor.form(kind="pause"), "unpause")[0] == "Unpause"
+        # The Back button brings an old form again, and its old report would now be false.
+        assert commits(pause, "pause", "Away.")[0] == "Pause"
         assert commits(visitor.form(kind="pause"), "unpause")[0] == "Unpause"
         assert "Nothing waits on you" in words(visitor.get("inbox"))
 
