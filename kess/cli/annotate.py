@@ -31,6 +31,6 @@ def annotate(folder: Folder, limit: int | None, local: bool, dry_run: bool, as_j
     if tally.annotated:
         output.say(f"Annotated {counted(len(tally.annotated), 'document')}. Still to do: {tally.left:,}.")
         output.columns([("Cost", dollars(outcome.cost_usd)), ("Commit", (outcome.commit or "")[:10])])
-    if outcome.error or not tally.annotated:
+    if outcome.error or outcome.outcome == "paused" or not tally.annotated:
         run.report(folder, outcome, as_json=False)
     return outcome.exit_code

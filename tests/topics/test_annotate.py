@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from contextlib import ExitStack
@@ -87,6 +88,10 @@ def test_annotations_are_shown_as_a_models_and_nothing_is_asked_twice(notes):
     assert held.keys() == {"Open at night?", "Amnesty", "Keys"} and held["Amnesty"]["links"][0]["labelled"]
     assert (held["Keys"]["position"], held["Keys"]["labelled"]) == ("Vera keeps the spare key.", True)
     assert "It rests on: “No late book costs anything”" in notes.kess("positions", "amnesty").stdout
+    table = csv.DictReader(
+        notes.kess("export", "--table", "decisions", "--format", "csv").stdout.splitlines()
+    )
+    assert [row["labelled"].lower() for row in table if row["state"] == "superseded"] == ["true"]
     found = notes.kess("search", "borrower").stdout
     assert "[superseded] [model-labelled]" in found and "The current position, model-labelled" in found
     assert "Fines are &lt;b&gt;abolished" in notes.page({"path": AMNESTY})
@@ -166,6 +171,14 @@ def test_it_goes_on_after_a_cap_a_failure_and_a_kill(notes):
     ]
     assert notes.json("show", "fines")["state"] == "superseded"
     notes.kess("verify")
+
+
+def test_a_pause_stops_it_after_the_batch_under_way(notes):
+    configure(notes, "max_tokens = 320")
+    notes.override(lambda call: notes.kess("pause") and cataloguer()(call))
+    said = notes.kess("annotate")
+    assert len(notes.wire.calls) == 1 and notes.is_clean()
+    assert "Still to do: 3" in said.stdout and "paused this record" in said.stdout + said.stderr
 
 
 def test_a_small_model_is_told_apart_before_any_call(notes):

@@ -14,6 +14,7 @@ from kess.orchestrator.calling.run import Run, run_to_end
 from kess.orchestrator.clone import Clone
 from kess.orchestrator.options import Options
 from kess.orchestrator.outcome import BUSY, Estimate, Outcome, PlannedCall
+from kess.orchestrator.steps import pick
 from kess.orchestrator.steps.plan import seated
 from kess.record import annotations
 from kess.record.annotations import KIND
@@ -98,6 +99,9 @@ class _Job:
         outcomes: list[Outcome] = []
         wasted = 0
         for number, asked in enumerate(self.batches, 1):
+            if paused := pick.paused(self.run.clone.situation()):
+                outcomes.append(paused)
+                break
             log.info("Batch %d of %d: %s.", number, len(self.batches), counted(len(asked), "document"))
             before = len(self.tally.annotated)
             outcomes.append(await self._batch(asked))

@@ -25,6 +25,7 @@ class Row:
     superseded_by: str | None
     links: str
     unresolved: int
+    labelled: bool
 
 
 def rows(standing: Standing) -> Iterator[Row]:
@@ -49,4 +50,5 @@ def rows(standing: Standing) -> Iterator[Row]:
             superseded_by=stem(later.path) if later else None,
             links=links_of(standing, summary),
             unresolved=standing.disputes(summary),
+            labelled=fate.labelled,
         )
