@@ -128,7 +128,7 @@ def test_a_fault_is_named_with_its_line(load, monkeypatch, line, said):
         ("anwser.md", SOUND, "Did you mean answer.md?"),
         ("answer.md.txt", SOUND, "Did you mean answer.md?"),
         ("answer-brief.md", SOUND, "Did you mean answer.brief.md?"),
-        ("x.md", SOUND, "The prompts are amendment, answer"),
+        ("x.md", SOUND, "The prompts are amendment, annotate"),
         ("answer.md", SOUND + "{{ " + "(" * 9000 + "1" + ")" * 9000 + " }}", "Simplify"),
         ("answer.md", SOUND + "{% for x in seen %}" * 40 + "{% endfor %}" * 40, "Simplify"),
         ("answer.md", SOUND + "x" * 64_000, "the limit is 64,000"),
