@@ -3,7 +3,7 @@
 
     python3 start.py ARGUMENTS...    run `kess ARGUMENTS...`
     python3 start.py test [...]      run the tests
-    python3 start.py test --all      also those with live models, a browser or Gitea, and of endurance
+    python3 start.py test --all      also the slow ones, those with live models, a browser or Gitea, and of endurance
 
 The first use makes .venv and installs the versions in requirements.lock.
 """

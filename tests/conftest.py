@@ -15,7 +15,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 # The marks of the tests that wait for `--all`.
-HEAVY = ("live", "browser", "gitea", "endurance", "plot")
+HEAVY = ("slow", "live", "browser", "gitea", "endurance", "plot")
 MEMORY = "/dev/shm"
 
 
@@ -26,10 +26,16 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    seen = set()
     for item in items:
         for name in ("browser", "gitea"):
             if name in item.fixturenames:
                 item.add_marker(name)
+        # Of a test that runs commands on several inputs, the first stands for the rest in a quick run.
+        test = item.nodeid.partition("[")[0]
+        if test in seen and "forks" in item.fixturenames:
+            item.add_marker("slow")
+        seen.add(test)
     if not config.option.all:
         heavy = [item for item in items if any(map(item.get_closest_marker, HEAVY))]
         light = [item for item in items if item not in heavy]

@@ -11,6 +11,7 @@ def tries(lab, seat):
     return [line for line in lab.receipts("call") if line["seat"] == seat]
 
 
+@pytest.mark.slow
 def test_a_silent_server_gets_one_try_which_is_charged_at_its_worst(lab):
     """Silence may be a model at work, so a second try could be a second bill for the same answer."""
     lab.edit("kess.toml", "[deliberation]", "[deliberation]\ntimeout_seconds = 4")

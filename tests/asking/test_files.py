@@ -32,6 +32,7 @@ def pdf(*pages, password=None):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_every_seat_gets_each_file_whole_and_the_record_has_no_path(lab):
     path = outside(lab)
     done = lab.kess("ask", QUESTION, "--file", path, "--file", "-", "--file", path, stdin=OTHER)

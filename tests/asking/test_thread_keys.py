@@ -35,6 +35,7 @@ def test_a_thread_runs_with_its_files_its_seats_and_what_it_follows(stocked):
     assert [who["seat"] for who in front["participants"]] == ["vera", "pip"]
 
 
+@pytest.mark.slow
 def test_a_strangers_thread_reaches_nothing_else(stocked):
     paths = ["docs/.env", "docs/ignored.log", "docs/link.md", "docs/untracked.md", ".git/config", "linked"]
     paths += ["linked/safe.md", "../private-folder/safe.md", "..", str(outside(stocked, "safe.md", SECRET))]

@@ -158,6 +158,7 @@ class Terminal:
         return self.shown
 
 
+@pytest.mark.slow
 def test_a_small_terminal_shows_three_seats_writing_as_text_and_then_the_memo(lab):
     def midway():
         until(lambda: all(f"{name} begins" in terminal.shown for name in ANSWERS))
@@ -178,6 +179,7 @@ def test_a_small_terminal_shows_three_seats_writing_as_text_and_then_the_memo(la
     assert "\x1b[?25h" in shown and "\x1b[2K" not in shown[shown.rindex(QUESTION) :]
 
 
+@pytest.mark.slow
 def test_off_a_terminal_or_with_json_no_words_are_shown_or_streamed(lab):
     assert "Shift workers" not in lab.kess("ask", QUESTION).stderr
     shown = Terminal(lab, "ask", "Should it open on Sundays?", "--json").end()

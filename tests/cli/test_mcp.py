@@ -46,6 +46,7 @@ def talk(record, dialogue, *flags):
     assert not stray
 
 
+@pytest.mark.slow
 def test_an_agent_reads_a_read_only_record_in_bounded_pieces(empty):
     head = "# Lamps\n\n**Participants:**\n- **Vera** — Claude Haiku 4.5\n- **Pip** — Qwen 3.5\n\n"
     long = f"{head}## Vera\n\n" + "lantern " * 6000 + "\n\nThe last word.\n\n## Pip\n\nNo.\n"
@@ -133,6 +134,7 @@ def test_a_signal_ends_the_server_while_its_stdin_is_open(record):
             server.kill()
 
 
+@pytest.mark.slow
 def test_an_agent_is_told_of_a_ruling_and_that_its_own_question_did_not_overturn_it(lab):
     first = ruled(lab)
     second = decide(lab, "Patch for ever.", "ask", "How long do we backport?", links={"amends": "15 months"})

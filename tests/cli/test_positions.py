@@ -1,6 +1,7 @@
 import json
 from dataclasses import asdict
 
+import pytest
 from collective import AGENDA, QUESTION, step, synthesis
 
 from kess.record.folder import Folder
@@ -135,6 +136,7 @@ def test_positions_are_bounded_ranked_and_read_in_place(empty):
     assert empty.files() == before and not (empty.root / ".kess").exists()
 
 
+@pytest.mark.slow
 def test_a_brief_of_any_length_keeps_its_bounds_its_marks_and_its_counts(lab):
     lab.judge(holding(LONG))
     disputed = lab.ask()["conversation"]

@@ -1,4 +1,5 @@
 import frontmatter
+import pytest
 from amended import KEY, commit_with_site, dead_links, fail_commits, propose
 from collective import ANSWERS, FRAMINGS, QUESTION
 
@@ -22,6 +23,7 @@ def spend(record):
     return ledger.spend(folder, folder.config().id, dates.now())
 
 
+@pytest.mark.slow
 def test_a_retraction_leaves_the_spend_and_none_of_the_words(lab):
     lab.judge(lambda call: '{"position": "Shift workers have no other hour."}')
     lab.ask(code=1)

@@ -61,6 +61,7 @@ def assert_ticks(record, arguments, **variables):
     assert KEY in str(record.wire.calls[0].headers)
 
 
+@pytest.mark.slow
 def test_the_cron_line_runs_a_tick(awkward):
     [line] = install_keys(awkward, "cron")["files"]["crontab"].splitlines()
     *times, command = line.split(" ", 5)
@@ -69,6 +70,7 @@ def test_the_cron_line_runs_a_tick(awkward):
     assert_ticks(awkward, ["/bin/sh", "-c", command.replace("\\%", "%")])
 
 
+@pytest.mark.slow
 def test_the_launchd_agent_runs_a_tick(awkward):
     follow(awkward, install_keys(awkward, "launchd")["steps"][1])
     [file] = Path(awkward.env["HOME"], "Library/LaunchAgents").iterdir()
@@ -77,6 +79,7 @@ def test_the_launchd_agent_runs_a_tick(awkward):
     assert_ticks(awkward, agent["ProgramArguments"])
 
 
+@pytest.mark.slow
 def test_the_systemd_service_runs_a_tick(awkward):
     follow(awkward, install_keys(awkward, "systemd")["steps"][1])
     service, timer = sorted(Path(awkward.env["HOME"], ".config/systemd/user").iterdir())
@@ -331,6 +334,7 @@ def test_the_job_fails_only_where_the_run_did(synced):
     )
 
 
+@pytest.mark.slow
 def test_the_workflow_runs_a_record_in_a_subfolder_and_publishes_no_link(lab, tmp_path):
     lab.agenda()
     lab.write("kess.toml", lab.read("kess.toml") + '\n[sync]\nremote = "origin"\n')

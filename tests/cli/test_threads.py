@@ -45,6 +45,7 @@ def test_an_agenda_that_cannot_be_read_is_never_overwritten(record):
     assert record.read(AGENDA) == broken
 
 
+@pytest.mark.slow
 def test_threads_added_at_the_same_moment_are_all_kept(record):
     processes = [record.start("thread", "add", f"Question {n}?") for n in range(3)]
     errors = [process.communicate()[1] for process in processes]

@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+import pytest
 from collective import AGENDA, QUESTION, WHOLE_RUN, Collective, step, until
 from wire import Fail, Say
 
@@ -65,6 +66,7 @@ def hold_the_synthesis(record):
     return reached, release
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_same_size_wakes_it_and_its_own_writes_do_not(lab):
     lab.agenda(NIGHT, LAMPS | {"status": "waiting"}, SPARE)
     with watching(lab, end=signal.SIGINT) as watch:
@@ -100,6 +102,7 @@ def test_a_thread_that_kess_raised_does_not_wake_it(lab):
     assert lab.asked() == WHOLE_RUN
 
 
+@pytest.mark.slow
 def test_its_own_pull_does_not_wake_it_and_an_edit_that_it_pushed_does(lab, tmp_path):
     lab.write("kess.toml", lab.read("kess.toml") + '\n[sync]\nremote = "origin"\n')
     lab.git("commit", "-qm", "Sync", "kess.toml")
@@ -122,6 +125,7 @@ def test_its_own_pull_does_not_wake_it_and_an_edit_that_it_pushed_does(lab, tmp_
     assert [name for name, each in lab.threads().items() if each.get("status") != "done"] == ["last"]
 
 
+@pytest.mark.slow
 def test_the_interval_brings_ticks_and_idle_ones_say_nothing(lab):
     lab.agenda(NIGHT, LAMPS, {"title": "Odd", "status": "pendng"})
     with watching(lab, "0.1s") as watch:
@@ -133,6 +137,7 @@ def test_the_interval_brings_ticks_and_idle_ones_say_nothing(lab):
     assert lab.state() == state
 
 
+@pytest.mark.slow
 def test_it_outlives_each_fault_and_reports_it_once(record):
     config = record.read("kess.toml")
     record.env["ANTHROPIC_API_KEY"] = None

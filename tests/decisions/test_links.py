@@ -102,6 +102,7 @@ def test_nothing_follows_from_an_aside(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_equal_words_are_one_question_only_with_equal_notes_and_attachments(lab):
     question = ("ask", "Should we approve this design?")
     lab.write("chunks.md", "Store chunks.")

@@ -42,6 +42,7 @@ def test_a_short_retry_after_is_waited_out(lab):
     assert (datetime.fromisoformat(second) - datetime.fromisoformat(first)).total_seconds() >= 2
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_absent_at_the_deadline(lab):
     lab.edit("kess.toml", "[deliberation]", "[deliberation]\ntimeout_seconds = 4")
     lab.answer(pip=Say("", hang=True))

@@ -55,6 +55,7 @@ def test_the_synthesis_closes_it_and_a_failure_to_close_repeats_nothing(lab, git
     assert lab.json("run")["outcome"] == "idle" and lab.asked() == []
 
 
+@pytest.mark.slow
 def test_writers_join_between_rounds_and_a_resumed_run_hears_the_same(lab, github, hub):
     def speak():
         [discussion] = github.repo.discussions

@@ -66,6 +66,7 @@ def test_a_document_with_unpushed_edits_is_refused_before_any_call(lab, github, 
     assert "not the same here as on origin/main" in refusal and lab.asked() == []
 
 
+@pytest.mark.slow
 def test_the_merged_section_is_traced_on_a_site_in_another_folder(lab, github, hub):
     lab.write("kess.toml", lab.read("kess.toml") + '\n[site]\nfolder = "web/record"\n')
     keep(lab)

@@ -19,6 +19,7 @@ def spent(clone):
     return {each["name"]: each["spent_usd"] for each in clone.json("status")["spend"]}["per_day_usd"]
 
 
+@pytest.mark.slow
 def test_a_pull_request_holds_new_files_claims_its_thread_and_is_followed_to_its_merge(lab, github, hub):
     lab.agenda()
     lab.git("push", "-q", "origin", "main")
@@ -66,6 +67,7 @@ def test_a_pull_request_holds_new_files_claims_its_thread_and_is_followed_to_its
     other.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_rejected_one_keeps_its_cost_and_leaves_the_thread_waiting(lab, github, hub):
     lab.agenda()
     lab.override(lambda call: Fail(400, "no") if step(call) == "synthesis" else None)
@@ -94,6 +96,7 @@ def test_a_rejected_one_keeps_its_cost_and_leaves_the_thread_waiting(lab, github
     )
 
 
+@pytest.mark.slow
 def test_one_that_is_rejected_and_then_merged_costs_once_even_when_retracted(lab, github, hub):
     commit(lab, {"state/memory/facts.md": "The reading room will close at night in winter."}, push=True)
     name = lab.json("ask", QUESTION, "--deliver", "pr")["conversation"]
@@ -113,6 +116,7 @@ def test_one_that_is_rejected_and_then_merged_costs_once_even_when_retracted(lab
 
 @pytest.mark.parametrize("thread", [True, False])
 @pytest.mark.parametrize("needs_human", [True, False])
+@pytest.mark.slow
 def test_a_merge_after_the_rejection_ends_the_wait(lab, github, hub, thread, needs_human):
     lab.judge(lambda call: synthesis(call, needs_human=needs_human))
     if thread:
@@ -133,6 +137,7 @@ def test_a_merge_after_the_rejection_ends_the_wait(lab, github, hub, thread, nee
 
 
 @pytest.mark.parametrize("thread", [True, False])
+@pytest.mark.slow
 def test_dropping_its_thread_gives_up_one_whose_repository_is_gone(lab, github, hub, thread):
     if thread:
         lab.agenda()
@@ -147,6 +152,7 @@ def test_dropping_its_thread_gives_up_one_whose_repository_is_gone(lab, github, 
 
 
 @pytest.mark.parametrize("thread", [True, False])
+@pytest.mark.slow
 def test_dropping_its_thread_gives_up_one_that_cannot_be_opened_and_keeps_it(lab, github, hub, thread):
     lab.judge(lambda call: synthesis(call, proposal={"title": "A porter", "action": "Hire one."}))
     github.fail("POST .*/pulls", 422, times=99)
@@ -171,6 +177,7 @@ def test_dropping_its_thread_gives_up_one_that_cannot_be_opened_and_keeps_it(lab
     assert "1 verified" in lab.kess("verify").stdout
 
 
+@pytest.mark.slow
 def test_one_that_is_open_is_still_followed_when_its_comment_is_given_up(lab, github, hub):
     github.fail("POST .*/comments", 403, times=99)
     failed = lab.json("ask", "--ticket", github.repo.add_issue(QUESTION).url, "--deliver", "pr", code=5)
@@ -197,6 +204,7 @@ def test_the_link_follows_a_remote_that_git_expands_from_a_short_name(lab, githu
     assert f"/acme/app/blob/{outcome['commit']}/{outcome['path']})" in github.repo.pulls[0].body
 
 
+@pytest.mark.slow
 def test_each_repository_gets_one_and_a_failure_at_any_step_is_made_good(lab, github, hub):
     issue, api = github.repo.add_issue(QUESTION), github.add_repository("acme/api")
     ask = ("ask", "--ticket", issue.url, "--deliver", "pr", "--repo", "github:acme/api")
@@ -246,6 +254,7 @@ def test_without_sync_it_starts_from_the_remote_and_a_stale_one_shows(lab, githu
     assert "closed unmerged" in lab.json("run")["why"]
 
 
+@pytest.mark.slow
 def test_a_delivery_under_way_is_left_to_its_clone_and_one_that_was_killed_is_finished(lab, github, hub):
     def look_in_then_kill():
         outcomes.append(other.json("run"))
@@ -262,6 +271,7 @@ def test_a_delivery_under_way_is_left_to_its_clone_and_one_that_was_killed_is_fi
     assert outcome["url"] == pull.url and pull.url in comment.body and lab.asked() == WHOLE_RUN
 
 
+@pytest.mark.slow
 def test_another_attachment_is_another_request_and_no_post_holds_its_text(lab, github, hub):
     for content in (DESIGN, OTHER, DESIGN):
         lab.kess("ask", QUESTION, "--file", outside(lab, content=content), "--deliver", "pr")
@@ -289,6 +299,7 @@ def test_a_squashed_one_verifies_unless_its_proposal_was_edited_in_review(lab, g
     assert (fault["file"], fault["place"], fault["check"]) == (f"proposals/{name}.md", "Action", "proposal")
 
 
+@pytest.mark.slow
 def test_an_outcomes_follow_up_uses_the_weeks_allowance_while_it_is_in_review(lab, github, hub):
     lab.edit("kess.toml", "questions_per_week = 0", "questions_per_week = 1")
     lab.git("commit", "-qam", "Raise questions")

@@ -87,6 +87,7 @@ def test_what_stands_in_the_way_is_said_before_any_call(lab, github, hub):
     )
 
 
+@pytest.mark.slow
 def test_clones_take_a_labelled_ticket_once_and_its_text_chooses_nothing(lab, github, hub):
     settings(lab, LABELS)
     lab.git("commit", "-qam", "Watch a label")

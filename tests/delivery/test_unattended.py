@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import pytest
 import yaml
 from cli.test_watch import leave_room_for_a_wrong_tick, watching
 from collective import QUESTION, WHOLE_RUN
@@ -44,6 +45,7 @@ def test_doctor_and_a_dry_run_write_nothing(lab, github, hub):
     assert "the label decide" in found["tickets"] and "pushed to github:me/app" in found["delivery"]
 
 
+@pytest.mark.slow
 def test_watch_delivers_and_neither_a_replay_nor_a_fork_does(lab, github, hub):
     use(lab, '"comment"')
     first, second = (github.repo.add_issue(title, labels=["decide"]) for title in (QUESTION, "More lamps?"))

@@ -138,6 +138,7 @@ def test_several_sections_in_one_change_earn_a_repair_and_are_kept(lab):
     assert [len(found["revisions"]) for found in lab.json("why", "POLICY.md")] == [0, 0, 0, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_draft_that_changes_nothing_files_no_proposal_even_after_an_accepted_one(lab):
     keep(lab)
     accept(lab, revise(lab))
@@ -199,6 +200,7 @@ def test_what_a_person_changed_meanwhile_is_merged_where_it_is_clean(lab, old, n
         (POLICY + "\n## Fines\n\nTen pence a day.\n", "which the draft would add"),
     ],
 )
+@pytest.mark.slow
 def test_a_clash_is_refused_with_nothing_lost_and_the_way_to_redraft(lab, now, cause):
     keep(lab)
     outcome = revise(lab, change(), change("S3", FINES, "insert after"), change("S4", "", "delete"))
@@ -269,6 +271,7 @@ def test_a_replay_reads_the_document_as_it_was_and_drafts_nothing(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_megabyte_is_revised_in_the_section_that_bears_on_the_question(lab):
     filler = "".join(f"## Shelf {number}\n\n{'Dust it weekly. ' * 20}\n\n" for number in range(3000))
     keep(lab, {"POLICY.md": filler + POLICY, "docs/huge.md": "word " * 500_000})

@@ -61,6 +61,7 @@ def test_a_section_that_a_person_rewrote_is_a_clash(lab, asked, now):
     assert lab.read("POLICY.md") == now
 
 
+@pytest.mark.slow
 def test_a_document_shown_in_part_is_merged_from_its_history(lab):
     filler = "".join(f"## Shelf {number}\n\n{'Dust it weekly. ' * 20}\n\n" for number in range(300))
     keep(lab, {"POLICY.md": POLICY + "\n" + filler})
@@ -113,6 +114,7 @@ def test_why_tells_a_persons_line_from_the_same_words_in_a_draft(lab):
     assert last["revisions"] and last["written"] is None
 
 
+@pytest.mark.slow
 def test_an_acceptance_whose_commit_failed_is_finished_after_another_run(lab):
     keep(lab)
     outcome = revise(lab)

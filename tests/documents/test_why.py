@@ -16,6 +16,7 @@ def revised(lab):
     return outcome
 
 
+@pytest.mark.slow
 def test_a_line_has_its_decision_argument_dissent_and_who_accepted_it(lab, revised):
     said = lab.kess("why", "POLICY.md:5").stdout
     for words in (
@@ -36,6 +37,7 @@ def test_a_line_has_its_decision_argument_dissent_and_who_accepted_it(lab, revis
     )
 
 
+@pytest.mark.slow
 def test_each_section_is_traced_and_a_persons_later_edit_is_theirs(lab, revised):
     assert (
         "Argued by Pip. Dissent from the revision as a whole, by Vera: Nights cost too much."
@@ -71,6 +73,7 @@ def test_a_place_that_does_not_exist_is_named(lab):
     assert "no standing document" in lab.kess("why", "kess.toml", code=2).stderr
 
 
+@pytest.mark.slow
 def test_retracting_removes_a_draft_and_lists_the_documents_that_took_its_words(lab, revised):
     for _ in range(2):
         assert lab.json("retract", revised["conversation"])["documents"] == ["POLICY.md"]
@@ -81,6 +84,7 @@ def test_retracting_removes_a_draft_and_lists_the_documents_that_took_its_words(
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_retracting_an_open_draft_or_a_cited_decision(lab, revised):
     other = revise(lab, change("S3", "## Loans\n\nA year and a day."))
     assert lab.json("retract", other["conversation"])["documents"] == []
@@ -93,6 +97,7 @@ def test_retracting_an_open_draft_or_a_cited_decision(lab, revised):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_renamed_document_keeps_its_drafts(lab):
     keep(lab, {"docs/ö.md": POLICY})
     outcome = revise(lab, path="docs/ö.md")
@@ -126,6 +131,7 @@ def test_a_decision_record_and_an_unwritten_document_get_their_own_advice(lab):
     assert "--reason" in lab.kess("retract", outcome["conversation"], "Some reason", code=2).stderr
 
 
+@pytest.mark.slow
 def test_show_has_the_dissent_and_says_when_a_draft_no_longer_applies(lab):
     keep(lab)
     name = revise(lab)["conversation"]

@@ -55,6 +55,7 @@ def test_eight_clones_deliberate_on_each_of_forty_threads_once(lab):
     assert lab.state() == (hub.head(), "")
 
 
+@pytest.mark.slow
 def test_a_pause_in_one_clone_holds_in_another(lab):
     other = Hub(lab).clone()
     assert other.json("run")["outcome"] == "idle"
@@ -75,6 +76,7 @@ def test_a_clone_that_pulled_a_broken_agenda_also_pulls_its_repair(lab):
     assert other.json("run")["conversation"]
 
 
+@pytest.mark.slow
 def test_a_rejected_push_is_delivered_by_the_next_run_with_no_call(lab):
     lab.agenda()
     hub = Hub(lab)
@@ -91,6 +93,7 @@ def test_a_rejected_push_is_delivered_by_the_next_run_with_no_call(lab):
     assert hub.claims() == []
 
 
+@pytest.mark.slow
 def test_a_failed_attempt_of_one_clone_is_resumed_by_another(lab):
     lab.agenda()
     hub = Hub(lab)

@@ -14,6 +14,7 @@ def imported(record):
 
 
 @pytest.mark.parametrize("synced", [False, True])
+@pytest.mark.slow
 def test_an_idle_tick_imports_no_sdk_nor_anything_else_that_is_costly(record, synced):
     record.agenda()
     if synced:

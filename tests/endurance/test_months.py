@@ -193,6 +193,7 @@ def test_ninety_days_with_an_absent_operator(lab, clock, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_a_look_that_an_outage_delays_counts_in_the_week_of_its_question(lab, clock):
     numbers = count()
 

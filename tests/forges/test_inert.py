@@ -3,6 +3,7 @@
 import re
 from html import unescape
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -113,6 +114,7 @@ def test_nothing_leaves_a_quote_or_is_lost_in_it(text):
     assert not re.search(r"<(strong|h\d)>\W*\[Model", html)
 
 
+@pytest.mark.slow
 def test_long_runs_of_any_piece_are_got_through():
     """A quadratic pattern would not finish these."""
     for piece in [*"@#&\\[*_`-/ Ag1\n", "a-", "[a", "A1", "&a"]:

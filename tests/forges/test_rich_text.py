@@ -109,6 +109,7 @@ PIECES = [
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+@pytest.mark.slow
 def test_any_post_is_a_valid_document_and_comes_back_with_its_mark(text):
     if not SCHEMA.exists():
         pytest.skip(f"Put dist/json-schema/v1/full.json of npm's @atlaskit/adf-schema at {SCHEMA}")

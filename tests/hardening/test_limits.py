@@ -45,6 +45,7 @@ def grow(lab, name):
         ("state/memory/a.md", 2_000_000, DRY, 0),
     ],
 )
+@pytest.mark.slow
 def test_a_file_past_its_limit_is_named_and_never_loaded(record, name, limit, command, code):
     grow(record, name)
     said = capped(record, *command, code=code)
@@ -57,6 +58,7 @@ def test_a_huge_cache_is_passed_over(record):
     assert "nothing is due" in capped(record, "run").lower()
 
 
+@pytest.mark.slow
 def test_a_question_is_refused_however_it_comes(record):
     grow(record, "endless")
     with (
@@ -69,6 +71,7 @@ def test_a_question_is_refused_however_it_comes(record):
     assert "the limit is 100,000" in capped(record, "correct", "a", "x" * 100_001, code=2)
 
 
+@pytest.mark.slow
 def test_a_reply_at_its_limit_is_kept_and_one_past_it_is_absent(lab):
     lab.edit("kess.toml", "input = 2.0", "input = 0.1")
     lab.answer(maren="word\n\n" * 166_666 + "last", vera="x" * 1_000_001, pip="Yes.")
@@ -77,6 +80,7 @@ def test_a_reply_at_its_limit_is_kept_and_one_past_it_is_absent(lab):
     assert len(call["points"]) == 200 and call["points"][-1]["text"].endswith("last")
 
 
+@pytest.mark.slow
 def test_small_files_that_would_expand_are_refused(lab):
     aliases = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
     lab.write("conversations/a.md", f"---\nformat: 1\na0: &a0 [x]\n{aliases}---\n")

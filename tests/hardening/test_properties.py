@@ -73,6 +73,7 @@ def jumble(draw):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_any_reply_survives_writing_reading_rendering_and_verify(founded, tmp_path, seed):
     """A run costs little more with every seat filled, so each tries 26 answers, objections, framings and claims."""
     draw, seats = random.Random(seed), [f"zq{letter}x" for letter in ascii_lowercase]
@@ -207,6 +208,7 @@ runs = st.tuples(st.sampled_from([0, 0, 1, 24]), st.booleans(), batches)
     st.tuples(st.integers(5, 30), st.integers(10, 40), st.integers(15, 60)),
     st.lists(runs, min_size=3, max_size=8),
 )
+@pytest.mark.slow
 def test_no_sequence_of_calls_passes_a_cap(tmp_path_factory, cents, sequence):
     """The budget, the receipts and the ledger as a run joins them, without git and the site, which take the time."""
     folder, caps = Folder(tmp_path_factory.mktemp("calls")), Caps(*(each / 100 for each in cents))

@@ -118,6 +118,7 @@ def linked(stranger, patterns):
     return stranger.clone()
 
 
+@pytest.mark.slow
 def test_no_command_follows_a_link_that_it_can_work_around(stranger):
     pages = "site/conversations site/search site/index.html state/memory/* .gitignore .gitattributes"
     caches = ".kess/*.seal .kess/index .kess/pages .kess/summaries .kess/mem0 .kess/context .kess/draft-1"
@@ -164,6 +165,7 @@ def test_nor_is_one_at_a_path_that_you_type(stranger):
     assert all("is a link" in each for each in stranger.visit(stranger.clone(), commands).values())
 
 
+@pytest.mark.slow
 def test_ids_paths_and_caches_lead_nowhere(stranger):
     record, away = stranger.record, "../../../outside/secret"
     paths = [
@@ -310,6 +312,7 @@ def checkout(root):
     return root
 
 
+@pytest.mark.slow
 def test_no_launcher_imports_python_from_the_record(stranger):
     record = stranger.record
     for name in ("kess.py", "json.py", "click.py", "sitecustomize.py"):

@@ -228,6 +228,7 @@ def test_an_overload_inside_a_stream_is_free_and_tried_again(seated):
 
 
 @pytest.mark.parametrize("how", ["deadline", "signal"])
+@pytest.mark.slow
 def test_a_cancelled_call_ends_the_program(seated, program, how):
     pid_file = seated.root.parent / "pid"
     # Under a wrapper, as npm's script runs it.

@@ -50,6 +50,7 @@ def test_cost_agrees_with_the_price_list_in_every_tier(model, listed_as, prompt)
 
 @settings(deadline=None, database=None)
 @given(st.text(min_size=1), st.integers(1, 50_000), st.sampled_from(["input", "cache_read", "cache_write"]))
+@pytest.mark.slow
 def test_the_worst_case_holds_at_one_token_a_byte(text, repeats, kind):
     request = Request("", (Message("user", text * repeats),), 100)
     price = price_of(HAIKU, {})

@@ -145,6 +145,7 @@ def test_a_gateway_without_the_route_shows_the_remedy(server):
     assert ADVICE.rstrip(".") in str(caught.value)
 
 
+@pytest.mark.slow
 def test_a_current_model_reads_the_context(lab, tmp_path):
     (tmp_path / "code").mkdir()
     (tmp_path / "code" / "hours.txt").write_text("Six people come.\n")

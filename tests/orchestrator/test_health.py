@@ -316,6 +316,7 @@ def test_a_seat_that_always_times_out_books_at_most_one_runs_cap_a_day(lab):
     assert 0.1 < sum(outcome["unsure_usd"] for outcome in outcomes) <= 0.2
 
 
+@pytest.mark.slow
 def test_a_busy_server_is_tried_until_the_deadline(lab):
     lab.edit("kess.toml", "[deliberation]", "[deliberation]\ntimeout_seconds = 8")
     refusals = iter([Fail(529, "Overloaded")] * 3)

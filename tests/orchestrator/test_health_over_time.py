@@ -45,6 +45,7 @@ def fresh_tick(hub, days=0):
     return health
 
 
+@pytest.mark.slow
 def test_a_remote_that_refuses_every_push_is_told_ever_more_rarely_and_when_it_clears(lab, heard):
     lab.agenda()
     refusal = Hub(lab).hook("exit 1")
@@ -61,6 +62,7 @@ def test_a_remote_that_cannot_lock_its_refs_is_not_taken_for_a_clone_that_has_to
     assert heard() == ["Blocked"]
 
 
+@pytest.mark.slow
 def test_fresh_workers_do_not_keep_clearing_the_block_of_another_clone(lab, heard):
     hub = Hub(lab)
     mend = mishaps.merge_conflict(lab)

@@ -73,6 +73,7 @@ def remember(record, path):
     recall.remember(folder, folder.config(), conversation.read(folder, path).conversation)
 
 
+@pytest.mark.slow
 def test_a_run_searches_before_and_writes_after(lab, embedder, tmp_path):
     crowd(lab)
     earlier, _ = decided(lab, QUESTION, "Shut it at ten."), decided(lab, "Which tea?", "Green.")

@@ -1,6 +1,8 @@
 import corpus
+import pytest
 
 
+@pytest.mark.slow
 def test_a_long_list_of_decisions_is_what_their_documents_say(empty):
     corpus.make(empty.root, 110)
     *_, retracted, edited, corrected = sorted(empty.root.glob("conversations/*/*.md"))

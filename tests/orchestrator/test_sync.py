@@ -201,6 +201,7 @@ def test_a_merge_is_signed_where_commits_are(hub):
     assert "seal" in two.git("cat-file", "commit", two.git("rev-list", "--merges", "HEAD"))
 
 
+@pytest.mark.slow
 def test_eight_clones_push_at_once(hub):
     clones = [hub.clone(f"clone{number}") for number in range(8)]
     for clone in clones:

@@ -33,6 +33,7 @@ def validate(value, name):
     jsonschema.validate(value, json.loads((files("kess") / "schemas" / f"{name}.json").read_bytes()))
 
 
+@pytest.mark.slow
 def test_all_that_is_written_fits_its_schema(lab):
     lab.answer(vera=Fail(400), pip=Fail(401))
     lab.ask(code=1)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import reference
 
 from kess.cli import kess
@@ -67,6 +68,7 @@ def test_every_link_in_the_docs_leads_somewhere():
     assert dead == []
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_protocols_and_ids_that_are_safe_to_type(lab):
     lab.agenda({"id": "night", "title": "A?"}, {"id": "nobody;ls", "title": "B?"})
     lab.write("conversations/2026-01-10-saturdays.md", "# Saturdays\n")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from collective import ANSWERS, script, step
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +32,7 @@ def with_ines(call):
     return "Ask who does the work." if step(call) == "framing" else "Stay open, if a porter is paid for it."
 
 
+@pytest.mark.slow
 def test_an_operator_and_then_a_fork(empty):
     home = empty.root.parent
     (home / ".gitconfig").write_text("[user]\nname = Operator\nemail = operator@example.org\n")
@@ -42,6 +44,7 @@ def test_an_operator_and_then_a_fork(empty):
     assert {(call.wire, call.model) for call in empty.wire.calls} == {("ollama", "qwen3.5")}
 
 
+@pytest.mark.slow
 def test_a_researcher(empty):
     empty.git("clone", "--quiet", ROOT, ".")
     empty.git("remote", "set-url", "origin", "https://github.com/acme/kess")

@@ -84,6 +84,7 @@ def interrupt(quiz, how, hook, when, otherwise):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_batch_that_was_sent_is_collected_by_the_next_run_even_at_the_cap(quiz):
     def has_repeats(batch):
         bodies = [json.dumps(call.body) for call in batch.calls.values()]

@@ -79,6 +79,7 @@ def test_each_replay_is_counted_by_model_and_protocol(lab, tmp_path):
     assert (found["pairs"], found["left_out"]["no_original"]) == ([], 2)
 
 
+@pytest.mark.slow
 def test_a_fork_is_set_beside_its_parent_only_where_they_have_parted(lab, tmp_path):
     first = lab.ask()["conversation"]
     lab.ask("Do we hire a porter?")

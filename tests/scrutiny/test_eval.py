@@ -44,6 +44,7 @@ def sent(lab):
     return calls
 
 
+@pytest.mark.slow
 def test_known_models_get_their_known_scores_and_nothing_is_asked_twice(lab):
     questions(lab)
     lab.write("CHARTER.md", "Favour the night owls.")

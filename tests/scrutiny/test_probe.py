@@ -222,6 +222,7 @@ def test_a_changed_roster_is_said_and_compared_only_with_itself(lab):
         assert words in shown
 
 
+@pytest.mark.slow
 def test_what_was_recalled_and_then_retracted_is_not_sent_again(lab):
     path = decided(lab, "Should the reading room close at night in winter?", "Ask Mr Secret.")
     lab.git("add", "-A")

@@ -14,6 +14,7 @@ def closing(call):
     return synthesis(call).replace("Keep the room open at night.", "Close at midnight.")
 
 
+@pytest.mark.slow
 def test_a_replay_is_blind_and_seats_todays_roster_under_the_stored_framings(lab):
     lab.write("state/memory/facts.md", "The reading room will close at night in winter.")
     first = lab.json("ask", QUESTION, "--notes", "It is cold.")

@@ -75,6 +75,7 @@ def honest(tmp_path_factory, founded):
         yield lab, ["retracted", "unverifiable", *["verified"] * 12]
 
 
+@pytest.mark.slow
 def test_an_honest_record_is_clean_in_any_clone_and_nothing_is_called_or_written(honest):
     lab, expected = honest
     lab.wire.calls.clear()

@@ -73,6 +73,7 @@ def lab(empty, steered):
     return empty
 
 
+@pytest.mark.slow
 def test_an_edit_is_a_fault_in_the_working_tree_and_in_a_commit_until_it_is_undone(lab, names):
     sound = lab.git("rev-parse", "HEAD")
     for kind in ("open", "accepted", "correction", "resolution", "copy"):
@@ -184,6 +185,7 @@ def test_forks_merges_and_retractions_are_honest_and_a_retraction_may_be_undone(
     assert faults(lab) == set()
 
 
+@pytest.mark.slow
 def test_a_retraction_blanks_the_error_of_a_log_entry_and_nothing_else(record):
     record.judge(lambda call: Fail(500, "down"))
     record.kess("ask", "Who pays?", code=1)

@@ -34,6 +34,7 @@ def sent(record, more, env=None, challenged=False):
 
 @pytest.mark.parametrize("more", ["", MORE], ids=["short", "long"])
 @pytest.mark.parametrize(("challenged", "calls"), [(False, 10), (True, 11)])
+@pytest.mark.slow
 def test_a_question_takes_at_most_a_fifth_more_prompt_than_in_format_1(
     tmp_path, wire, challenged, calls, more
 ):

@@ -6,6 +6,7 @@ Most hold a trap for a seat that does not know the charter, an earlier decision,
 import json
 from pathlib import Path
 
+import pytest
 from collective import LENSES, step, synthesis
 from revised import keep
 from ruled import PROPOSAL
@@ -48,6 +49,7 @@ def take(lab, number, taken):
     return outcome
 
 
+@pytest.mark.slow
 def test_every_seat_knows_what_each_step_needs_and_no_agent_reads_another(lab):
     lab.write("CHARTER.md", (GIVEN / "CHARTER.md").read_bytes())
     lab.git("commit", "-qm", "Write the charter", "CHARTER.md")

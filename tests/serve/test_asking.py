@@ -3,6 +3,7 @@
 import signal
 import threading
 
+import pytest
 from collective import QUESTION, until
 from filelock import FileLock
 from serving import form_in, serving, words
@@ -22,6 +23,7 @@ def hold_answers(lab):
     return release
 
 
+@pytest.mark.slow
 def test_a_question_is_priced_first_and_outlives_its_tab_and_one_ctrl_c(lab, tmp_path):
     typed = {"question": QUESTION, "notes": "Mind <b>the heat</b>."}
     (tmp_path / "private.txt").write_text("Not for the agents.")

@@ -4,10 +4,12 @@ import re
 import socket
 from pathlib import Path
 
+import pytest
 from collective import QUESTION
 from serving import serving, words
 
 
+@pytest.mark.slow
 def test_only_the_printed_address_gets_in_and_only_the_records_own_pages_come_out(lab):
     lab.answer(pip="Stay open <script>alert(1)</script>.")
     outcome = lab.ask()

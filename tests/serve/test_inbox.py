@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from collective import AGENDA
 from predicted import STATEMENT
 from revised import OPEN, REVISED
@@ -10,6 +11,7 @@ from ruled import RULING, in_force
 from serving import THREADS, WAITS, fill_inbox, form_in, serving, words
 
 
+@pytest.mark.slow
 def test_each_action_makes_its_commands_commit_once_and_only_on_what_was_shown(lab):
     lab.allow_replies()
     proposed, drafted = fill_inbox(lab)
@@ -67,6 +69,7 @@ def test_each_action_makes_its_commands_commit_once_and_only_on_what_was_shown(l
         assert "Nothing waits on you" in words(visitor.get("inbox"))
 
 
+@pytest.mark.slow
 def test_a_change_that_comes_with_the_pull_is_seen_and_a_failed_commit_can_be_finished(lab, tmp_path):
     lab.agenda(*THREADS, *({"id": f"old-{number}", "title": "Old", **WAITS} for number in range(20)))
     lab.git("init", "-q", "--bare", tmp_path / "hub")

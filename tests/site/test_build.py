@@ -30,6 +30,7 @@ def from_nothing(root, other):
 
 
 @pytest.mark.parametrize("one_month", [False, True])
+@pytest.mark.slow
 def test_one_more_conversation_changes_a_handful_of_files_and_no_long_one(tmp_path, one_month):
     corpus.make(root := tmp_path / "record", 230, one_month=one_month)
     assert build(root).warnings == ()
@@ -43,6 +44,7 @@ def test_one_more_conversation_changes_a_handful_of_files_and_no_long_one(tmp_pa
         assert count in (None, sum(each.count(b"<article") for each in pages))
 
 
+@pytest.mark.slow
 def test_after_any_change_a_build_gives_the_bytes_of_a_full_one(tmp_path):
     corpus.make(root := tmp_path / "record", 12)
     dice = random.Random(5)

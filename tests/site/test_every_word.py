@@ -3,6 +3,7 @@
 import re
 from html.parser import HTMLParser
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -51,6 +52,7 @@ class Visible(HTMLParser):
 
 @settings(max_examples=40)
 @given(st.lists(sources(), min_size=10, max_size=10))
+@pytest.mark.slow
 def test_every_word_of_a_typed_note_an_answer_and_a_proposal_is_visible(tmp_path_factory, texts):
     home = tmp_path_factory.mktemp("words")
     folder = Folder(home / "record")

@@ -27,6 +27,7 @@ def allow(lab, questions):
     lab.git("commit", "-qam", "Raise questions")
 
 
+@pytest.mark.slow
 def test_it_waits_on_a_person_once_it_is_due_and_holds_nothing_back(lab):
     made = [predict(lab, question=f"Should room {number} close?") for number in range(6)]
     assert waiting(lab, 29) == []
