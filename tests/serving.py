@@ -59,6 +59,9 @@ class _Forms(HTMLParser):
             self.forms.append({})
         elif tag == "textarea":
             self._area = given["name"]
+        elif given.get("type") == "radio":
+            # A test that wants a protocol names it.
+            return
         elif tag == "input" and (given.get("type") not in ("file", "checkbox") or "checked" in given):
             self.forms[-1][given["name"]] = given.get("value", "on")
 

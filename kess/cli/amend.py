@@ -1,6 +1,5 @@
 """`proposal`, `correct`, `resolve` and `retract`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,7 +8,6 @@ import click
 from kess.cli import completion, output
 from kess.cli.options import in_record
 from kess.errors import KessError
-from kess.markdown import Block, Section, escape
 from kess.orchestrator import applying
 from kess.orchestrator.person import amending, deciding, withdrawing
 from kess.record import conversation, drafts, proposals
@@ -17,7 +15,7 @@ from kess.record.folder import Folder
 from kess.record.minutes import Draft
 from kess.record.proposals import Document, Proposal
 from kess.text import counted, dollars, listing, one_line
-from kess.views import predictions
+from kess.views import proposed
 from kess.views.standing import Standing
 
 _STILL_HELD = "Git history, other clones and forks still hold it. If it held a secret, change the secret."
@@ -107,7 +105,7 @@ def _print_proposal(folder: Folder, document: Document, draft: Draft | None) -> 
     click.secho(one_line(front.title), bold=True)
     output.say(f"{front.path}, {front.status}\n")
     shown = []
-    for section in _with_dissent(Standing.for_reading(folder), document):
+    for section in proposed.as_of_today(Standing.for_reading(folder), document):
         if draft and section.heading == proposals.DRAFT:
             # The diff follows as the receipts have it, which is what `accept` applies.
             section = replace(
@@ -117,25 +115,6 @@ def _print_proposal(folder: Folder, document: Document, draft: Draft | None) -> 
     output.sections(shown)
     if draft:
         output.diff(drafts.diff(draft))
-
-
-def _with_dissent(standing: Standing, document: Document) -> Iterator[Section]:
-    """Its sections, with the conversation's dissent in place of the link to it, and its predictions."""
-    summary = standing.by_path.get(conversation.file_of(document.proposal.conversation or ""))
-    for section in document.sections:
-        if summary is None or section.heading != "Position" or not summary.decided:
-            yield section
-            continue
-        pointer = proposals.pointer_to_dissent(summary.path)
-        yield replace(section, blocks=tuple(block for block in section.blocks if block.text != pointer))
-        blocks = []
-        for found in standing.dissent(summary):
-            label = (listing(found.speakers) or "Unnamed") + (" (since resolved)" if found.resolved else "")
-            blocks += [Block("prose", f"{escape(label)}:"), Block("quote", found.claim)]
-        yield Section("Dissent", tuple(blocks) or (Block("prose", "None is recorded."),))
-        record = standing.config.id if standing.config else None
-        for predicted in predictions.of(summary.front(), record):
-            yield predictions.in_full(predicted, record)
 
 
 @proposal.command()

@@ -98,6 +98,8 @@ def _do(folder: Folder, form: Form) -> str:
         case "disagreement", "resolve":
             resolved = amending.resolve(folder, name, text)
             return f"Resolved {resolved.resolves[0]} of {resolved.conversation}."
+        case "conversation", "resolve":
+            return f"Resolved every disagreement of {amending.resolve(folder, name, text).conversation}."
         case "pause", "pause":
             steer.set_paused(folder, True, text)
             return "Paused. No clone calls a model until you unpause."

@@ -95,6 +95,24 @@ class Reader:
         )
 
 
+class KeptStanding:
+    """The record's standing, worked out again only after a conversation or a proposal has changed."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._kept = folder, Kept[Standing](folder)
+
+    def get(self) -> Standing:
+        homes, elsewhere = _signs_of_change(self._folder)
+
+        def work_out() -> tuple[Standing, list[str]]:
+            standing = Standing.for_reading(self._folder)
+            names = {proposals.HOME, *(posixpath.dirname(listed.path) for listed in standing.proposals)}
+            names.update(listed.path for listed in standing.proposals if listed.status == "open")
+            return standing, [*homes, *names]
+
+        return self._kept.get(elsewhere, work_out)
+
+
 def _undecided(situation: Situation) -> tuple[list[Proposal], list[str]]:
     """A proposal that is added or replaced shows in its folder's stats. A person may close one in place."""
     homes = {proposals.HOME, *map(posixpath.dirname, situation.folder.walk(proposals.HOME))}
@@ -136,17 +154,22 @@ def _disputed(situation: Situation, page: int) -> tuple[Part, list[tuple[str, li
             shown.append((summary.path, [found.anchor for found in standing.disagreements([summary])]))
         return len(every), shown
 
+    homes, elsewhere = _signs_of_change(folder)
+    total, shown = cache.remembered(
+        folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, (page, *elsewhere)
+    )
+    return Part.nearest(page, DISPUTED_PER_PAGE, total), shown
+
+
+def _signs_of_change(folder: Folder) -> tuple[list[str], tuple[object, ...]]:
+    """The folders whose stats change with any conversation, and what else does."""
     # Kess and git replace these files and never edit them, so each change shows in a folder's own stats.
     homes = [config.FILE, "conversations", "conversations/corrections"]
     for month in sorted(folder.names("conversations")):
         homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
     # A team edits its files in place, and their corrections lie deeper.
     elsewhere = folders.marked(folder)
-    given = (page, elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
-    total, shown = cache.remembered(
-        folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, given
-    )
-    return Part.nearest(page, DISPUTED_PER_PAGE, total), shown
+    return homes, (elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
 
 
 def _unresolved(folder: Folder, path: str, anchors: list[str]) -> Iterator[Item]:

@@ -22,7 +22,9 @@ class Item:
     title: str
     version: str
     is_open: bool
-    subject: Thread | proposals.Document | Predicted | Disagreement | pauses.Pause | None = None
+    subject: Thread | proposals.Document | Predicted | Disagreement | list["Item"] | pauses.Pause | None = (
+        None
+    )
     path: str = ""
 
 
@@ -33,6 +35,7 @@ def read(folder: Folder, kind: str, name: str) -> Item:
         "proposal": _proposal,
         "prediction": _prediction,
         "disagreement": _disagreement,
+        "conversation": _conversation,
         "pause": _pause,
     }
     if kind not in readers:
@@ -56,6 +59,12 @@ def of_proposal(document: proposals.Document) -> Item:
 def of_disagreement(found: Disagreement) -> Item:
     name, version = f"{found.path}#{found.anchor}", digest(found.claim, repr(found.resolved))
     return Item("disagreement", name, found.question, version, not found.resolved, found, found.path)
+
+
+def together(unresolved: list[Item]) -> Item:
+    """All the unresolved disagreements of one conversation."""
+    first, version = unresolved[0], digest(*(item.version for item in unresolved))
+    return Item("conversation", first.path, first.title, version, True, unresolved, first.path)
 
 
 def _thread(folder: Folder, name: str) -> Item | None:
@@ -90,6 +99,16 @@ def _disagreement(folder: Folder, name: str) -> Item | None:
             if found.anchor == anchor:
                 return of_disagreement(found)
     return None
+
+
+def _conversation(folder: Folder, path: str) -> Item | None:
+    standing = Standing.of(folder)
+    summary = standing.by_path.get(path)
+    if summary is None:
+        return None
+    if unresolved := list(map(of_disagreement, standing.disagreements([summary]))):
+        return together(unresolved)
+    return Item("conversation", path, summary.front().title, "resolved", False, path=path)
 
 
 def _pause(folder: Folder, name: str) -> Item:

@@ -83,7 +83,9 @@ class Routes:
     def _new_question(self, request: Request) -> Response:
         query = request.query_params
         run = self._runs.find(query.get("again", ""))
-        return self._ask_page(run.question if run else Question(after=query.get("after", "")))
+        return self._ask_page(
+            run.question if run and not run.is_retracted else Question(after=query.get("after", ""))
+        )
 
     def _ask(self, form: Form) -> Response:
         """A question starts only if its page showed what it can cost as it is now."""

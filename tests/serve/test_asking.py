@@ -1,12 +1,14 @@
 """Asking and watching, over HTTP."""
 
+import re
 import signal
 import threading
 
 import pytest
-from collective import QUESTION, until
+from collective import QUESTION, step, until
 from filelock import FileLock
 from serving import form_in, serving, words
+from wire import Fail
 
 KEY = "AKIAIOSFODNN7EXAMPLE"
 
@@ -37,6 +39,7 @@ def test_a_question_is_priced_first_and_outlives_its_tab_and_one_ctrl_c(lab, tmp
 
         priced = visitor.post("ask", data=form_in(refused) | {"files": str(tmp_path / "private.txt")})
         assert "at most $2.00" in words(priced) and "Attaching counts.txt" in words(priced)
+        assert "or up to $2.00 with retries" in words(priced)
         assert "Nothing has started" in words(visitor.start(priced, protocol="rounds"))
         with FileLock(lab.root / ".kess/run.lock"):
             busy = visitor.start(priced)
@@ -67,6 +70,31 @@ def test_a_question_is_priced_first_and_outlives_its_tab_and_one_ctrl_c(lab, tmp
         assert visitor.process.wait() == 0
     assert "Six come." in lab.calls("answer")[-1].text
     assert len(lab.json("positions")) == 2 and lab.is_clean()
+
+
+def test_a_run_says_that_it_failed_and_shows_nothing_once_it_is_retracted(lab):
+    lab.allow_replies()
+    lab.override(lambda call: Fail(401, "bad key"))
+    with serving(lab) as visitor:
+        failed = visitor.start(visitor.post("ask", data={"question": QUESTION})).url
+        shown = words(visitor.ended())
+        assert "It failed." in shown and "restart kess serve" in shown
+        shown = words(visitor.get("inbox"))
+        assert "Health Outage" in shown and "Last asked here, and it failed" in shown
+
+        replies = {"answer": "**Yes**, <script>at night</script>.", "synthesis": "No JSON."}
+        lab.override(lambda call: replies.get(step(call)))
+        finished = visitor.start(visitor.post("ask", data={"question": QUESTION})).url
+        page = visitor.ended()
+        assert "<strong>Yes</strong>" in page.text and "<script>" not in page.text
+        assert "asked to repair it" in words(page) and "Deliberating" not in words(page)
+        assert re.findall(r"<h3>(Maren|Vera|Pip)</h3>", page.text)[-6:] == ["Maren", "Vera", "Pip"] * 2
+
+        lab.kess("retract", lab.json("positions")[0]["conversation"])
+        key = finished.params["run"]
+        for place in (failed, finished, "inbox", f"progress?run={key}", f"ask?again={key}"):
+            page = visitor.get(place)
+            assert page.status_code == 200 and QUESTION not in page.text and "at night" not in page.text
 
 
 def test_a_second_ctrl_c_stops_at_once_and_the_next_run_pays_for_nothing_twice(lab):

@@ -7,7 +7,7 @@ import pytest
 from collective import AGENDA
 from predicted import STATEMENT
 from revised import OPEN, REVISED
-from ruled import RULING, in_force
+from ruled import PROPOSAL, RULING, decide, in_force, ruled
 from serving import THREADS, WAITS, fill_inbox, form_in, serving, words
 
 
@@ -57,9 +57,13 @@ def test_each_action_makes_its_commands_commit_once_and_only_on_what_was_shown(l
 
         subject, said = commits(visitor.form(kind="prediction"), "no", "Six came.")
         assert subject == f"Settle {name}#prediction-1: no" and "To follow it up: `kess ask" in said
-        form = visitor.form(kind="disagreement", id=name)
+        form, both = visitor.form(kind="disagreement", id=name), visitor.form(kind="conversation", id=name)
         assert commits(form, "resolve", "Heat is cheap.")[0].startswith("Resolve a disagreement")
         assert form["id"] not in visitor.get("inbox").text
+        assert "out of date" in words(refused(both, "resolve", "Neither matters.", 409))
+        form = visitor.form(kind="conversation", id=draft)
+        assert commits(form, "resolve", "Neither matters.")[0].startswith("Resolve a disagreement")
+        assert draft not in visitor.get("inbox").text.partition('id="disputed"')[2]
         pause = visitor.form(kind="pause")
         assert commits(pause, "pause", "Away.")[0] == "Pause"
         assert commits(visitor.form(kind="pause"), "unpause")[0] == "Unpause"
@@ -67,6 +71,29 @@ def test_each_action_makes_its_commands_commit_once_and_only_on_what_was_shown(l
         assert commits(pause, "pause", "Away.")[0] == "Pause"
         assert commits(visitor.form(kind="pause"), "unpause")[0] == "Unpause"
         assert "Nothing waits on you" in words(visitor.get("inbox"))
+
+
+@pytest.mark.slow
+def test_a_card_has_todays_standing_and_a_ruling_mends_a_wrong_accept(lab):
+    first = ruled(lab)["conversation"]
+    second, third = (
+        decide(lab, text, "ask", f"{text}?", links={"supersedes": RULING}, proposal=PROPOSAL)["conversation"]
+        for text in ("Patch for two years", "Offer none")
+    )
+    with serving(lab) as visitor:
+        shown = words(visitor.get("inbox"))
+        assert "Dissent None is recorded." in shown and "its dissent" not in shown
+        assert "Since this was proposed" not in shown
+        lab.kess("correct", first, "Fewer staff.", "--as", "Patch for a year.")
+        assert "It now reads: Patch for a year." in words(visitor.get("inbox"))
+        visitor.act(visitor.form(kind="proposal", id=second), "accept", "A slip.")
+        for place in ("inbox", f"proposals/{third}.html"):
+            assert f"{first} has already ended" in words(visitor.get(place))
+    lab.kess("proposal", "reject", third, "Overtaken.")
+    assert "that stands" in lab.kess("proposal", "reject", second, "A slip.", code=2).stderr
+    assert "Rule on that one" in lab.kess("correct", first, "A slip.", "--as", RULING, code=2).stderr
+    lab.kess("correct", second, "Accepted by mistake.", "--as", RULING)
+    assert in_force(lab) == [RULING]
 
 
 @pytest.mark.slow
@@ -79,6 +106,8 @@ def test_a_change_that_comes_with_the_pull_is_seen_and_a_failed_commit_can_be_fi
 
     with serving(lab) as visitor:
         assert "Page 2 of 2" in words(visitor.get("inbox?page=7"))
+        assert "Dropped old-0." in words(visitor.act(visitor.form(id="old-0"), "drop"))
+        assert lab.threads()["old-0"]["status"] == "dropped" and lab.is_clean()
         budget, lamps = visitor.form(id="budget"), visitor.form(id="lamps")
         lab.write(AGENDA, json.dumps([THREADS[0] | {"waiting_for": "Name a sum for a year."}, THREADS[1]]))
         lab.git("commit", "-qam", "Ask otherwise, in another clone")
