@@ -197,6 +197,9 @@ class Succession:
         if holder and (holder.question == question or ("relies_on", holder.path) not in ties):
             found[holder.path] = holder
         for kind, target in self._linked(ties):
+            # What would have ended a ruling must not slip into force because another decision has ended it first.
+            if kind == "supersedes" and ("overturns", target.path) in ties:
+                target = self.successor(target)
             if kind != "relies_on" and self.state(target) == "current":
                 found[target.path] = target
         return list(found.values())

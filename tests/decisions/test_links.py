@@ -149,3 +149,16 @@ def test_seats_are_told_that_a_decision_relies_on_one_that_is_superseded(lab):
     decide(lab, "Blue.", "ask", "What colour is the logo?")
     told = f"Relies on what is no longer in force: a decision of {first['conversation'][:10]}."
     assert told in lab.calls("answer")[-1].text
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_of_two_proposals_that_would_end_one_ruling_only_the_last_accepted_is_in_force(lab, order):
+    ruled(lab)
+    positions = ["Two years.", "Offer none."]
+    rivals = [
+        decide(lab, position, "ask", f"{position[:-1]}?", links={"supersedes": "15 months"})
+        for position in positions
+    ]
+    for number in order:
+        lab.kess("proposal", "accept", rivals[number]["conversation"], "Yes.")
+        assert in_force(lab) == [positions[number]]
