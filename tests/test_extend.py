@@ -58,6 +58,7 @@ def test_two_packages_cannot_share_a_name(lab):
     assert "kess-premortem and kess-rival each add premortem" in lab.json(*PREMORTEM, code=2)["error"]
 
 
+@pytest.mark.slow
 def test_a_plugin_replaces_nothing_and_is_loaded_only_by_name(lab):
     project = PROJECT.replace("premortem =", "independent =").replace("canned =", "ollama =")
     install(lab, "raise RuntimeError", project)
@@ -87,6 +88,7 @@ def test_a_broken_plugin_is_named_before_any_call(seated, old, new, said):
     assert not seated.wire.calls
 
 
+@pytest.mark.slow
 def test_a_crash_is_an_absent_seat_or_a_failed_attempt(seated):
     install(seated, CODE.replace("await self.check()", "raise ValueError('at 10.1.2.3')"))
     outcome = seated.json(*PREMORTEM, code=3)
@@ -105,6 +107,7 @@ def test_a_crash_is_an_absent_seat_or_a_failed_attempt(seated):
         ("judge, synthesis)", "synthesis, judge)", 1, "Minutes(turns, judge, synthesis)"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_value_is_named_and_leaves_a_sound_record(seated, old, new, code, said):
     install(seated, CODE.replace(old, new))
     assert said in seated.json(*PREMORTEM, code=code)["error"]
@@ -124,6 +127,7 @@ def test_a_wrong_step_is_named(seated):
     assert "not (prompt, seat)" in seated.json(*PREMORTEM, "--dry-run", code=2)["error"]
 
 
+@pytest.mark.slow
 def test_a_reply_is_mended_as_a_servers_is(seated):
     code = CODE.replace('of it.", self.name', r'of it\ud800", 7').replace("input=200", "input=-200")
     install(seated, code)
@@ -134,6 +138,7 @@ def test_a_reply_is_mended_as_a_servers_is(seated):
 
 
 @pytest.mark.parametrize("takes_a_schema", [True, False])
+@pytest.mark.slow
 def test_a_model_reads_files_through_the_promised_members_alone(seated, takes_a_schema):
     choice = """return Reply('{"action": "read_file", "path": "bill.txt"}', None, "end", None)"""
     body = f"""assert not request.tools
@@ -148,6 +153,7 @@ def test_a_model_reads_files_through_the_promised_members_alone(seated, takes_a_
     seated.kess("verify")
 
 
+@pytest.mark.slow
 def test_an_unknown_name_lists_the_installed_ones(seated):
     install(seated)
     assert "premortem" in seated.json("ask", "--protocol", "zzz", QUESTION, code=2)["error"]
@@ -155,6 +161,7 @@ def test_an_unknown_name_lists_the_installed_ones(seated):
     assert "canned" in seated.ask(code=2)["error"]
 
 
+@pytest.mark.slow
 def test_a_provider_needs_a_price_and_keeps_its_key(seated):
     install(seated)
     seated.edit("kess.toml", '[prices."canned/', '[prices."other/')

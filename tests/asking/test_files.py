@@ -49,6 +49,7 @@ def test_every_seat_gets_each_file_whole_and_the_record_has_no_path(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_secrets_are_masked_and_the_hash_is_of_what_was_sent(lab):
     text = f"Set password = hunter2hunter2 on the keypad.\nThe key is {lab.env['ANTHROPIC_API_KEY']}\n"
     done = lab.kess("ask", QUESTION, "--file", outside(lab, content=text))
@@ -90,6 +91,7 @@ def test_a_protected_pdf_that_opens_with_no_password_is_read(lab):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.slow
 def test_what_is_not_text_is_refused_before_any_call(lab, content, cause):
     before = lab.state()
     done = lab.kess("ask", QUESTION, "--file", outside(lab, content=content), code=2)

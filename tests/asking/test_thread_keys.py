@@ -183,6 +183,7 @@ def test_a_file_that_is_mended_after_a_failure_is_the_one_that_is_sent(stocked):
     assert not holding(stocked.root / "site") + holding(stocked.root / "site", b"until ten")
 
 
+@pytest.mark.slow
 def test_a_question_that_waits_on_a_person_and_its_revisit_keep_files_seats_and_what_they_follow(lab):
     first = lab.ask("Who holds the keys?")["conversation"]
     lab.judge(lambda call: synthesis(call, needs_human=True))

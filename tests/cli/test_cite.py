@@ -1,5 +1,6 @@
 """No test here reaches a forge: `cite` only reads the remote's address."""
 
+import pytest
 from collective import QUESTION, Collective
 
 NOTE = (
@@ -8,6 +9,7 @@ NOTE = (
 )
 
 
+@pytest.mark.slow
 def test_a_citation_is_pinned_to_the_commit_that_holds_the_words(lab, tmp_path):
     made = lab.ask()
     id, path, commit = made["conversation"], made["path"], made["commit"]

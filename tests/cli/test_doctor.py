@@ -1,3 +1,4 @@
+import pytest
 from amended import KEY
 from collective import AGENDA
 
@@ -40,6 +41,7 @@ def test_a_broken_config_is_a_finding_and_the_rest_is_still_checked(record):
     assert "per_day_usd" in lines[1]
 
 
+@pytest.mark.slow
 def test_a_charter_is_a_fault_if_runs_refuse_it_and_one_that_is_cut_is_told_of(lab, wire):
     wire.models = {"kess", "maren", "vera", "pip"}
     env = {"OPENAI_API_KEY": KEY}

@@ -85,6 +85,7 @@ def test_an_agent_reads_a_read_only_record_in_bounded_pieces(empty):
     assert "read-only" in empty.kess("mcp", "--allow-ask", code=2).stderr
 
 
+@pytest.mark.slow
 def test_ask_obeys_the_caps_and_blocks_no_reader(lab):
     reached, release, heard = threading.Event(), threading.Event(), []
 

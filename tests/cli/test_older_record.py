@@ -1,6 +1,8 @@
 import older
+import pytest
 
 
+@pytest.mark.slow
 def test_init_makes_an_older_record_a_working_one(empty):
     older.write(empty)
     empty.git("init", "-q")

@@ -27,6 +27,7 @@ def holding(claim):
     return reply
 
 
+@pytest.mark.slow
 def test_a_position_comes_with_its_dissent_corrections_history_and_date_to_revisit(lab):
     assert "no position yet" in lab.kess("positions").stdout
     lab.judge(holding("Keep it open for the zeppelin crews."))
@@ -61,6 +62,7 @@ def test_a_position_comes_with_its_dissent_corrections_history_and_date_to_revis
     assert "Did you mean vera-1-" in lab.kess("show", f"{new}#vera-1-9", code=2).stderr
 
 
+@pytest.mark.slow
 def test_an_objection_is_told_in_its_own_words_until_it_is_resolved_and_a_verdict_is_kept(lab):
     lab.keep_replies()
     comments = {"vera": "I spoke of kerosene.", "pip": ""}

@@ -11,6 +11,7 @@ DRAFT = "# Proposal 005 — Shelves\n\n**Status:** Draft for ratification  \n**D
 APPROVED = "# Proposal 005 — Lamps\n\n**Status:** Approved — 2026-02-16 (by us)  \n**Date:** 2026-02-15  \n"
 
 
+@pytest.mark.slow
 def test_a_proposal_is_listed_decided_once_and_shown(lab):
     outcome = lab.ask()
     name = propose(lab, outcome, action="Hire a porter.\n\n## Position\n\n<script>alfa()</script>")

@@ -54,6 +54,7 @@ def test_a_retraction_leaves_the_spend_and_none_of_the_words(lab):
     assert lab.json("run")["outcome"] == "idle" and lab.asked() == []
 
 
+@pytest.mark.slow
 def test_it_names_what_keeps_the_words_and_is_finished_by_running_it_again(lab):
     outcome = lab.ask()
     name = outcome["conversation"]

@@ -207,6 +207,7 @@ def test_the_workflow_gives_the_rosters_secrets_to_the_run_alone(synced):
     assert "actions/cache" not in str(flow)
 
 
+@pytest.mark.slow
 def test_the_workflow_never_installs_kess_by_name(synced):
     stand_in(synced, "pip", 'echo "$@"')
     install = workflow(synced)[1]["Install kess"]
@@ -295,6 +296,7 @@ def add_plugin(record, package, group, name, origin=None):
     record.env["PYTHONPATH"] = str(info.parent)
 
 
+@pytest.mark.slow
 def test_the_workflow_installs_what_is_in_use_from_where_this_machine_got_it(synced, tmp_path):
     checkout = {"url": "https://example.org/a/b", "vcs_info": {"vcs": "git", "commit_id": "0123abc"}}
     add_plugin(synced, "indexed", "providers", "lab")

@@ -81,6 +81,7 @@ def test_every_id_joins_in_a_record_with_every_protocol_and_older_documents(empt
         assert set(unverifiable) & set(columns(tables[name], "conversation")), name
 
 
+@pytest.mark.slow
 def test_a_new_record_has_each_probability_with_its_outcome_and_nothing_that_is_retracted(lab, tmp_path):
     lab.allow_replies()
     made = predict(lab)

@@ -95,6 +95,7 @@ def test_status_needs_no_config_and_writes_nothing(empty):
     assert empty.files() == before
 
 
+@pytest.mark.slow
 def test_what_silences_kess_is_said_with_a_command_that_clears_it(empty):
     commit(empty, stale())
     said = empty.kess("init").stdout

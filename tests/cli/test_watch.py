@@ -79,6 +79,7 @@ def test_an_edit_of_the_same_size_wakes_it_and_its_own_writes_do_not(lab):
     assert lab.is_clean()
 
 
+@pytest.mark.slow
 def test_an_edit_during_a_tick_is_not_missed(lab):
     lab.agenda(NIGHT)
     reached, release = hold_the_synthesis(lab)
@@ -90,6 +91,7 @@ def test_an_edit_during_a_tick_is_not_missed(lab):
     assert lab.threads()["lamps"]["status"] == "done"
 
 
+@pytest.mark.slow
 def test_a_thread_that_kess_raised_does_not_wake_it(lab):
     lab.agenda(NIGHT)
     reached, release = hold_the_synthesis(lab)
@@ -154,6 +156,7 @@ def test_it_outlives_each_fault_and_reports_it_once(record):
     assert AGENDA in causes[0] and "ANTHROPIC_API_KEY" in causes[1] and "not valid TOML" in causes[2]
 
 
+@pytest.mark.slow
 def test_it_outlives_a_dead_provider(lab):
     lab.agenda()
     lab.override(lambda call: Fail(401, "revoked"))
@@ -164,6 +167,7 @@ def test_it_outlives_a_dead_provider(lab):
     assert lab.is_clean()
 
 
+@pytest.mark.slow
 def test_a_signal_in_mid_call_leaves_a_clean_tree_and_every_reply(lab):
     lab.agenda()
     lab.judge(lambda call: Say("", hang=True))

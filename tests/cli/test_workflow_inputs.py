@@ -48,6 +48,7 @@ def commands(done):
     return re.findall(r"(?m)^ *::.*", heeded + done.stderr)
 
 
+@pytest.mark.slow
 def test_inputs_stay_text_and_are_pushed_as_the_person_while_the_record_moves_on(lab, hub):
     lab.judge(lambda call: synthesis(call, proposal={"title": "Hire a guard", "action": "Hire one."}))
     lab.ask()

@@ -51,6 +51,7 @@ def test_a_link_to_no_briefed_decision_is_sent_back_and_then_dropped(lab):
         (("replay", "long-term", "--synthesis-only"), {}, [LONGER]),
     ],
 )
+@pytest.mark.slow
 def test_what_would_overturn_a_ruling_is_a_proposal_until_it_is_accepted(lab, command, links, accepted):
     first = ruled(lab)
     second = decide(lab, LONGER, *command, links=links)
@@ -92,6 +93,7 @@ def test_a_ruling_that_is_upheld_asks_nothing_of_the_person(lab):
     assert in_force(lab) == [RULING] and not open_proposals(lab)
 
 
+@pytest.mark.slow
 def test_nothing_follows_from_an_aside(lab):
     ruled(lab)
     before = lab.threads()
@@ -113,6 +115,7 @@ def test_equal_words_are_one_question_only_with_equal_notes_and_attachments(lab)
     assert in_force(lab) == ["Refuse the cache.", "Approve the chunks.", "Refuse the queue."]
 
 
+@pytest.mark.slow
 def test_the_memo_of_an_aside_says_only_what_it_would_supersede(lab):
     decide(lab)
     logo = decide(lab, "Blue.", "ask", "What colour is the logo?")
@@ -141,6 +144,7 @@ def test_a_replay_in_the_words_of_a_ruling_agrees_with_it(lab):
         assert "Agrees with" in view and "Prevails over" not in view
 
 
+@pytest.mark.slow
 def test_seats_are_told_that_a_decision_relies_on_one_that_is_superseded(lab):
     first = decide(lab)
     decide(lab, LONGER, *BACKPORTS, links={"relies_on": "18 months"})

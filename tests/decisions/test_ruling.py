@@ -27,6 +27,7 @@ def test_an_acceptance_on_other_terms_is_one_commit_and_rewrites_no_conversation
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_the_latest_ruling_holds_even_if_it_goes_back_to_an_earlier_one(lab):
     decide(lab)
     first = ("correct", "long-term", REASON, "--as", RULING)
@@ -45,6 +46,7 @@ def test_a_ruling_ends_the_wait_for_a_person_and_tells_of_an_open_proposal(lab):
     assert lab.threads()[outcome["conversation"]]["status"] == "done" and lab.is_clean()
 
 
+@pytest.mark.slow
 def test_python_rules_as_the_command_does(lab, monkeypatch):
     decide(lab, proposal=PROPOSAL)
     decide(lab, "Paint it.", "ask", "Do we paint the shed?", proposal={"title": "Paint", "action": "Paint."})

@@ -148,6 +148,7 @@ def test_a_link_is_shown_from_both_ends_until_one_is_retracted(lab, kind, invers
     assert [name for name, data in lab.files().items() if LONGER.encode() in data] == []
 
 
+@pytest.mark.slow
 def test_advice_against_a_ruling_is_shown_as_that_until_it_is_accepted(lab):
     first = ruled(lab)
     second = decide(lab, LONGER, *BACKPORTS, links={"amends": "15 months"})
@@ -160,6 +161,7 @@ def test_advice_against_a_ruling_is_shown_as_that_until_it_is_accepted(lab):
     assert_the_site_is_as_if_built_anew(lab)
 
 
+@pytest.mark.slow
 def test_a_fork_keeps_its_position_and_shows_its_parents_as_the_parents(lab):
     first = decide(lab)
     fork = Hub(lab, sync=False).clone()
@@ -204,6 +206,7 @@ def test_a_broken_config_stops_no_reader(lab):
         assert RULING in lab.kess(*command).stdout
 
 
+@pytest.mark.slow
 def test_a_persons_terms_stand_beside_a_position_that_repeated_the_proposal(lab):
     first = decide(lab, proposal=PROPOSAL)
     second = decide(lab, "For 18 months.", *BACKPORTS, proposal=PROPOSAL)

@@ -34,6 +34,7 @@ def test_a_seat_that_fails_is_absent_with_the_cause_and_nobody_stands_in(lab, re
     assert lab.is_clean()
 
 
+@pytest.mark.slow
 def test_a_short_retry_after_is_waited_out(lab):
     replies = iter([Fail(429, headers={"Retry-After": "2"})])
     lab.override(lambda call: next(replies, None) if call.model == "pip" else None)

@@ -13,6 +13,7 @@ def leads(discussion):
     return [each.body.partition("\n")[0] for each in discussion.comments if each.author == "kess"]
 
 
+@pytest.mark.slow
 def test_a_round_is_posted_once_it_is_whole_under_the_models_that_answered(lab, github, hub):
     lab.ask("Should the reading room close on Sundays at night?")
     lab.answer(vera=Fail(400, "no"), pip=Fail(400, "no"))
@@ -43,6 +44,7 @@ def test_a_round_is_posted_once_it_is_whole_under_the_models_that_answered(lab, 
 
 
 @pytest.mark.parametrize("landed", [False, True])
+@pytest.mark.slow
 def test_the_synthesis_closes_it_and_a_failure_to_close_repeats_nothing(lab, github, hub, landed):
     issue = github.repo.add_issue(QUESTION)
     github.fail("POST /graphql Close", 502, after=landed)

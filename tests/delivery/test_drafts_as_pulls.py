@@ -34,6 +34,7 @@ def test_the_draft_is_the_pull_request_and_merging_accepts_it(lab, github, hub, 
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_reviewer_may_reword_it_and_the_merger_is_named(lab, github, hub, drafted):
     reviewer, branch = hub.clone(), github.repo.pulls[0].branch
     reviewer.git("switch", "-q", branch)
@@ -79,6 +80,7 @@ def test_the_merged_section_is_traced_on_a_site_in_another_folder(lab, github, h
 
 
 @pytest.mark.parametrize("way", ["--no-ff", "--squash"])
+@pytest.mark.slow
 def test_an_edit_after_the_merge_is_no_rewording(lab, github, hub, drafted, way):
     person, [pull] = hub.clone(), github.repo.pulls
     person.git("merge", "-q", "--no-commit", way, f"origin/{pull.branch}")

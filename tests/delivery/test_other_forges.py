@@ -12,6 +12,7 @@ from parts import settings
 @pytest.mark.parametrize(
     "module", [gitlab_server, azure_server, jira_server], ids=["gitlab", "azure", "jira"]
 )
+@pytest.mark.slow
 def test_from_a_labelled_ticket_to_a_comment_and_a_merged_pull_request(lab, module):
     with ExitStack() as stack:
         tracker = stack.enter_context(module.Server())

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from collective import QUESTION, step, synthesis
 from revised import POLICY, accept, change, drafted, keep
 from ruled import PROPOSAL, RULING, decide
@@ -35,6 +36,7 @@ def test_past_the_bound_they_read_the_sections_that_bear_on_the_question(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_decision_that_contradicts_a_document_raises_its_revision_within_the_limit(lab):
     keep(lab, {"POLICY.md": POLICY, "docs/fire.md": "# Fire\n\nLock up at ten.\n"})
     lab.judge(lambda call: synthesis(call, contradicts=["POLICY.md", "docs/fire.md", "kess.toml"]))

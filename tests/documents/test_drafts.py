@@ -218,6 +218,7 @@ def test_a_clash_is_refused_with_nothing_lost_and_the_way_to_redraft(lab, now, c
     assert OPEN in lab.read("POLICY.md")
 
 
+@pytest.mark.slow
 def test_uncommitted_edits_stay_out_of_the_commit_and_a_failed_commit_is_finished(lab):
     keep(lab)
     outcome = revise(lab)
@@ -233,6 +234,7 @@ def test_uncommitted_edits_stay_out_of_the_commit_and_a_failed_commit_is_finishe
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_thread_revises_and_python_does_too(lab, monkeypatch):
     keep(lab, {"docs/policy.md": POLICY})
     lab.kess("thread", "add", ASKED, "--revise", "policy.md", "--id", "p", cwd=lab.root / "docs")
@@ -258,6 +260,7 @@ def test_a_record_with_its_own_synthesis_prompt_still_gets_a_draft(lab):
     assert "You also draft the change to POLICY.md" in lab.calls("synthesis")[0].text
 
 
+@pytest.mark.slow
 def test_a_replay_reads_the_document_as_it_was_and_drafts_nothing(lab):
     keep(lab)
     outcome = revise(lab)

@@ -26,6 +26,7 @@ BARRED = {
 }
 
 
+@pytest.mark.slow
 def test_only_a_listed_markdown_document_can_be_revised_whatever_the_config_lists(lab):
     (lab.root / "link.md").symlink_to("POLICY.md")
     (lab.root / "linked").symlink_to(lab.root.parent)

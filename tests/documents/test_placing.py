@@ -127,6 +127,7 @@ def test_an_acceptance_whose_commit_failed_is_finished_after_another_run(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_a_record_in_a_subfolder_is_traced(lab):
     keep(lab)
     names = [path for path in lab.root.iterdir() if path.name != ".git"]

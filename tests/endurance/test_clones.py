@@ -67,6 +67,7 @@ def test_a_pause_in_one_clone_holds_in_another(lab):
     assert other.json("run")["conversation"]
 
 
+@pytest.mark.slow
 def test_a_clone_that_pulled_a_broken_agenda_also_pulls_its_repair(lab):
     other = Hub(lab).clone()
     commit(lab, {AGENDA: f'[{{"title": "{QUESTION}"}},]'}, push=True)

@@ -32,6 +32,7 @@ def test_an_edit_of_the_config_that_keeps_its_size_is_checked_again(lab):
         assert "budget.per_day_usd" in lab.kess("run", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_clone_that_was_idle_sees_new_work_and_a_remote_that_is_gone(lab):
     hub = Hub(lab)
     assert [lab.json("run")["outcome"] for _ in range(2)] == ["idle", "idle"]

@@ -71,6 +71,7 @@ def events(*each):
 
 
 @every
+@pytest.mark.slow
 def test_a_whole_reply(wire, provider):
     reply = ask(wire, provider, Say("Ja,\u2028natürlich.", served="other", reasoning="Hm."))
     assert reply == Reply("Ja,\u2028natürlich.", "other", "end", Usage(100, 50), "Hm.")

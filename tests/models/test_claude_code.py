@@ -73,6 +73,7 @@ def texts(content):
     return [content] if isinstance(content, str) else [block["text"] for block in content]
 
 
+@pytest.mark.slow
 def test_its_roster_deliberates_with_nothing_else_and_verifies(empty, program):
     said = empty.kess("init", "--roster", "claude-code").stdout
     assert "export KESS_CLAUDE_CODE=claude" in said and "API_KEY" not in said

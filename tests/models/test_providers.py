@@ -56,6 +56,7 @@ def test_default_max_tokens():
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "ollama", "openai", "gemini", "openrouter"])
+@pytest.mark.slow
 def test_each_provider_sends_its_own_key_stripped(wire, monkeypatch, tmp_path, provider):
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", " its-own-key\r\n")
     ask(connect(f"{provider}/a/b", {}, tmp_path))

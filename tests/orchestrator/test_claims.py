@@ -32,6 +32,7 @@ def hub(record, monkeypatch):
     return Hub(record)
 
 
+@pytest.mark.slow
 def test_one_of_eight_racers_wins_a_free_claim_and_an_expired_one(hub):
     racers = [sync(hub.clone(f"clone{number}")) for number in range(8)]
     with ThreadPoolExecutor(8) as pool:

@@ -42,6 +42,7 @@ def tick(lab, **options):
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
+@pytest.mark.slow
 def test_a_block_is_told_once_shown_everywhere_and_told_when_it_clears(lab, heard, mishap, code, cause, fix):
     lab.agenda()
     if mishap is mishaps.remote_gone:
@@ -93,6 +94,7 @@ def test_a_missing_key_blocks_a_thread_and_a_look_alike(record):
     assert "ANTHROPIC_API_KEY" in record.json("run", env=no_key, code=2)["health"]["fix"]
 
 
+@pytest.mark.slow
 def test_a_second_block_is_told_though_the_first_still_stands(lab, heard):
     odd = {"id": "odd", "title": "Odd?", "status": "pendng"}
     lab.agenda(odd)
@@ -118,6 +120,7 @@ def test_the_months_cap_is_a_block(lab, heard):
     assert "per_month_usd" in notice and "status" not in lab.threads()["night"]
 
 
+@pytest.mark.slow
 def test_a_seat_that_stays_absent_is_a_warning_until_it_is_back(lab, heard):
     lab.agenda(*({"id": f"t{number}", "title": f"Question {number}?"} for number in range(4)))
     lab.answer(pip=Fail(404))
@@ -130,6 +133,7 @@ def test_a_seat_that_stays_absent_is_a_warning_until_it_is_back(lab, heard):
 
 
 @pytest.mark.parametrize("fault", ["outage", "config"])
+@pytest.mark.slow
 def test_a_worker_with_a_fresh_clone_each_tick_does_not_repeat_itself(lab, heard, fault):
     lab.agenda()
     hub = Hub(lab)
@@ -164,6 +168,7 @@ def test_a_pause_clears_no_block(lab, heard):
     assert lab.json("run")["health"]["kind"] == "access" and len(heard()) == 1
 
 
+@pytest.mark.slow
 def test_a_new_clone_does_not_clear_the_merge_conflict_of_another(lab, heard):
     hub = Hub(lab)
     tick(lab)
@@ -192,6 +197,7 @@ def test_a_run_that_reaches_the_days_cap_part_way_is_blocked(lab, heard):
     assert outcome["cost_usd"] and outcome["health"]["kind"] == "cap" and len(heard()) == 1
 
 
+@pytest.mark.slow
 def test_a_thread_that_is_put_back_unmended_is_told_of_again(lab, heard):
     lab.agenda({"id": "bad", "title": "Bad?", "protocol": "debat"})
     lab.json("run", code=2)
@@ -219,6 +225,7 @@ def test_a_scratch_folder_that_takes_nothing_does_not_repeat_the_notice(lab, hea
     assert len(heard()) == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_never_ends_is_a_block(lab, heard):
     lab.agenda()
     go_on = threading.Event()
@@ -293,6 +300,7 @@ def test_a_fault_that_every_thread_would_meet_parks_none(lab, heard, trouble):
     assert "status" not in lab.threads()["night"] and len(heard()) == 1
 
 
+@pytest.mark.slow
 def test_gateway_timeouts_are_an_outage_that_books_less_than_one_runs_cap(record):
     record.agenda()
     record.override(lambda call: Fail(504))

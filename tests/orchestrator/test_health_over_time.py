@@ -55,6 +55,7 @@ def test_a_remote_that_refuses_every_push_is_told_ever_more_rarely_and_when_it_c
     assert heard() == ["Blocked", "Blocked", "Cleared"]
 
 
+@pytest.mark.slow
 def test_a_remote_that_cannot_lock_its_refs_is_not_taken_for_a_clone_that_has_told(lab, heard):
     lab.agenda()
     Hub(lab).hook("echo cannot lock ref: No space left on device >&2; exit 1")
@@ -73,6 +74,7 @@ def test_fresh_workers_do_not_keep_clearing_the_block_of_another_clone(lab, hear
     assert heard() == ["Blocked", "Cleared", "Blocked", "Cleared"]
 
 
+@pytest.mark.slow
 def test_a_fresh_worker_with_nothing_due_does_not_clear_an_absence(lab, heard):
     lab.agenda({"id": "one", "title": "One?"}, {"id": "two", "title": "Two?"})
     hub = Hub(lab)
@@ -90,6 +92,7 @@ def test_a_reminder_does_not_clear_the_block_of_a_look(lab, heard):
     assert heard() == ["Blocked", "-"] and not lab.beats
 
 
+@pytest.mark.slow
 def test_an_outage_does_not_clear_while_another_clone_tries_the_thread(lab, heard):
     lab.agenda()
     hub = Hub(lab)
@@ -112,6 +115,7 @@ def test_an_outage_does_not_clear_while_another_clone_tries_the_thread(lab, hear
 
 
 @pytest.mark.parametrize("status", [400, 429])
+@pytest.mark.slow
 def test_a_token_limit_that_the_models_refuse_parks_no_thread(lab, heard, status):
     lab.agenda()
 

@@ -88,6 +88,7 @@ def test_a_run_searches_before_and_writes_after(lab, embedder, tmp_path):
     assert not any(SAME_MEANING.encode() in data for data in lab.files().values())
 
 
+@pytest.mark.slow
 def test_hits_are_checked_against_the_record(lab, embedder):
     crowd(lab)
     old, new = (decided(lab, QUESTION, f"At {hour}.", f"2026-01-{hour}") for hour in (10, 11))
@@ -119,6 +120,7 @@ def test_a_store_that_came_with_a_clone_is_not_opened(lab, embedder, tmp_path):
     assert store(lab).search(QUESTION, 9) == []
 
 
+@pytest.mark.slow
 def test_a_retraction_reaches_a_store_that_is_kept_elsewhere(lab, embedder, monkeypatch, tmp_path):
     elsewhere = {"path": str(tmp_path / "vectors"), "on_disk": True, "embedding_model_dims": 768}
     monkeypatch.setenv(
@@ -167,6 +169,7 @@ def test_a_store_on_a_server_is_listed_within_its_limit(lab, embedder, monkeypat
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
+@pytest.mark.slow
 def test_a_local_embedder_is_not_asked_through_a_proxy(lab, embedder, scheme):
     crowd(lab)
     with ThreadingHTTPServer(("127.0.0.1", 0), Embedder) as proxy:

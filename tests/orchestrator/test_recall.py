@@ -17,6 +17,7 @@ def paths(record, question):
     return [each.path for each in brief(record, question)]
 
 
+@pytest.mark.slow
 def test_a_decision_and_a_fact_reach_the_prompts_and_the_page_until_retracted(lab):
     first = lab.ask()
     name = first["conversation"]

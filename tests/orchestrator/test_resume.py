@@ -63,6 +63,7 @@ def test_what_has_changed_is_asked_anew(lab, name, old, new, asked):
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+@pytest.mark.slow
 def test_an_interrupted_run_loses_no_reply_even_with_a_torn_last_line(lab, sent, code):
     lab.agenda()
     lab.answer(pip=Say("", hang=True))

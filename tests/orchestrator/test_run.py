@@ -153,6 +153,7 @@ def test_a_second_run_is_busy_while_a_person_can_still_steer(lab):
     assert [thread["status"] for thread in lab.threads().values()] == ["done", "pending"]
 
 
+@pytest.mark.slow
 def test_an_ascii_locale_garbles_nothing(lab):
     question, answer = "图书馆 à minuit? 🌙", "Close it: 太贵了, naïve 🌙"
     lab.edit("kess.toml", 'name = "Kess"', 'name = "Zoë"')

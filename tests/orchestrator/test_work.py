@@ -114,6 +114,7 @@ def test_notes_without_a_conversation_are_briefed_within_a_bound_and_the_closest
     assert "Five were cut" not in briefing(record, "ask", "Who holds the keys?", "--fresh")
 
 
+@pytest.mark.slow
 def test_a_note_is_kept_from_a_replay_of_what_came_before_and_goes_with_a_retraction(record):
     earlier = record.ask()
     planned = plan(record)

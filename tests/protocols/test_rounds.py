@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from collective import ANSWERS, QUESTION, point
 from parts import calls, play, settings
 from wire import Fail
@@ -48,6 +49,7 @@ def test_the_first_round_is_independent_and_convergence_stops_the_rest(lab):
     ]
 
 
+@pytest.mark.slow
 def test_ten_rounds_stay_within_a_bound_and_lasting_divergence_goes_to_a_person(lab):
     settings(lab, "\n[protocols.rounds]\nlimit = 10\n")
     lab.edit("kess.toml", "per_run_usd = 2.0", "per_run_usd = 5.0")

@@ -27,7 +27,10 @@ def test_it_is_read_and_verified(loop):
     assert statuses == {"accepted": 2, "open": 1, "withdrawn": 1}
 
     in_force = [held["position"] for held in loop.json("positions")]
-    assert "Offer one, patched for 15 months." in in_force and "No late book costs anything from now on." in in_force
+    assert (
+        "Offer one, patched for 15 months." in in_force
+        and "No late book costs anything from now on." in in_force
+    )
     assert not any("ten pence" in position or "MySQL" in position for position in in_force)
     building = {held["position"] for held in loop.json("positions", "--topic", "Building")}
     assert building >= {"Fit the bell.", "Paint it green."}

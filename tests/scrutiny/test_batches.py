@@ -37,6 +37,7 @@ def sent(lab):
     return [name for batch in lab.wire.batches for name in batch.calls]
 
 
+@pytest.mark.slow
 def test_calls_in_flight_go_as_one_batch_at_half_price_and_failures_cost_nothing(quiz):
     usual, mishaps = quiz.wire.script, [Raw({"type": "expired"}), Fail(529, "busy")]
     quiz.wire.script = lambda call: mishaps.pop() if mishaps and call.model == "vera" else usual(call)
@@ -103,6 +104,7 @@ def test_a_batch_that_was_sent_is_collected_by_the_next_run_even_at_the_cap(quiz
     assert sum(each["cost_usd"] for each in quiz.logs()) > (len(before) / 2 + len(quiz.wire.calls)) * CALL_USD
 
 
+@pytest.mark.slow
 def test_a_dead_key_keeps_the_batch_and_a_canceled_request_waits_for_the_next_run(quiz):
     quiz.edit("kess.toml", "lab/pip", "anthropic/pip")
     usual, arguments = quiz.wire.script, (*EVAL, "--no-resampling", "--limit", 1)

@@ -145,6 +145,7 @@ def test_stances_that_follow_the_framing_and_a_cap_that_loses_nothing(lab):
     lab.kess("verify")
 
 
+@pytest.mark.slow
 def test_constant_and_random_stances_follow_nothing(lab):
     name = asked(lab, lambda *_: "yes")
     found = lab.json("probe", name)["findings"]
@@ -160,6 +161,7 @@ def test_constant_and_random_stances_follow_nothing(lab):
     assert found["answers"] == 39 and 0 < counts(found)["noise"][0] < counts(found)["noise"][1] == 9
 
 
+@pytest.mark.slow
 def test_random_stances_are_seldom_said_to_follow_anything():
     seats, coin = [Seat(name, name, f"lab/{name}") for name in SIDES], random.Random(1)
     cells = [(seat, framing) for seat in seats for framing in (seat.id, *SIDES, None)]

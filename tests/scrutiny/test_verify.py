@@ -241,6 +241,7 @@ def test_each_kind_of_tampering_is_caught_with_its_file_and_place_and_no_help_fr
     assert "no conversation lighthouse" in lab.kess("verify", "x99x", "lighthouse", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_committed_conversation_is_neither_rewritten_nor_removed(lab):
     first, second, third = (lab.ask(question) for question in (QUESTION, "Who pays?", "Who cleans?"))
     (page, receipts, _), sound = files_of(lab, first), lab.git("rev-parse", "HEAD")

@@ -100,6 +100,7 @@ def test_an_edit_is_a_fault_in_the_working_tree_and_in_a_commit_until_it_is_undo
     assert faults(lab) == set()
 
 
+@pytest.mark.slow
 def test_a_deletion_is_a_fault_and_without_history_the_receipts_show_what_they_can(lab, names):
     gone = [name for kind, name in names.items() if kind not in ("ruled", "accepted")]
     for name in gone:
@@ -132,6 +133,7 @@ def test_a_deletion_is_a_fault_and_without_history_the_receipts_show_what_they_c
         ("ruled", "15 months", "51 months", "terms"),
     ],
 )
+@pytest.mark.slow
 def test_a_proposal_is_checked_with_no_help_from_git(lab, names, kind, old, new, place):
     shutil.rmtree(lab.root / ".git")
     lab.edit(names[kind], old, new)
@@ -156,6 +158,7 @@ def test_a_decision_is_not_undone_by_a_revert_a_second_decision_or_a_merge(lab, 
     assert (fault["file"], fault["place"]) == (name, f"a merge after {rejected[:10]}")
 
 
+@pytest.mark.slow
 def test_forks_merges_and_retractions_are_honest_and_a_retraction_may_be_undone(lab, names):
     hub = Hub(lab)
     fork = hub.clone("fork")
@@ -197,6 +200,7 @@ def test_a_retraction_blanks_the_error_of_a_log_entry_and_nothing_else(record):
     assert faults(record) == {(name, "history")}
 
 
+@pytest.mark.slow
 def test_accepting_a_proposal_that_was_altered_is_warned_of(lab, names):
     lab.edit(names["open"], "50", "50000")
     assert "not as the collective wrote it" in lab.kess("proposal", "accept", "is-it-open", "Fine.").stderr

@@ -13,6 +13,7 @@ HOOKS = {
 
 
 @pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.slow
 def test_a_hook_that_strips_spaces_leaves_a_clean_record_that_verifies(lab, hook):
     lab.write(".git/hooks/pre-commit", f"#!/bin/sh\n{HOOKS[hook]}\n")
     (lab.root / ".git/hooks/pre-commit").chmod(0o755)

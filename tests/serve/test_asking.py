@@ -97,6 +97,7 @@ def test_a_run_says_that_it_failed_and_shows_nothing_once_it_is_retracted(lab):
             assert page.status_code == 200 and QUESTION not in page.text and "at night" not in page.text
 
 
+@pytest.mark.slow
 def test_a_second_ctrl_c_stops_at_once_and_the_next_run_pays_for_nothing_twice(lab):
     release = hold_answers(lab)
     with serving(lab) as visitor:

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from amended import dead_links
 from clones import Hub
 from revised import OPEN, POLICY, accept, change, commit, keep, revise
@@ -31,6 +32,7 @@ def is_as_built_anew(record):
     }
 
 
+@pytest.mark.slow
 def test_a_draft_is_announced_and_drawn_and_once_accepted_stands_behind_its_section(lab):
     assert "Documents" not in lab.read("site/index.html") and not (lab.root / "site/documents.html").exists()
     keep(lab)
@@ -111,6 +113,7 @@ def test_a_documents_text_stays_text_and_its_links_lead_to_pages(lab, tmp_path):
     assert "../../../" not in lab.read(tmp_path / "out/documents/docs/a b#.html")
 
 
+@pytest.mark.slow
 def test_search_names_the_path_and_the_section_even_at_the_end_of_a_long_document(lab):
     long = "# Long\n\n" + "".join(f"## Part {n}\n\n{'Lorem ipsum. ' * 900}\n\n" for n in range(100))
     keep(

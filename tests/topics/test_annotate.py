@@ -145,6 +145,7 @@ def test_retract_takes_its_words_out_of_every_batch(notes, limit):
     notes.kess("verify", code=1)
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_a_cap_a_failure_and_a_kill(notes):
     configure(notes, "max_tokens = 320")
     usual = notes.read("kess.toml")
@@ -189,6 +190,7 @@ def test_a_small_model_is_told_apart_before_any_call(notes):
     assert len(notes.wire.calls) == 2 and "supersedes" not in notes.wire.calls[1].text
 
 
+@pytest.mark.slow
 def test_a_prompt_is_bounded_and_a_teams_folder_is_left_alone(lab):
     files = {
         f"docs/adr/{number:04}-rule.md": f"# Rule {number}\n\nStatus: accepted\n\n## Decision\n\n{'规则 ' * 4000}\n"

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from collective import synthesis
 from mapped import follow, note, page_of, path_of, section, text_of
 from ruled import ADVICE, PROPOSAL, decide
@@ -81,6 +82,7 @@ def test_any_name_has_an_address_of_its_own_and_stays_text(lab):
         assert text_of(re.search("<h1.*</h1>", lab.read(f"site/{page}"))[0]) == name
 
 
+@pytest.mark.slow
 def test_no_change_to_topics_or_to_a_long_chain_rewrites_many_pages(lab):
     for number in range(300, 340):
         note(lab, number)

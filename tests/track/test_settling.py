@@ -88,6 +88,7 @@ def test_a_failed_commit_is_finished_by_the_same_command(lab):
     assert len(lab.threads()) == 1
 
 
+@pytest.mark.slow
 def test_two_clones_that_settle_it_differently_keep_both_and_ask_again(lab):
     outcome = predict(lab)
     other = Hub(lab, sync=False).clone()
@@ -156,6 +157,7 @@ def test_outcomes_enter_later_briefings_and_a_revisit_stays_blind(lab):
     assert not any(NOTE in call.text or STATEMENT in call.text for call in lab.wire.calls)
 
 
+@pytest.mark.slow
 def test_a_fork_is_not_asked_about_its_parents_and_its_own_outcome_holds(lab):
     outcome = predict(lab, prediction(due=day(2)))
     fork = Hub(lab).clone()
@@ -168,6 +170,7 @@ def test_a_fork_is_not_asked_about_its_parents_and_its_own_outcome_holds(lab):
     assert "A person found that it did not come true" in fork.page(outcome) and waiting(fork) == []
 
 
+@pytest.mark.slow
 def test_retracting_removes_predictions_and_outcomes(lab):
     outcome = predict(lab)
     settle(lab, outcome, "void", NOTE)
