@@ -5,7 +5,7 @@
 
 const LONGEST = 40;
 const IGNORED = /[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060\ufe00-\ufe0f]/g;
-const PLAIN = { "\u03c2": "\u03c3", "\xf8": "o", "\u0142": "l", "\u0111": "d", "\xe6": "ae", "\u0153": "oe" };
+const PLAIN = { "\u03c2": "\u03c3", "\u02bc": " ", "\xf8": "o", "\u0142": "l", "\u0111": "d", "\xe6": "ae", "\u0153": "oe" };
 const UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\u{20000}-\u{3ffff}";
 const IS_UNSPACED = new RegExp(`^[${UNSPACED}]`, "u");
 const RUN = new RegExp(`([${UNSPACED}]+)|[^ ${UNSPACED}]+`, "gu");
@@ -21,11 +21,15 @@ function fold(character) {
   return folded.get(character);
 }
 
+// A text without case, accents or punctuation, with one space between its words.
+function flat(text) {
+  return text.replace(/[^\0-\x7f]/gu, fold).toLowerCase().replace(/[^a-z0-9\x80-\uffff]+/g, " ").trim();
+}
+
 // A query leaves out the lone last character of an unspaced run, which its last pair already holds.
 function words(text, isQuery = false) {
-  const plain = text.replace(/[^\0-\x7f]/gu, fold).toLowerCase().replace(/[^a-z0-9\x80-\uffff]+/g, " ");
   const found = [];
-  for (const [run, unspaced] of plain.matchAll(RUN)) {
+  for (const [run, unspaced] of flat(text).matchAll(RUN)) {
     if (unspaced) {
       const all = [...run];
       const count = isQuery && all.length > 1 ? all.length - 1 : all.length;
@@ -49,38 +53,178 @@ const FILLER = new Set(words(`
     con debe debemos deberíamos del el es las los o para por se una y
     в и или как ли мы на нам не по с стоит что
 `));
-const OUT_OF_FORCE = ["advice only", "aside", "not in force here", "rejected", "superseded"];
 
-// Where the terms stand in a text, as [start, end, term] in order.
-function places(text, terms) {
+// One or two letters start too many words, so they must match whole.
+function canStartWord(term) {
+  return term.length > 2 || IS_UNSPACED.test(term);
+}
+
+// A pattern for these flat words where they stand together. Unless `whole`, the last may be the start of a word.
+function together(sought, whole) {
+  const before = IS_UNSPACED.test(sought) ? "" : `(?<![^ ${UNSPACED}])`;
+  const after = whole && !IS_UNSPACED.test([...sought].at(-1)) ? `(?![^ ${UNSPACED}])` : "";
+  return new RegExp(before + sought + after, "gu");
+}
+
+// What was typed. A `chunk` stood between spaces, as don't or 3.10 does, and `quoted` stood between double quotes.
+function parse(text) {
+  const terms = [...new Set(words(text, true))].slice(0, 32);
+  const chunks = text.split(/\s+/).map(flat).filter(Boolean);
+  const quoted = Array.from(text.matchAll(/["\u201c]([^"\u201c\u201d]+)["\u201d]/g), (found) => flat(found[1]));
+  // A short word at the end may be half typed. The t of don't is not.
+  const typing = chunks.at(-1)?.includes(" ") ? "" : chunks.at(-1);
+  const isOpen = (sought) => sought === typing || canStartWord(sought.split(" ").at(-1));
+  const pattern = (sought) => together(sought, !isOpen(sought));
+  const parts = (chunk) => words(chunk, true).filter(canStartWord).map(pattern);
+  // Filler is marked only as part of the phrase. A word such as don't is none, though its parts are.
+  const telling = chunks.filter((chunk) => !FILLER.has(chunk));
+  return {
+    text,
+    terms,
+    isOpen,
+    isShort: chunks.length < 3,
+    patterns: terms.map(pattern),
+    phrase: terms.length > 1 ? [false, true].map((whole) => together(flat(text), whole || !isOpen(chunks.at(-1)))) : [],
+    quoted: quoted.filter((sought) => sought.includes(" ")).map((sought) => together(sought, true)),
+    chunks: (telling.length ? telling : chunks).slice(0, 32).map((chunk) => [pattern(chunk), parts(chunk)]),
+  };
+}
+
+// How many of these patterns a flat text has.
+function matched(plain, patterns) {
+  return patterns.filter((pattern) => plain.search(pattern) >= 0).length;
+}
+
+// What to mark in a text, as [start, end, pattern] in order: the whole phrase, or else each chunk, or else its words.
+function places(text, query) {
   let plain = "";
   let offset = 0;
   const starts = [];
   const ends = [];
   for (const cluster of text.match(/[^]\p{M}*/gu) ?? []) {
-    plain += Array.from(cluster, fold).join("");
+    for (const character of Array.from(cluster, fold).join("")) {
+      if (character !== " " || !plain.endsWith(" ")) plain += character;
+    }
     while (starts.length < plain.length) {
       starts.push(offset);
       ends.push(offset + cluster.length);
     }
     offset += cluster.length;
   }
+  let patterns = query.phrase.slice(0, 1);
+  if (!matched(plain, patterns)) {
+    patterns = query.chunks.flatMap(([whole, parts]) => (matched(plain, [whole]) ? [whole] : parts));
+  }
   const found = [];
-  for (const term of terms) {
-    for (let at = plain.indexOf(term); at >= 0; at = plain.indexOf(term, at + 1)) {
-      const opens = !at || plain[at - 1] === " " || IS_UNSPACED.test(term) || IS_UNSPACED.test(plain[at - 1]);
-      if (opens) found.push([starts[at], ends[at + term.length - 1], term]);
+  for (const pattern of patterns) {
+    for (const { index, 0: match } of plain.matchAll(pattern)) {
+      found.push([starts[index], ends[index + match.length - 1], pattern]);
     }
   }
   return found.sort((a, b) => a[0] - b[0]);
 }
 
+// Passages: which part of a page a query means, and whose words those are.
+
+const HEADINGS = "h2, h3, h4, h5, h6";
+const BLOCKS = `p, li, tr, pre, ${HEADINGS}`;
+// What kess says of a document, and quotations of what stands elsewhere.
+const NOT_ITS_OWN = `.meta, .number, .tag, figure, .related, p.standing, #checks, #sight, #related,
+  .turn > p, .turn > h2, .excerpt .position`;
+
+function passage(anchor, source, text, isPoint = false) {
+  return { anchor, source, text: text.replace(/\s+/g, " ").trim(), plain: flat(text), isPoint };
+}
+
+// Whose words a block is, or else `heading`, the one that it stands under.
+function source(block, heading) {
+  const notice = block.closest(".correction");
+  const speaker = block.closest(".turn")?.querySelector("h2").textContent;
+  const quoted = block.closest(".claim:has(> blockquote)") ?? block.closest("section > blockquote");
+  const label = quoted?.previousElementSibling?.querySelector("p:scope > strong:first-child")?.textContent.replace(/[.:]$/, "");
+  if (notice) return notice.querySelector("strong").textContent;
+  if (speaker && block.matches(".point")) return speaker;
+  if (speaker) return `${quoted ? "Put to" : "About"} ${speaker}`;
+  // A reply to the synthesis follows a line that opens with its author's name, in bold.
+  return label ?? (block.matches(HEADINGS) ? "" : heading);
+}
+
+// The passages in a page's text, in order. Nothing in a parsed document runs or loads.
+function passagesIn(html) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const blocks = [];
+  let heading = "";
+  for (const block of page.querySelectorAll(`.point, ${BLOCKS}`)) {
+    if (block.matches(HEADINGS)) heading = block.textContent;
+    if (block.closest(NOT_ITS_OWN) || block.parentElement.closest(".point")) continue;
+    blocks.push([block, source(block, heading)]);
+  }
+  for (const part of page.querySelectorAll(NOT_ITS_OWN)) part.remove();
+  // The last first, so that a list's item has lost the blocks inside it when its own text is taken.
+  const passages = [];
+  for (const [block, by] of blocks.reverse()) {
+    passages.push(passage(block.id, by, block.textContent, block.matches(".point")));
+    block.remove();
+  }
+  return passages.reverse();
+}
+
+// The length of the shortest stretch of a flat text that has each of the patterns that it has at all.
+function spread(plain, patterns) {
+  const found = patterns.flatMap((pattern) => Array.from(plain.matchAll(pattern), ({ index }) => [index, pattern]));
+  const kinds = matched(plain, patterns);
+  const latest = new Map();
+  let least = plain.length;
+  for (const [index, pattern] of found.sort((a, b) => a[0] - b[0])) {
+    latest.set(pattern, index);
+    if (latest.size === kinds) least = Math.min(least, index - Math.min(...latest.values()));
+  }
+  return least;
+}
+
+// Whether a passage says what the entry gives as its position, which may be cut short or have a person's words after it.
+function isPosition({ plain }, entry) {
+  const position = flat(entry.position);
+  return Boolean(position) && (plain.includes(position) || position.startsWith(`${plain} `));
+}
+
+// The passage that a query means, if any has a word of it.
+function best(passages, entry, query) {
+  const whole = query.terms.map((term) => together(term, true));
+  const weighed = [];
+  for (const candidate of passages) {
+    const { plain, isPoint } = candidate;
+    const terms = matched(plain, query.patterns);
+    if (!terms) continue;
+    const decides = isPosition(candidate, entry);
+    // Each of these counts only among passages that are equal in those before it.
+    const merits = [
+      matched(plain, query.phrase),
+      matched(plain, query.quoted),
+      terms,
+      matched(plain, whole),
+      decides,
+      decides && isPoint,
+      -spread(plain, query.patterns),
+      isPoint,
+    ];
+    weighed.push({ candidate, merits });
+  }
+  const difference = (a, b) => b.merits.map((merit, n) => merit - a.merits[n]).find(Boolean) ?? 0;
+  return weighed.sort(difference)[0]?.candidate;
+}
+
 // The indexes.
 
-const entries = new Map(
-  (self.kessEntries ?? []).map(([url, title, date, position, note]) => [url, { url, title, date, position, note }]),
-);
+const OUT_OF_FORCE = ["advice only", "aside", "deprecated", "not in force here", "proposed", "rejected", "superseded"];
+// The index knows no order of words, so the texts of this many of the best hits are read for the phrase.
+const READ = 100;
+
+const entries = new Map();
 const scripts = new Map();
+for (const [url, title, date, position, note, added = []] of self.kessEntries ?? []) {
+  entries.set(url, { url, title, date, position, note, added: added.map((fields) => passage(...fields)) });
+}
 
 function load(name) {
   if (!scripts.has(name)) {
@@ -98,8 +242,7 @@ function load(name) {
 // How well each document's text matches one term: BM25's weight, from 0 to 2.2, before the term's rarity.
 async function inText(term) {
   const { documents, shards } = await load("index");
-  // One or two letters start too many words to be worth loading.
-  const last = term.length > 2 || IS_UNSPACED.test(term) ? `${term}\uffff` : term;
+  const last = canStartWord(term) ? `${term}\uffff` : term;
   const needed = shards.filter(([first], n) => first <= last && !(shards[n + 1]?.[0] < term));
   const counts = new Float32Array(documents.length);
   for (const [word, postings] of (await Promise.all(needed.map(([, name]) => load(name)))).flat()) {
@@ -111,32 +254,41 @@ async function inText(term) {
       number = digit < 0 ? 0 : number * DIGITS.length + digit;
     }
   }
-  const usual = documents.reduce((sum, [, , length]) => sum + length, 0) / documents.length;
+  const usual = documents.reduce((sum, [, length]) => sum + length, 0) / documents.length;
   const weights = new Map();
-  documents.forEach(([url, title, length], n) => {
+  documents.forEach(([url, length], n) => {
     if (!counts[n]) return;
-    if (!entries.has(url)) entries.set(url, { url, title, date: "", position: "", note: "" });
     weights.set(url, (2.2 * counts[n]) / (counts[n] + 0.3 + (0.9 * length) / usual));
   });
   return weights;
 }
 
+// Give a hit's entry the passages of its page, where the site has its text.
+async function read({ entry }) {
+  const { texts } = await load("index");
+  if (!texts[entry.url]) return;
+  const bundle = await load(texts[entry.url]);
+  entry.passages ??= passagesIn(bundle[entry.url]);
+}
+
 // Ranking. A document must have every term, as a word or as the start of one, or if `loosely` at least one.
 
-function rank(query, terms, texts, loosely = false) {
+// `texts` has by term what `inText` gives.
+function weigh(query, texts, loosely) {
   const all = [...entries.values()];
-  const literal = query.toLowerCase();
-  let hits = all.map((entry) => ({ entry, score: 0, inText: false, inHead: false }));
+  let hits = all.map((entry) => ({ entry, score: 0, inText: false, inHead: false, phrase: 0 }));
   // Signs and emoji make no words, so a query of nothing else is sought as it stands.
-  if (!terms.length) hits = hits.filter(({ entry }) => `${entry.title}\n${entry.position}`.includes(query));
-  terms.forEach((term, n) => {
-    const [prefix, whole] = [` ${term}`, ` ${term} `];
+  if (!query.terms.length) hits = hits.filter(({ entry }) => `${entry.title}\n${entry.position}`.includes(query.text));
+  for (const term of query.terms) {
+    const [prefix, whole] = [query.isOpen(term) ? ` ${term}` : ` ${term} `, ` ${term} `];
     const within = (field) => (field.includes(prefix) ? (field.includes(whole) ? 1 : 0.6) : 0);
     const weighed = new Map();
     for (const entry of all) {
-      entry.words ??= [entry.title, entry.position].map((field) => ` ${words(field).join(" ")} `);
+      entry.words ??= [entry.title, entry.position, entry.added.map(({ text }) => text).join(" ")].map(
+        (field) => ` ${words(field).join(" ")} `,
+      );
       const head = 4 * within(entry.words[0]) + 2 * within(entry.words[1]);
-      const text = texts[n]?.get(entry.url) ?? 0;
+      const text = Math.max(texts.get(term)?.get(entry.url) ?? 0, within(entry.words[2]));
       if (head || text) weighed.set(entry, [head, text]);
     }
     const rarity = Math.log(1 + (all.length - weighed.size + 0.5) / (weighed.size + 0.5));
@@ -147,17 +299,52 @@ function rank(query, terms, texts, loosely = false) {
       hit.inText ||= !head;
       hit.inHead ||= head > 0;
     }
-  });
+  }
   if (loosely) hits = hits.filter(({ score }) => score > 0);
   for (const hit of hits) {
     if (loosely) hit.inText = !hit.inHead;
-    if (hit.entry.title.toLowerCase().includes(literal)) hit.score *= 1.5;
+    if (hit.entry.title.toLowerCase().includes(query.text.toLowerCase())) hit.score *= 1.5;
     hit.outOfForce = OUT_OF_FORCE.includes(hit.entry.note.split(", ")[0]);
   }
-  const newest = (a, b) => (a.date < b.date) - (a.date > b.date);
-  return hits.sort(
-    (a, b) => a.inText - b.inText || a.outOfForce - b.outOfForce || b.score - a.score || newest(a.entry, b.entry),
-  );
+  return hits.sort(order);
+}
+
+function order(a, b) {
+  const newest = (a.entry.date < b.entry.date) - (a.entry.date > b.entry.date);
+  return b.phrase - a.phrase || a.inText - b.inText || a.outOfForce - b.outOfForce || b.score - a.score || newest;
+}
+
+function isInTitle(entry, query) {
+  return matched(flat(entry.title), query.patterns) === query.patterns.length;
+}
+
+// The hits in their final order. Those that have the words as they were typed come first.
+function phrasesFirst(hits, query) {
+  if (!query.phrase.length) return hits;
+  for (const hit of hits) {
+    const { title, position, added, passages = [] } = hit.entry;
+    const plain = [flat(title), flat(position), ...[...added, ...passages].map((found) => found.plain)].join(" | ");
+    hit.phrase = matched(plain, query.phrase) + 3 * matched(plain, query.quoted);
+    // Two words are more often a subject than a quotation.
+    const isSubject = query.isShort && !query.quoted.length && !hit.inText;
+    if (isSubject) hit.phrase = query.phrase.length;
+  }
+  return hits.sort(order);
+}
+
+// The hits for what was typed, and the query that they answer: if nothing holds every word, its telling words.
+async function find(typed, hasFullText) {
+  const query = parse(typed);
+  const texts = new Map();
+  if (hasFullText) await Promise.all(query.terms.map(async (term) => texts.set(term, await inText(term))));
+  const hits = typed ? weigh(query, texts, false) : [];
+  if (!hits.length && query.terms.length > 1) {
+    const telling = query.terms.filter((term) => !FILLER.has(term));
+    const loose = telling.length ? parse(telling.join(" ")) : query;
+    return { hits: weigh(loose, texts, true), query: loose, loosely: true };
+  }
+  if (hasFullText && query.phrase.length) await Promise.all(hits.slice(0, READ).map(read));
+  return { hits: phrasesFirst(hits, query), query, loosely: false };
 }
 
 // The page. Whatever comes from the record or the query is set as text, never as HTML.
@@ -166,8 +353,8 @@ const PAGE = 20;
 const EXCERPT = 280;
 const form = document.getElementById("search");
 const [count, results, more] = ["count", "results", "more"].map((id) => document.getElementById(id));
-const pages = new Map();
-let shown = { hits: [], terms: [] };
+const hasFullText = "fullText" in form.dataset;
+let shown = { hits: [] };
 let latest = 0;
 let typing;
 
@@ -178,13 +365,13 @@ function element(tag, properties, ...children) {
 }
 
 // The stretch of a text that has the most terms, with each of them marked.
-function excerpt(text, terms) {
-  const found = places(text, terms);
+function excerpt(text, query) {
+  const found = places(text, query);
   let [from, most] = [0, 0];
   if (text.length > EXCERPT) {
     found.slice(0, 200).forEach(([start], n) => {
       const near = found.slice(n, n + 50).filter(([, end]) => end <= start + EXCERPT - 60);
-      const kinds = new Set(near.map(([, , term]) => term)).size;
+      const kinds = new Set(near.map(([, , pattern]) => pattern)).size;
       if (kinds > most) [from, most] = [Math.max(0, start - 60), kinds];
     });
   }
@@ -201,107 +388,93 @@ function excerpt(text, terms) {
   return [...parts, text.slice(from, to), to < text.length ? "\u2026" : ""];
 }
 
-// Whose words a passage is, or else the part of the page that it is from.
-function source(passage) {
-  const heading = passage.closest("section")?.querySelector("h2")?.textContent ?? "";
-  const caption = passage.closest("figure")?.querySelector("figcaption");
-  const notice = passage.closest(".correction");
-  const quoted = passage.closest(".claim:has(> blockquote)") ?? passage.closest("section > blockquote");
-  if (caption) return caption.textContent;
-  if (notice) return "Added by a person";
-  if (passage.closest(".point")) return heading;
-  if (passage.closest(".turn")) return `${quoted ? "Put to" : "About"} ${heading}`;
-  // A reply to the synthesis follows a line that opens with its author's name, in bold.
-  return quoted?.previousElementSibling?.querySelector("strong")?.textContent.replace(/[.:]$/, "") ?? heading;
-}
+// A hit leads to its passage, unless the title is what was sought.
+function result({ entry }, query) {
+  const { url, title, date, position, note } = entry;
+  const found = best(entry.passages ?? entry.added, entry, query);
+  const top = `./${url}`;
+  const href = found?.anchor ? `${top}#${encodeURIComponent(found.anchor)}` : top;
+  const terms = (text) => matched(flat(text), [...query.patterns, ...query.phrase]);
+  const isBetter = found && terms(found.text) > terms(title) && terms(found.text) >= terms(position);
+  const isSought = isBetter || (found && entry.passages && !isInTitle(entry, query));
+  const link = element("a", { href: isSought ? href : top }, ...excerpt(title || url, query));
 
-// A page's points, and then its other prose, each as [anchor, text, source].
-async function passages(url) {
-  const response = await fetch(`./${url}`);
-  if (!response.ok) return [];
-  const main = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-  for (const each of main.querySelectorAll("details, nav, svg, .meta, .number")) each.remove();
-  const prose = [...main.querySelectorAll("p, li, tr, pre")].filter((each) => !each.closest(".point[id]"));
-  return [...main.querySelectorAll(".point[id]"), ...prose].map((each) => [
-    each.closest("main [id]")?.id,
-    each.textContent.replace(/\s+/g, " ").trim(),
-    source(each),
-  ]);
-}
-
-async function quote(article, { entry, inText }, terms) {
-  if (!pages.has(entry.url)) pages.set(entry.url, passages(entry.url).catch(() => []));
-  let [best, most] = [null, 0];
-  for (const [anchor, text, by] of await pages.get(entry.url)) {
-    const has = ` ${words(text).join(" ")} `;
-    const score = terms.reduce((sum, term) => sum + 2 * has.includes(` ${term}`) + has.includes(` ${term} `), 0);
-    if (score > most && text !== entry.position && text !== entry.title) [best, most] = [{ anchor, text, by }, score];
+  const about = [date.slice(0, 10), note].filter(Boolean).join(" \xb7 ");
+  const article = element("article", { className: "entry" });
+  if (about) article.append(element("p", { className: "meta" }, about));
+  article.append(element("h2", { dir: "auto" }, link));
+  const isRepeated = found?.plain === flat(position);
+  if (position && !isRepeated) article.append(element("p", { dir: "auto" }, ...excerpt(position, query)));
+  if (found) {
+    const by = found.source ? [element("strong", {}, element("bdi", {}, found.source), ":"), " "] : [];
+    const context = element("a", { href }, "Read in context");
+    const className = isRepeated ? "snippet decides" : "snippet";
+    article.append(element("p", { className, dir: "auto" }, ...by, ...excerpt(found.text, query), " ", context));
   }
-  if (!best) return;
-  const href = `./${entry.url}${best.anchor ? `#${encodeURIComponent(best.anchor)}` : ""}`;
-  const link = element("a", { href }, "Read in context");
-  const by = best.by ? [element("strong", {}, element("bdi", {}, best.by), ":"), " "] : [];
-  article.append(element("p", { className: "snippet", dir: "auto" }, ...by, ...excerpt(best.text, terms), " ", link));
-  if (inText) article.querySelector("h2 a").href = href;
+  return article;
 }
 
-function extend() {
-  const { hits, terms } = shown;
-  const from = results.children.length;
-  for (const hit of hits.slice(from, from + PAGE)) {
-    const { url, title, date, position, note } = hit.entry;
-    const about = [date.slice(0, 10), note].filter(Boolean).join(" \xb7 ");
-    const article = element("article", { className: "entry" });
-    if (about) article.append(element("p", { className: "meta" }, about));
-    article.append(element("h2", { dir: "auto" }, element("a", { href: `./${url}` }, ...excerpt(title || url, terms))));
-    if (position) article.append(element("p", { dir: "auto" }, ...excerpt(position, terms)));
-    results.append(article);
-    if ("fullText" in form.dataset && location.protocol.startsWith("http")) quote(article, hit, terms);
-  }
-  more.hidden = results.children.length >= hits.length;
-  return results.children[from];
+// A hit whose text does not load is shown without its passage.
+async function resultsFor(hits, query) {
+  if (hasFullText) await Promise.allSettled(hits.map(read));
+  return hits.map((hit) => result(hit, query));
 }
 
-async function search() {
+async function showMore() {
+  const [mine, from] = [shown, results.children.length];
+  const articles = await resultsFor(shown.hits.slice(from, from + PAGE), shown.query);
+  if (mine !== shown || from !== results.children.length) return;
+  results.append(...articles);
+  more.hidden = results.children.length >= shown.hits.length;
+  articles[0].querySelector("a").focus();
+  keepPlace();
+}
+
+// The browser cannot bring a reader back to results that are not there yet, so the history holds their place.
+function keepPlace(focused = document.activeElement) {
+  const link = [...results.querySelectorAll("a")].indexOf(focused);
+  history.replaceState({ length: results.children.length, top: scrollY, link }, "");
+}
+
+async function search(place = null) {
   clearTimeout(typing);
-  const query = form.elements.q.value.trim();
-  const terms = [...new Set(words(query, true))].slice(0, 32);
+  const typed = form.elements.q.value.trim();
   const mine = ++latest;
-  history.replaceState(history.state, "", query ? `?${new URLSearchParams({ q: query })}` : location.pathname);
-  let [texts, fault] = [[], ""];
-  if ("fullText" in form.dataset) {
-    texts = await Promise.all(terms.map(inText)).catch(() => {
-      fault = " The full text did not load, so only titles and positions were searched. Reload the page.";
-      return [];
-    });
-  }
+  history.replaceState(place, "", typed ? `?${new URLSearchParams({ q: typed })}` : location.pathname);
+  let fault = "";
+  const found = await find(typed, hasFullText).catch(() => {
+    fault = " The full text did not load, so only titles and positions were searched. Reload the page.";
+    return find(typed, false);
+  });
+  const articles = await resultsFor(found.hits.slice(0, place?.length || PAGE), found.query);
   if (mine !== latest) return;
-  shown = { hits: query ? rank(query, terms, texts) : [], terms };
-  const loosely = !shown.hits.length && terms.length > 1;
-  if (loosely) {
-    const telling = terms.filter((term) => !FILLER.has(term));
-    const sought = telling.length ? telling : terms;
-    shown = { hits: rank(query, sought, sought.map((term) => texts[terms.indexOf(term)]), true), terms: sought };
-  }
-  results.replaceChildren();
-  extend();
-  const total = shown.hits.length;
+  shown = found;
+  results.replaceChildren(...articles);
+  const total = found.hits.length;
+  more.hidden = articles.length >= total;
   const [said, end] =
-    loosely && total
+    found.loosely && total
       ? ["Nothing holds every word of", " These come closest."]
       : [`${total ? total.toLocaleString("en") : "No"} result${total === 1 ? "" : "s"} for`, ""];
-  count.replaceChildren(...(query ? [`${said} \u201c`, element("bdi", {}, query), `\u201d.${end}${fault}`] : []));
+  count.replaceChildren(...(typed ? [`${said} \u201c`, element("bdi", {}, typed), `\u201d.${end}${fault}`] : []));
+  if (place) {
+    results.querySelectorAll("a")[place.link]?.focus();
+    scrollTo(0, place.top);
+  }
 }
 
 form.addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(search, 120);
+  typing = setTimeout(() => search(), 120);
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   search();
 });
-more.addEventListener("click", () => extend().querySelector("a").focus());
+more.addEventListener("click", showMore);
+results.addEventListener("click", (event) => keepPlace(event.target.closest("a")));
+addEventListener("scrollend", () => results.children.length && keepPlace());
+history.scrollRestoration = "manual";
 form.elements.q.value = new URLSearchParams(location.search).get("q") ?? "";
 if (!form.elements.q.value) form.elements.q.focus();
-search();
+search(history.state);

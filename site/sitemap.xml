@@ -9,10 +9,12 @@
 <url><loc>proposals.html</loc></url>
 <url><loc>archive/2026-12.html</loc></url>
 <url><loc>search.html</loc></url>
+<url><loc>documents/CHARTER.html</loc></url>
 <url><loc>index.html</loc></url>
 <url><loc>agenda.html</loc></url>
 <url><loc>agents.html</loc></url>
 <url><loc>spend.html</loc></url>
 <url><loc>archive.html</loc></url>
 <url><loc>method.html</loc></url>
+<url><loc>track.html</loc></url>
 </urlset>
