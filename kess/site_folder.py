@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Iterable
 
 from kess.errors import KessError
-from kess.text import one_line
+from kess.text import OWN_FOLDERS, one_line
 
 DEFAULT = "site"
 
 _CLOSED = (".git", ".github", ".kess")
-_READ = ("conversations", "proposals", "state", "prompts", "CHARTER.md", "kess.toml")
+_READ = (*OWN_FOLDERS, "CHARTER.md", "kess.toml")
 # By these, Windows reaches a folder under another name: `a\.git`, `.git::$INDEX_ALLOCATION`, `GIT~1` and `.git.`.
 _OTHER_SPELLING = re.compile(r"[\\:]|~\d|[. ](/|$)")
 

@@ -11,6 +11,7 @@ from kess.errors import KessError
 # What stands in place of a secret.
 MASK = "[masked]"
 
+# The folders that kess keeps itself, or reads as instructions.
 OWN_FOLDERS = ("conversations", "proposals", "state", "prompts")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),

@@ -33,8 +33,7 @@ def show(folder: Folder, wanted: str | None, as_json: bool) -> None:
     document = conversation.read(folder, name)
     standing = Standing.for_reading(folder)
     if anchor and not document.retraction:
-        record = standing.config.id if standing.config else None
-        document = replace(document, sections=[anchors.section_at(document, anchor, record)])
+        document = replace(document, sections=[anchors.section_at(document, anchor, standing.record)])
     fate, links = standing.fate_at(name)
     if as_json:
         retraction = asdict(document.retraction) if document.retraction else {}

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kess.git.repository import Repository
+from kess.record.front_matter import is_markdown
 from kess.text import printable
 
 # What no agent may read. That is all receipts, since those of a failed attempt are committed while its
@@ -22,7 +23,7 @@ def markdown(root: Path, folders: Sequence[str] = ()) -> list[str]:
     """The Markdown among the tracked files, or those in `folders`. None where the root is in no repository."""
     if not in_repository(root):
         return []
-    names = [name for name in _tracked(root, *folders) if name.lower().endswith((".md", ".markdown"))]
+    names = [name for name in _tracked(root, *folders) if is_markdown(name)]
     return sorted(name for name in names if _is_plain_file(root, name))
 
 

@@ -11,6 +11,7 @@ from kess.config import Config
 from kess.errors import KessError
 from kess.git import Repository, blobs, tracked
 from kess.record.folder import MAX_CONFIG_BYTES, PUBLISHED, SCRATCH, STALE_SITE, Folder
+from kess.record.front_matter import is_markdown
 
 # Each folder that the site is known to have had, one a line. The first is that of the last build.
 _KNOWN = f"{SCRATCH}/site-folders"
@@ -25,8 +26,7 @@ def require_usable(folder: Folder, config: Config) -> None:
         _require_own(folder, home)
     if config.documents and tracked.in_repository(folder.root):
         for name in sorted(tracked.listed(folder.root, "--cached", "--", home)):
-            is_markdown = name.lower().endswith((".md", ".markdown"))
-            if is_markdown and any(tracked.matches(name, pattern) for pattern in config.documents):
+            if is_markdown(name) and any(tracked.matches(name, pattern) for pattern in config.documents):
                 raise site_folder.refusal(home, f"holds {name}, one of the [documents]")
 
 

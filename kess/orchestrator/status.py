@@ -12,7 +12,7 @@ from kess.errors import KessError
 from kess.orchestrator import checkup, ledger, queue
 from kess.orchestrator.health import Health
 from kess.orchestrator.situation import Situation
-from kess.record import cache, conversation, folders, proposals, receipts, runlog
+from kess.record import cache, conversation, proposals, receipts, runlog
 from kess.record.conversation import Conversation
 from kess.record.folder import Folder
 from kess.record.pauses import Pause
@@ -215,13 +215,10 @@ def _flaws(folder: Folder, ids: list[str]) -> tuple[dict[str, _Flaws], set[str]]
 def _decisions(folder: Folder, fronts: list[Conversation]) -> list[Decided]:
     if not fronts:
         return []
-    homes = [proposals.HOME, "conversations", "conversations/corrections"]
-    for month in sorted(folder.names("conversations")):
-        homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
-    # A team edits its files in place, and their corrections lie deeper.
-    elsewhere = folders.marked(folder)
-    given = (elsewhere, folder.walk("conversations/corrections")) if elsewhere else None
-    found = glances.at(folder, [front.path for front in fronts], "status-glances", homes, given)
+    homes, given = glances.signs_of_change(folder)
+    found = glances.at(
+        folder, [front.path for front in fronts], "status-glances", [proposals.HOME, *homes], given
+    )
     decisions = []
     for front in fronts:
         glance = found[front.path]

@@ -7,7 +7,7 @@ from kess.errors import KessError
 from kess.git import tracked
 from kess.record import folders
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES
+from kess.record.front_matter import is_markdown
 from kess.text import counted, listing, one_line
 from kess.views import documents, references
 from kess.views.standing import Standing
@@ -55,7 +55,7 @@ def _ambiguous(standing: Standing) -> Iterator[str]:
 
 
 def _untracked(names: Sequence[str]) -> list[str]:
-    markdown = [name for name in names if name.lower().endswith(SUFFIXES)]
+    markdown = [name for name in names if is_markdown(name)]
     return _named("Git does not track", markdown, "Only what you `git add` is read.")
 
 

@@ -14,7 +14,7 @@ from kess.markdown import Section
 from kess.record import corrections, folders, front_matter, receipts
 from kess.record.corrections import Annotation, Correction, Notice, Ruling, Settled
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES
+from kess.record.front_matter import is_markdown
 from kess.record.minutes import Prediction, anchor_of, stored_predictions
 from kess.record.shapes import known
 from kess.text import did_you_mean, listing, printable, stem
@@ -350,4 +350,4 @@ def _as_participant(speaker: Speaker) -> Participant:
 def is_document(name: str) -> bool:
     """Whether a file below conversations/ is a conversation, by its name."""
     is_correction = "/corrections/" in name and corrections.NAME.fullmatch(name)
-    return name.lower().endswith(SUFFIXES) and not is_correction
+    return is_markdown(name) and not is_correction

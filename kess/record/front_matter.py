@@ -28,6 +28,10 @@ _TITLE = re.compile(r"\n*# [^\n]*\n")
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
+def is_markdown(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
 def write(values: Mapping[str, Any], title: str, body: str) -> str:
     # The body is added afterwards, since `dumps` would strip its end.
     post = frontmatter.Post("")

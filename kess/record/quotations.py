@@ -12,7 +12,7 @@ from kess.markdown import blocks_of
 from kess.record import agenda, conversation, folders, proposals, receipts
 from kess.record.conversation import Document
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES
+from kess.record.front_matter import is_markdown
 
 # Anything shorter turns up in other texts by chance.
 SHORTEST_POSITION = 12
@@ -78,7 +78,7 @@ def files_with(folder: Folder, traces: Traces) -> Iterator[str]:
         except KessError as error:
             log.warning("Not searched for quotations: %s", error)
             continue
-        if not name.lower().endswith(SUFFIXES):
+        if not is_markdown(name):
             # In JSON, an escaped line end would run into the next word.
             if traces.quoted_in(re.sub(r"\\[nrt]", " ", text)):
                 yield name

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from heapq import nlargest
 
-from kess import config, dates
+from kess import dates
 from kess.orchestrator import checkup, ledger
 from kess.orchestrator.health import Health
 from kess.orchestrator.ledger import Spend
 from kess.orchestrator.situation import Situation
-from kess.record import cache, conversation, disagreements, folders, proposals
+from kess.record import cache, conversation, disagreements, proposals
 from kess.record.folder import Folder
 from kess.record.proposals import Proposal
 from kess.record.waiting import Waiting
 from kess.serve import items
 from kess.serve.items import Item
 from kess.serve.kept import Kept
+from kess.views.glances import signs_of_change
 from kess.views.standing import Standing
 
 WAITING_PER_PAGE, DISPUTED_PER_PAGE = 20, 5
@@ -102,7 +103,7 @@ class KeptStanding:
         self._folder, self._kept = folder, Kept[Standing](folder)
 
     def get(self) -> Standing:
-        homes, elsewhere = _signs_of_change(self._folder)
+        homes, elsewhere = signs_of_change(self._folder)
 
         def work_out() -> tuple[Standing, list[str]]:
             standing = Standing.for_reading(self._folder)
@@ -154,22 +155,11 @@ def _disputed(situation: Situation, page: int) -> tuple[Part, list[tuple[str, li
             shown.append((summary.path, [found.anchor for found in standing.disagreements([summary])]))
         return len(every), shown
 
-    homes, elsewhere = _signs_of_change(folder)
+    homes, elsewhere = signs_of_change(folder)
     total, shown = cache.remembered(
         folder, "disputed" if page == 1 else "disputed-earlier", homes, work_out, (page, *elsewhere)
     )
     return Part.nearest(page, DISPUTED_PER_PAGE, total), shown
-
-
-def _signs_of_change(folder: Folder) -> tuple[list[str], tuple[object, ...]]:
-    """The folders whose stats change with any conversation, and what else does."""
-    # Kess and git replace these files and never edit them, so each change shows in a folder's own stats.
-    homes = [config.FILE, "conversations", "conversations/corrections"]
-    for month in sorted(folder.names("conversations")):
-        homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
-    # A team edits its files in place, and their corrections lie deeper.
-    elsewhere = folders.marked(folder)
-    return homes, (elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
 
 
 def _unresolved(folder: Folder, path: str, anchors: list[str]) -> Iterator[Item]:

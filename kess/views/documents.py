@@ -10,11 +10,8 @@ from kess.errors import KessError
 from kess.git import Repository, tracked
 from kess.record.drafts import MAX_DOCUMENT_BYTES
 from kess.record.folder import Folder
-from kess.record.front_matter import SUFFIXES
-from kess.text import did_you_mean, one_line, refuse_conflict
-
-# The folders that kess keeps itself, or reads as instructions.
-_OWN = ("conversations", "proposals", "state", "prompts")
+from kess.record.front_matter import is_markdown
+from kess.text import OWN_FOLDERS, did_you_mean, one_line, refuse_conflict
 
 log = logging.getLogger("kess")
 
@@ -23,7 +20,7 @@ def listed(folder: Folder, config: Config) -> list[str]:
     if not config.documents:
         return []
     # Git is not asked about the record's own folders, which may hold thousands of files.
-    places = [name for name in folder.names("") if name not in (*_OWN, config.site_folder, ".git")]
+    places = [name for name in folder.names("") if name not in (*OWN_FOLDERS, config.site_folder, ".git")]
     return [name for name in tracked.markdown(folder.root, places) if not bar(config, name)]
 
 
@@ -74,12 +71,12 @@ def bar(config: Config, name: str) -> str:
     parts = name.casefold().split("/")
     if parts[0] in ("", "..") or ":" in name:
         return "it is outside the record"
-    if not name.lower().endswith(SUFFIXES):
+    if not is_markdown(name):
         return "it is not a Markdown file"
     # Windows drops a dot or a space at the end of a name.
     if any(part.startswith(".") or part.endswith((".", " ")) for part in parts):
         return "it is hidden or in a hidden folder, as git's files and workflows are"
-    for home in (*_OWN, config.site_folder):
+    for home in (*OWN_FOLDERS, config.site_folder):
         if name.casefold().startswith(f"{home.casefold()}/"):
             return f"{home}/ is kess's own"
     for home in config.folders:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kess import config
 from kess.errors import KessError
-from kess.record import cache, conversation, proposals
+from kess.record import cache, conversation, folders, proposals
 from kess.record.corrections import Annotation
 from kess.record.folder import Folder
 from kess.text import stem
@@ -48,6 +48,17 @@ def at(
     else:
         every = _work_out(folder)
     return {path: Glance(*every.get(path, ())) for path in paths}
+
+
+def signs_of_change(folder: Folder) -> tuple[list[str], tuple[object, ...]]:
+    """The folders whose stats change with any conversation, and what else does."""
+    # Kess and git replace these files and never edit them, so each change shows in a folder's own stats.
+    homes = [config.FILE, "conversations", "conversations/corrections"]
+    for month in sorted(folder.names("conversations")):
+        homes += [f"conversations/{month}", f"conversations/{month}/corrections"]
+    # A team edits its files in place, and their corrections lie deeper.
+    elsewhere = folders.marked(folder)
+    return homes, (elsewhere, folder.walk("conversations/corrections") if elsewhere else None)
 
 
 def _work_out(folder: Folder) -> dict[str, Glance]:

@@ -40,7 +40,7 @@ def _as_of_today(standing: Standing, document: Document) -> Document:
     summary = standing.by_path.get(document.conversation.path)
     if summary is None or not document.sections or document.sections[0].heading:
         return document
-    document = _with_outcomes(document, standing.config.id if standing.config else None)
+    document = _with_outcomes(document, standing.record)
     objections = [found for found in standing.recorded(summary) if found.type == "objection"]
     objectors = [escape(name) for found in objections if not found.resolved for name in found.speakers]
     opening, *rest = document.sections

@@ -66,11 +66,10 @@ class Predicted:
 
 def every(standing: Standing, among: Sequence[Summary] | None = None) -> list[Predicted]:
     """Those of these conversations, or of all. Oldest first."""
-    record = standing.config.id if standing.config else None
     found = []
     for summary in standing.summaries if among is None else among:
         if summary.predicts:
-            found += of(summary.front(), record)
+            found += of(summary.front(), standing.record)
     return found
 
 

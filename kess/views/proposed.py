@@ -63,6 +63,5 @@ def _with_dissent(standing: Standing, document: Document) -> Iterator[Section]:
             label = (listing(found.speakers) or "Unnamed") + (" (since resolved)" if found.resolved else "")
             blocks += [Block("prose", f"{escape(label)}:"), Block("quote", found.claim)]
         yield Section("Dissent", tuple(blocks) or (Block("prose", "None is recorded."),))
-        record = standing.config.id if standing.config else None
-        for predicted in predictions.of(summary.front(), record):
-            yield predictions.in_full(predicted, record)
+        for predicted in predictions.of(summary.front(), standing.record):
+            yield predictions.in_full(predicted, standing.record)

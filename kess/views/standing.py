@@ -1,13 +1,12 @@
 """Where the collective stands: positions, disagreements and open questions, derived from the files alone."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from kess import config, markdown
+from kess import config
 from kess.config import Config
 from kess.errors import KessError
 from kess.record import proposals, waiting
@@ -15,20 +14,17 @@ from kess.record.agenda import PRIORITIES, Thread
 from kess.record.conversation import file_of, is_refuted
 from kess.record.corrections import Correction, Ruling
 from kess.record.disagreements import Disagreement, Resolution
-from kess.record.folder import CHARTER, MAX_CHARTER_BYTES, Folder
+from kess.record.folder import Folder
 from kess.record.minutes import Plan
 from kess.record.proposals import Proposal
 from kess.record.questions import key_of, narrowed, revision_of
 from kess.record.waiting import Waiting
-from kess.text import one_line, printable, stem
+from kess.text import one_line, stem
 from kess.views import references, summaries
 from kess.views.fates import Fate, Link
+from kess.views.purpose import purpose_of
 from kess.views.succession import State, Succession, with_shared_questions
 from kess.views.summaries import Listed, Proposed, Summary
-
-# A heading of either kind, an image or a badge, or HTML.
-_NOT_PROSE = re.compile(r"^(#.*|.*\n[=-]{3,} *|\[?!\[.*|<.*)$", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=\w{3}[.!?]) (?=[^a-z])|(?<=。)")
 
 log = logging.getLogger("kess")
 
@@ -71,6 +67,8 @@ class Standing:
         """`only` picks conversations, and all is then worked out as if the record had no others."""
         self.folder = folder
         self.config = settings
+        # The record's id. Without one, every outcome counts as its own.
+        self.record = settings.id if settings else None
         self.name = settings.name if settings else one_line(folder.root.name)
         self.contents = summaries.read(folder)
         kept = [listed for listed in self.contents.conversations if listed.status != "retracted"]
@@ -157,7 +155,7 @@ class Standing:
         origin, is_amended = self.origin(summary) or None, bool(self.amenders(summary))
         annotation = summary.front().annotation if summary.topic else None
         labelled = self.is_labelled(summary)
-        refuted = summary.predicts and is_refuted(summary.front(), self.config.id if self.config else None)
+        refuted = summary.predicts and is_refuted(summary.front(), self.record)
         return Fate(
             self.state(summary), origin, ruling, advice, proposal, is_amended, annotation, labelled, refuted
         )
@@ -341,17 +339,7 @@ class Standing:
 
     @cached_property
     def purpose(self) -> str:
-        """The first sentence of the charter, or else of the README."""
-        for name in (CHARTER, "README.md"):
-            try:
-                text = printable(self.folder.read(name, MAX_CHARTER_BYTES) or "")
-            except KessError:
-                continue
-            prose = _NOT_PROSE.sub("", text)
-            for paragraph in re.split(r"\n\s*\n", prose)[:20]:
-                if line := one_line(markdown.plain(paragraph[:2000])):
-                    return one_line(_SENTENCE_END.split(line)[0], 240)
-        return ""
+        return purpose_of(self.folder)
 
     @cached_property
     def threads(self) -> list[Thread]:

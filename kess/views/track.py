@@ -91,15 +91,14 @@ class Forecaster(NamedTuple):
 
 
 def track_record(standing: Standing) -> Track:
-    record = standing.config.id if standing.config else None
     own, elsewhere, made = _Tally(), _Tally(), []
     for summary, proposal in sources(standing):
         if summary.predicts:
-            predicted = predictions.of(summary.front(), record)
+            predicted = predictions.of(summary.front(), standing.record)
             own.add_outcomes(summary, [(item, item.outcome) for item in predicted])
             elsewhere.add_outcomes(summary, [(item, item.elsewhere) for item in predicted])
             made += predicted
-        for is_own, verdict in _verdicts(summary, proposal, record).items():
+        for is_own, verdict in _verdicts(summary, proposal, standing.record).items():
             (own if is_own else elsewhere).add_verdict(summary, verdict)
     unsettled = [
         Unsettled(item.id, item.path, item.statement, item.due, item.check, item.outcome == "disputed")

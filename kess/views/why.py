@@ -17,6 +17,7 @@ from pathlib import Path
 from kess import dates
 from kess.errors import KessError
 from kess.git import Repository
+from kess.git.added import is_shallow
 from kess.markdown import blocks_of
 from kess.record import conversation, drafts, proposals, receipts, sections
 from kess.record.disagreements import seat_of
@@ -300,8 +301,7 @@ def _blame(git: Repository, name: str) -> tuple[dict[int, Written], set[str]]:
     """By its number, the commit of each line that has one. And the names that the file had in those commits."""
     options = ("--porcelain", "--root", "-w", "--no-textconv", "--ignore-revs-file=")
     out = git.ask("-c", "core.quotePath=true", "blame", *options, "--", name)
-    is_shallow = git.ask("rev-parse", "--is-shallow-repository") == "true"
-    first_commits = (git.ask("rev-list", "--max-parents=0", "HEAD") or "").split() if is_shallow else []
+    first_commits = (git.ask("rev-list", "--max-parents=0", "HEAD") or "").split() if is_shallow(git) else []
     commits: dict[int, str] = {}
     facts: dict[str, dict[str, str]] = {}
     commit = ""

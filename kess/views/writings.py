@@ -18,7 +18,7 @@ from kess.markdown import Block, Section
 from kess.record import agenda, cache, proposals, runlog, sections
 from kess.record.cache import marks
 from kess.record.folder import CHARTER, MAX_CONFIG_BYTES, Folder
-from kess.record.front_matter import SUFFIXES
+from kess.record.front_matter import is_markdown
 from kess.text import printable
 from kess.views import documents, summaries
 
@@ -60,7 +60,7 @@ def notes(folder: Folder) -> list[str]:
         found += [CHARTER] if folder.exists(CHARTER) else []
     with suppress(KessError):
         others = [name for name in folder.walk(proposals.HOME) if not proposals.is_document(name)]
-        found += filter(_is_markdown, others)
+        found += filter(is_markdown, others)
     with suppress(KessError):
         in_state = _in_state(folder)
         # A person may keep a note out of git, and so from readers.
@@ -77,11 +77,7 @@ def _in_state(folder: Folder) -> list[str]:
         if name not in (runlog.HOME, agenda.COPIES) and not entry.startswith("."):
             with suppress(KessError):
                 names += [name, *folder.walk(name)]
-    return list(filter(_is_markdown, names))
-
-
-def _is_markdown(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
+    return list(filter(is_markdown, names))
 
 
 def standing_documents(folder: Folder, settings: Config | None) -> list[str]:

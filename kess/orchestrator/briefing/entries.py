@@ -183,11 +183,13 @@ class Entries:
                 yield _OUTCOMES[proposal.status], proposal.title
         if front.id in self._threads:
             yield from progress.of_decision(self._threads[front.id])
-        record = self._standing.config.id if self._standing.config else None
-        for predicted in predictions.of(front, record):
+        for predicted in predictions.of(front, self._standing.record):
             yield f"It predicted, for {predicted.due}", predicted.statement
             yield "Outcome", predictions.in_words(predicted)
-            yield "The person's note on it", " | ".join(predictions.notes_on(predicted, record))
+            yield (
+                "The person's note on it",
+                " | ".join(predictions.notes_on(predicted, self._standing.record)),
+            )
         latest_first = [notice.text for notice in reversed(front.corrections)]
         yield "A person's correction, which prevails", " Before that: ".join(latest_first)
         yield (

@@ -8,7 +8,7 @@ from kess import dates
 from kess.errors import KessError
 from kess.orchestrator.person.acting import Act, acting
 from kess.orchestrator.person.amending import fit_to_commit
-from kess.record import agenda, corrections
+from kess.record import agenda, conversation, corrections
 from kess.record.agenda import Agenda
 from kess.record.corrections import OUTCOMES, Result, Settled
 from kess.record.folder import Folder
@@ -79,8 +79,6 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
     """Raise the one follow-up that a decision gets at a time, or drop it. Returns the id of a thread that changed."""
     standing = Standing(act.folder, act.config)
     summary = standing.by_path[predicted.path]
-    made = predictions.of(summary.front(), act.config.id)
-    is_refuted = any(other.goes_against(other.outcome) for other in made)
     try:
         current = Agenda.read(act.folder)
     except KessError as error:
@@ -88,7 +86,7 @@ def _follow_up(act: Act, predicted: Predicted) -> str | None:
         return None
     ours = current.raised_by_outcomes(predicted.conversation)
     pending = [thread.id for thread in ours if thread.status == "pending"]
-    if pending and not is_refuted:
+    if pending and not conversation.is_refuted(summary.front(), act.config.id):
         current.update(pending[0], {"status": "dropped", "reason": _OVERTAKEN})
         log.info("Its follow-up, thread %s, is dropped.", pending[0])
         current.write(act.folder)

@@ -28,13 +28,12 @@ class Row:
 
 
 def rows(standing: Standing) -> Iterator[Row]:
-    record = standing.config.id if standing.config else None
     for summary in standing.summaries:
         if not summary.predicts:
             continue
         front = summary.front()
         turns = grounds.last_turns(conversation.sections(standing.folder, front))
-        for predicted in predictions.of(front, record):
+        for predicted in predictions.of(front, standing.record):
             for said in predicted.forecasts:
                 yield Row(
                     conversation=front.id,
@@ -51,5 +50,5 @@ def rows(standing: Standing) -> Iterator[Row]:
                     needs=predicted.needs,
                     outcome=predicted.outcome,
                     elsewhere=predicted.elsewhere,
-                    note="\n\n".join(predictions.notes_on(predicted, record)) or None,
+                    note="\n\n".join(predictions.notes_on(predicted, standing.record)) or None,
                 )
